@@ -1,0 +1,17 @@
+export { runEagerly } from './eager.js';
+export { Engine, sessionsBuilt } from './engine.js';
+export { cholesky, Matrix, matrixOf, symmetricEigen, toFloat32 } from './linear-algebra.js';
+export { convolve, leakyRelu, take } from './operations.js';
+export {
+  type Arrays,
+  defineProgram,
+  type Executable,
+  mapValues,
+  type Program,
+  type Recording,
+  type Shape,
+  sizeOf,
+} from './program.js';
+export { Random } from './random.js';
+export { record } from './recorder.js';
+export { type EngineSettings, engineSettings } from './settings.js';

@@ -1,0 +1,142 @@
+// The closed list of TensorFlow.js kernels that a program may use, each as ONNX operations.
+import * as tf from '@tensorflow/tfjs';
+import { convolve, filterGradient, inputGradient, withBias } from './convolution-lowering.js';
+import {
+  concat,
+  constant,
+  integers,
+  node,
+  pad,
+  reduce,
+  reshape,
+  scalar,
+  slice,
+  transpose,
+  type Value,
+} from './graph.js';
+import { type Shape, sizeOf } from './program.js';
+
+type Operands = Record<string, Value>;
+// Each kernel declares its own attributes, which TensorFlow.js passes untyped.
+export type Lowering = (operands: Operands, attributes: never) => Value | Value[];
+
+const broadcast = (...values: Value[]): Shape =>
+  values.reduce<number[]>((shape, value) => tf.backend_util.assertAndGetBroadcastShape(shape, [...value.shape]), []);
+
+const elementwise = (op: string, ...operands: Value[]): Value => node(op, operands, broadcast(...operands));
+const unary =
+  (op: string) =>
+  ({ x }: Operands) =>
+    elementwise(op, x);
+const binary =
+  (op: string) =>
+  ({ a, b }: Operands) =>
+    elementwise(op, a, b);
+const clip = (x: Value, low: number, high: number): Value => node('Clip', [x, scalar(low), scalar(high)], x.shape);
+const filled = (shape: Shape, value: number): Value => constant(new Float32Array(sizeOf(shape)).fill(value), shape);
+
+function reduction(op: 'ReduceSum' | 'ReduceMean') {
+  return ({ x }: Operands, { axis, keepDims }: tf.SumAttrs): Value => {
+    const axes = tf.util.parseAxisParam(axis, [...x.shape]);
+    const reduced = reduce(op, x, axes);
+    return keepDims
+      ? reduced
+      : reshape(
+          reduced,
+          x.shape.filter((_, position) => !axes.includes(position)),
+        );
+  };
+}
+
+function matMul({ a, b }: Operands, { transposeA, transposeB }: tf.BatchMatMulAttrs): Value {
+  if (a.shape.length !== 2 || b.shape.length !== 2) {
+    if (transposeA || transposeB)
+      throw new Error('a batched matrix product cannot be recorded with transposed operands');
+    return node('MatMul', [a, b], a.shape.with(-1, b.shape[b.shape.length - 1]));
+  }
+  const flags = { transA: { int: Number(transposeA) }, transB: { int: Number(transposeB) } };
+  return node('Gemm', [a, b], [a.shape[transposeA ? 1 : 0], b.shape[transposeB ? 0 : 1]], flags);
+}
+
+function split({ x }: Operands, { numOrSizeSplits, axis }: tf.SplitVAttrs): Value[] {
+  const [along] = tf.util.parseAxisParam(axis, [...x.shape]);
+  const sizes = tf.backend_util.prepareSplitSize({ shape: [...x.shape] } as tf.TensorInfo, numOrSizeSplits, along);
+  let start = 0;
+  return sizes.map((size) => {
+    const begin = x.shape.map((_, position) => (position === along ? start : 0));
+    start += size;
+    return slice(x, begin, x.shape.with(along, size));
+  });
+}
+
+// TensorFlow.js convolves channels-last. These transposes cancel against those in `operations.ts`.
+const channelsFirst = (image: Value): Value => transpose(image, [0, 3, 1, 2]);
+const channelsLast = (image: Value): Value => transpose(image, [0, 2, 3, 1]);
+const outputsFirst = (filter: Value): Value => transpose(filter, [3, 2, 0, 1]);
+
+function requireSame3x3(filterShape: Shape, { pad: padding, strides, dataFormat }: tf.Conv2DAttrs): void {
+  const unitStride = [strides].flat().every((stride) => stride === 1);
+  if (filterShape[0] !== 3 || filterShape[1] !== 3 || padding !== 'same' || !unitStride || dataFormat !== 'NHWC') {
+    throw new Error('only 3 × 3 channels-last convolutions with stride 1 and "same" padding can be recorded');
+  }
+}
+
+export const lowerings: Record<string, Lowering> = {
+  Add: ({ a, b }) => withBias(a, b) ?? elementwise('Add', a, b),
+  Sub: binary('Sub'),
+  Multiply: binary('Mul'),
+  RealDiv: binary('Div'),
+  Maximum: binary('Max'),
+  GreaterEqual: binary('GreaterOrEqual'),
+  LessEqual: binary('LessOrEqual'),
+  LogicalAnd: binary('And'),
+  Select: ({ condition, t, e }) => elementwise('Where', condition, t, e),
+  Neg: unary('Neg'),
+  Sqrt: unary('Sqrt'),
+  Log: unary('Log'),
+  Sin: unary('Sin'),
+  Cos: unary('Cos'),
+  Square: ({ x }) => elementwise('Mul', x, x),
+  ClipByValue: ({ x }, limits: tf.ClipByValueAttrs) => clip(x, limits.clipValueMin, limits.clipValueMax),
+  LeakyRelu: ({ x }, { alpha }: tf.LeakyReluAttrs) => node('LeakyRelu', [x], x.shape, { alpha: { float: alpha } }),
+  // The runtime's `Where` is not vectorised; a steep clipped ramp is, and differs only below 1e-30.
+  Step: ({ x }, { alpha }: tf.StepAttrs) => clip(elementwise('Mul', x, scalar(1e30)), alpha, 1),
+  Sum: reduction('ReduceSum'),
+  Mean: reduction('ReduceMean'),
+  BatchMatMul: matMul,
+
+  Identity: ({ x }) => x,
+  Cast: ({ x }) => node('Cast', [x], x.shape, { to: { int: 1 } }),
+  Fill: (_, { shape, value }: tf.FillAttrs) => filled(shape, Number(value)),
+  ZerosLike: ({ x }) => filled(x.shape, 0),
+  Reshape: ({ x }, { shape }: tf.ReshapeAttrs) => reshape(x, tf.util.inferFromImplicitShape(shape, sizeOf(x.shape))),
+  Transpose: ({ x }, { perm }: tf.TransposeAttrs) => transpose(x, perm),
+  Concat: (parts, { axis }: tf.ConcatAttrs) => concat(Object.values(parts), axis),
+  SplitV: split,
+  Slice: ({ x }, { begin, size }: tf.SliceAttrs) => {
+    const [start, shape] = tf.slice_util.parseSliceParams({ shape: [...x.shape] } as tf.TensorInfo, begin, size);
+    return slice(x, start, shape);
+  },
+  PadV2: ({ x }, { paddings, constantValue }: tf.PadV2Attrs) =>
+    pad(
+      x,
+      paddings.map(([before]) => before),
+      paddings.map(([, after]) => after),
+      constantValue,
+    ),
+  GatherV2: ({ x, indices }, { axis }: tf.GatherV2Attrs) => {
+    if (!(indices.data instanceof Float32Array)) throw new Error('gather indices must be constant to be recorded');
+    const shape = x.shape.with(axis, indices.data.length);
+    return node('Gather', [x, integers([...indices.data])], shape, { axis: { int: axis } });
+  },
+
+  Conv2D: ({ x, filter }, attributes: tf.Conv2DAttrs) => {
+    requireSame3x3(filter.shape, attributes);
+    return channelsLast(convolve(channelsFirst(x), outputsFirst(filter)));
+  },
+  Conv2DBackpropInput: ({ dy, filter }, attributes: tf.Conv2DAttrs) => {
+    requireSame3x3(filter.shape, attributes);
+    return channelsLast(inputGradient(channelsFirst(dy), outputsFirst(filter)));
+  },
+  Conv2DBackpropFilter: ({ x, dy }) => transpose(filterGradient(channelsFirst(x), channelsFirst(dy)), [2, 3, 1, 0]),
+};

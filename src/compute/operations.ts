@@ -1,0 +1,27 @@
+// The few compound operations that programs share, written so that they lower well.
+import * as tf from '@tensorflow/tfjs';
+
+/** 3 × 3 convolution with zero padding, in PyTorch's layout: planes [n, channel, y, x], filter [out, in, 3, 3]. */
+export function convolve(planes: tf.Tensor, filter: tf.Tensor): tf.Tensor {
+  const image = tf.transpose(planes, [0, 2, 3, 1]) as tf.Tensor4D;
+  const taps = tf.transpose(filter, [2, 3, 1, 0]) as tf.Tensor4D;
+  return tf.transpose(tf.conv2d(image, taps, 1, 'same'), [0, 3, 1, 2]);
+}
+
+/** Its gradient reads the output, not the input, so the runtime can fuse the activation into the layer before it. */
+export function leakyRelu(input: tf.Tensor, slope: number): tf.Tensor {
+  return tf.customGrad((x, save) => {
+    const value = tf.leakyRelu(x as tf.Tensor, slope);
+    (save as tf.GradSaveFunc)([value]);
+    return {
+      value,
+      gradFunc: (upstream: tf.Tensor, [output]: tf.Tensor[]) => tf.mul(upstream, tf.step(output, slope)),
+    };
+  })(input);
+}
+
+/** Entries `start` to `start + count` along one axis. */
+export function take(tensor: tf.Tensor, axis: number, start: number, count: number): tf.Tensor {
+  const begin = tensor.shape.map((_, position) => (position === axis ? start : 0));
+  return tf.slice(tensor, begin, tensor.shape.with(axis, count));
+}

@@ -1,0 +1,46 @@
+// The seam between arithmetic and the engines that run it. A program knows nothing of engines.
+import type { Tensor } from '@tensorflow/tfjs';
+
+export type Shape = readonly number[];
+export type Arrays<Name extends string> = Record<Name, Float32Array>;
+
+/** A pure function of float32 tensors with static shapes. Random draws and optimiser state are inputs. */
+export interface Program<In extends string = string, Out extends string = string> {
+  inputs: Record<In, Shape>;
+  run(inputs: Record<In, Tensor>): Record<Out, Tensor>;
+}
+
+/** A program reduced to plain data, so that one thread can record it and another run it. */
+export interface Recording<In extends string = string, Out extends string = string> {
+  onnx: Uint8Array;
+  inputs: Record<In, Shape>;
+  outputs: Record<Out, Shape>;
+}
+
+export interface Executable<In extends string = string, Out extends string = string> {
+  /** Inputs must not be backed by shared memory. The results belong to the caller. */
+  run(inputs: Arrays<In>): Promise<Arrays<Out>>;
+  /** Spends the slow first run on zeros. */
+  warm(): Promise<void>;
+  release(): Promise<void>;
+}
+
+export function defineProgram<In extends string, Out extends string>(
+  inputs: Record<In, Shape>,
+  run: (inputs: Record<In, Tensor>) => Record<Out, Tensor>,
+): Program<In, Out> {
+  return { inputs, run };
+}
+
+export function sizeOf(shape: Shape): number {
+  return shape.reduce((product, extent) => product * extent, 1);
+}
+
+export function mapValues<Key extends string, From, To>(
+  source: Record<Key, From>,
+  convert: (value: From, key: Key) => To,
+): Record<Key, To> {
+  const result = {} as Record<Key, To>;
+  for (const key in source) result[key] = convert(source[key], key);
+  return result;
+}

@@ -1,0 +1,73 @@
+// safetensors: an 8-byte length, a JSON header, then little-endian data. Only float32 tensors.
+import { z } from 'zod';
+import { FormatError } from './format-error.js';
+
+const MAX_HEADER_BYTES = 1_000_000;
+
+export interface Safetensors {
+  metadata: Record<string, string>;
+  tensors: Record<string, { shape: number[]; data: Float32Array }>;
+}
+
+const count = z.int().nonnegative();
+const headerSchema = z.object({ __metadata__: z.record(z.string(), z.string()).default({}) }).loose();
+const entrySchema = z.object({ dtype: z.string(), shape: z.array(count), data_offsets: z.tuple([count, count]) });
+
+function parseHeader(text: string): {
+  metadata: Safetensors['metadata'];
+  entries: Record<string, z.infer<typeof entrySchema>>;
+} {
+  try {
+    const { __metadata__: metadata, ...rest } = headerSchema.parse(JSON.parse(text));
+    return { metadata, entries: z.record(z.string(), entrySchema).parse(rest) };
+  } catch {
+    throw new FormatError('the safetensors header is damaged');
+  }
+}
+
+export function readSafetensors(file: Uint8Array): Safetensors {
+  const bytes = Buffer.from(file.buffer, file.byteOffset, file.byteLength);
+  const headerBytes = bytes.length < 8 ? Infinity : Number(bytes.readBigUInt64LE());
+  if (headerBytes > MAX_HEADER_BYTES) throw new FormatError('this is not a safetensors file');
+  const { metadata, entries } = parseHeader(bytes.toString('utf8', 8, 8 + headerBytes));
+  const body = bytes.subarray(8 + headerBytes);
+  let claimed = 0;
+  const tensors = Object.entries(entries).map(
+    ([
+      name,
+      {
+        dtype,
+        shape,
+        data_offsets: [begin, end],
+      },
+    ]) => {
+      if (dtype !== 'F32')
+        throw new FormatError(`tensor ${JSON.stringify(name)} is ${JSON.stringify(dtype)}; save it as float32`);
+      if (end - begin !== shape.reduce((size, extent) => size * extent, 4)) {
+        throw new FormatError(`tensor ${JSON.stringify(name)} does not have the size of its shape`);
+      }
+      // The total also stops overlapping tensors from multiplying a small file in memory.
+      claimed += end - begin;
+      if (Math.max(end, claimed) > body.length) throw new FormatError('the safetensors data are cut short');
+      // A copy, because the bytes need not be aligned.
+      return [name, { shape, data: new Float32Array(new Uint8Array(body.subarray(begin, end)).buffer) }] as const;
+    },
+  );
+  return { metadata, tensors: Object.fromEntries(tensors) };
+}
+
+export function writeSafetensors({ metadata, tensors }: Safetensors): Uint8Array {
+  let offset = 0;
+  const entries = Object.entries(tensors).map(([name, { shape, data }]) => {
+    offset += data.byteLength;
+    return [name, { dtype: 'F32', shape, data_offsets: [offset - data.byteLength, offset] }] as const;
+  });
+  const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
+  const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, ' ');
+  header.writeBigUInt64LE(BigInt(header.length - 8));
+  json.copy(header, 8);
+  const bodies = Object.values(tensors).map(
+    ({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
+  );
+  return Buffer.concat([header, ...bodies]);
+}

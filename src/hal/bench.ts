@@ -1,0 +1,71 @@
+// All that controllers and procedures may know of a bench, simulated or real.
+import type { Geometry } from '../optics/index.js';
+import type { BenchSettings } from './settings.js';
+
+export interface MirrorDescription {
+  geometry: Geometry;
+  /** Wavefront path of one command unit. Commands, actions and observations are all in these units. */
+  unitNm: number;
+  strokeMin: number;
+  strokeMax: number;
+}
+
+export interface CameraDescription {
+  /** `reconstructed` frames are observations already: images on the actuator grid, signed to cancel the error. */
+  delivers: 'pixels' | 'reconstructed';
+  shape: [height: number, width: number];
+  /** Upright images of the pupil within a frame. Pixel (0, 0) is centred on (0, 0). */
+  pupils: { y: number; x: number; diameter: number }[];
+}
+
+/** Plain data, so that it can cross threads. */
+export interface BenchDescription extends Pick<BenchSettings, 'clock' | 'frameRateHz' | 'delayFrames'> {
+  mirror: MirrorDescription;
+  camera: CameraDescription;
+}
+
+export interface DeformableMirror {
+  /** Sends one value per grid cell, in answer to camera frame `frame`. Never waits. */
+  write(command: Float32Array, frame: number): void;
+}
+
+export interface Frame {
+  number: number;
+  /** On the clock of `nowUs`. */
+  publishedUs: number;
+  pixels: Float32Array;
+}
+
+export interface WavefrontCamera {
+  /**
+   * Blocks until there is a frame not yet returned: the newest in real time, the next in lockstep.
+   * The frame is valid until the next call.
+   */
+  next(timeoutMs: number): Frame | undefined;
+  /** Whether the command for this frame can no longer reach the exposure that it was meant for. */
+  isOverdue(frame: Frame): boolean;
+}
+
+/** The per-frame half of a bench. One thread at a time may hold it. */
+export interface Bench {
+  description: BenchDescription;
+  mirror: DeformableMirror;
+  camera: WavefrontCamera;
+}
+
+export type Source = 'dark' | 'internal' | 'sky';
+
+export interface SwitchableSource {
+  /** `magnitude` sets the internal source's brightness. Resolves with the first frame that shows the change. */
+  select(source: Source, magnitude?: number): Promise<number>;
+}
+
+export interface ScienceCamera {
+  /** Long-exposure Strehl ratio over camera frames `first` to `last`, or undefined if none of them is held. */
+  strehl(first: number, last: number): number | undefined;
+}
+
+/** Monotonic microseconds, the same on every thread. */
+export function nowUs(): number {
+  return Number(process.hrtime.bigint()) / 1000;
+}

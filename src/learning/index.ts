@@ -1,0 +1,23 @@
+export { Agent, type AgentState, policyOf, untrainedAgent } from './agent.js';
+export {
+  decodeCheckpoint,
+  decodePolicy,
+  decodeWarmUp,
+  encodeCheckpoint,
+  encodePolicy,
+  encodeWarmUp,
+  policyId,
+} from './files.js';
+export {
+  type LearnedReconstructor,
+  learnedResidual,
+  type ReconstructorDescription,
+  reconstructorStep,
+} from './learned-reconstructor.js';
+export { initialWeights } from './network.js';
+export type { Task } from './objective.js';
+export { descend, type Step, trainable, type Trainable } from './optimiser.js';
+export { type Binding, type Policy, type PolicyDescription, policyPrograms } from './policy.js';
+export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';
+export * from './settings.js';
+export { type WarmUpArrays, WarmUpBuffer } from './warm-up-buffer.js';

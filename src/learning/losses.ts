@@ -1,0 +1,91 @@
+// The gradient steps of PO4AO (Eq. 11 and 12), and of imitating the expert.
+import * as tf from '@tensorflow/tfjs';
+import { type Shape, take } from '../compute/index.js';
+import { type Architecture, forward, type Layers, unpack, weightCount } from './network.js';
+import { batchOf, Objective, type Task } from './objective.js';
+import { stepProgram, type StepProgram } from './optimiser.js';
+import { policyArchitecture, type PolicyDescription, rawAction, type State, statePlanes } from './policy.js';
+
+type Window = 'observations' | 'actions';
+
+export function dynamicsArchitecture({ history, filters }: PolicyDescription): Architecture {
+  return { inputPlanes: 2 * history, filters };
+}
+
+function windowShapes({ history }: PolicyDescription, task: Task): Record<Window, Shape> {
+  return { observations: batchOf(task, history), actions: batchOf(task, history) };
+}
+
+function stateIn(window: Record<Window, tf.Tensor>, description: PolicyDescription): State {
+  const past = description.history - 1;
+  const observations = tf.mul(window.observations, 1 / description.observationScale);
+  return {
+    observation: take(observations, 1, past, 1),
+    pastObservations: take(observations, 1, 0, past),
+    pastActions: tf.mul(take(window.actions, 1, 0, past), 1 / description.actionScale),
+  };
+}
+
+const actionIn = (window: Record<Window, tf.Tensor>, { history }: PolicyDescription): tf.Tensor =>
+  take(window.actions, 1, history - 1, 1);
+
+/** The next observation in command units, as the mean of the models. */
+function predict(models: Layers[], state: State, action: tf.Tensor, description: PolicyDescription): tf.Tensor {
+  const planes = tf.concat([...statePlanes(state), tf.mul(action, 1 / description.actionScale)], 1);
+  const total = models.map((layers) => forward(layers, planes)).reduce((sum, next) => tf.add(sum, next));
+  return tf.mul(total, description.observationScale / models.length);
+}
+
+function advance(state: State, action: tf.Tensor, observation: tf.Tensor, description: PolicyDescription): State {
+  const push = (past: tf.Tensor, newest: tf.Tensor): tf.Tensor =>
+    description.history === 2 ? newest : tf.concat([take(past, 1, 1, description.history - 2), newest], 1);
+  return {
+    observation: tf.mul(observation, 1 / description.observationScale),
+    pastObservations: push(state.pastObservations, state.observation),
+    pastActions: push(state.pastActions, tf.mul(action, 1 / description.actionScale)),
+  };
+}
+
+/** Eq. 11, for one member of the ensemble. */
+export function dynamicsStep(description: PolicyDescription, task: Task): StepProgram<Window | 'next'> {
+  const shapes = { ...windowShapes(description, task), next: batchOf(task, 1) };
+  return stepProgram(dynamicsArchitecture(description), shapes, task.settings.gradientClip, (layers, batch) => {
+    const predicted = predict([layers], stateIn(batch, description), actionIn(batch, description), description);
+    return new Objective(task, description.observationScale).mismatch(predicted, batch.next);
+  });
+}
+
+/** Eq. 12: back-propagation through a roll-out of the frozen ensemble, whose weights lie end to end in `ensemble`. */
+export function policyStep(description: PolicyDescription, task: Task): StepProgram<Window | 'ensemble'> {
+  const { ensemble, horizon, actionPenalty, gradientClip } = task.settings;
+  const dynamics = dynamicsArchitecture(description);
+  const shapes = { ...windowShapes(description, task), ensemble: [ensemble * weightCount(dynamics)] };
+  return stepProgram(policyArchitecture(description), shapes, gradientClip, (layers, batch) => {
+    const objective = new Objective(task, description.observationScale);
+    const { modes } = objective;
+    const models = tf.split(batch.ensemble, ensemble).map((weights) => unpack(weights, dynamics));
+    let state = stateIn(batch, description);
+    let cost: tf.Tensor = tf.scalar(0);
+    for (let step = 0; step < horizon; step++) {
+      const actionModes = modes.analyse(rawAction(layers, state, description));
+      const action = modes.synthesise(actionModes);
+      const observationModes = modes.analyse(predict(models, state, action, description));
+      cost = tf.add(
+        cost,
+        tf.add(objective.variance(observationModes), tf.mul(objective.variance(actionModes), actionPenalty)),
+      );
+      state = advance(state, action, modes.synthesise(observationModes), description);
+    }
+    return objective.loss(tf.div(cost, horizon));
+  });
+}
+
+/** In hindsight the best action was the one taken plus the residual that it left. */
+export function imitationStep(description: PolicyDescription, task: Task): StepProgram<Window | 'outcome'> {
+  const shapes = { ...windowShapes(description, task), outcome: batchOf(task, 1) };
+  return stepProgram(policyArchitecture(description), shapes, task.settings.gradientClip, (layers, batch) => {
+    const best = tf.add(actionIn(batch, description), batch.outcome);
+    const action = rawAction(layers, stateIn(batch, description), description);
+    return new Objective(task, description.observationScale).mismatch(action, best);
+  });
+}

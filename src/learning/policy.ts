@@ -1,0 +1,102 @@
+// A policy as data, and as tensor programs (Eq. 2).
+import * as tf from '@tensorflow/tfjs';
+import { z } from 'zod';
+import { convolve, defineProgram, type Program, take } from '../compute/index.js';
+import { type ModalBasis, Modes } from '../optics/index.js';
+import type { LearnedReconstructor } from './learned-reconstructor.js';
+import { addBias, afterFirstLayer, type Architecture, forward, type Layers, unpack } from './network.js';
+import { filters, history, leak } from './settings.js';
+
+/** The bench that a policy was trained for. It is refused on any other. */
+export const bindingSchema = z.object({
+  /** One character per grid cell, row-major: 1 where there is an actuator. */
+  actuatorMap: z.string().regex(/^[01]+$/),
+  unitNm: z.number().positive(),
+  delayFrames: z.int().positive(),
+  frameRateHz: z.number().positive(),
+  pupilImages: z.int().nonnegative(),
+});
+
+export const policyDescriptionSchema = z.object({
+  history,
+  filters,
+  leak,
+  actionLimit: z.number().positive(),
+  observationScale: z.number().positive(),
+  actionScale: z.number().positive(),
+  binding: bindingSchema,
+  calibration: z.string(),
+});
+
+export type Binding = z.infer<typeof bindingSchema>;
+export type PolicyDescription = z.infer<typeof policyDescriptionSchema>;
+
+/** Without a reconstructor of its own, a policy sees the linear reconstruction. */
+export interface Policy {
+  description: PolicyDescription;
+  weights: Float32Array;
+  reconstructor?: LearnedReconstructor;
+}
+
+export function policyArchitecture(description: PolicyDescription): Architecture {
+  return { inputPlanes: 2 * description.history - 1, filters: description.filters };
+}
+
+/** The networks' input, divided by the scales. The past is oldest first. */
+export interface State {
+  observation: tf.Tensor;
+  pastObservations: tf.Tensor;
+  pastActions: tf.Tensor;
+}
+
+/** The plane order of the published PO4AO networks. */
+export const statePlanes = (state: State): tf.Tensor[] => [
+  state.observation,
+  state.pastObservations,
+  state.pastActions,
+];
+
+function limited(output: tf.Tensor, { actionScale, actionLimit }: PolicyDescription): tf.Tensor {
+  return tf.clipByValue(tf.mul(output, actionScale), -actionLimit, actionLimit);
+}
+
+/** The action in command units, before its projection on the modes. */
+export function rawAction(layers: Layers, state: State, description: PolicyDescription): tf.Tensor {
+  return limited(forward(layers, tf.concat(statePlanes(state), 1)), description);
+}
+
+export interface PolicyPrograms {
+  recall: Program<'pastObservations' | 'pastActions', 'memory'>;
+  act: Program<'observation' | 'memory', 'action'>;
+}
+
+/**
+ * The first layer is linear, so the past's share of it (`memory`) can be summed before the frame arrives.
+ * The scales are folded into the filters.
+ */
+export function policyPrograms({ description, weights }: Policy, basis: ModalBasis): PolicyPrograms {
+  const { observationScale, actionScale } = description;
+  const past = description.history - 1;
+  const planes = (count: number): number[] => [1, count, basis.actuatorsAcross, basis.actuatorsAcross];
+  const unpacked = (): Layers => unpack(weights, policyArchitecture(description));
+  return {
+    recall: defineProgram({ pastObservations: planes(past), pastActions: planes(past) }, (inputs) => {
+      const [filter, bias] = unpacked();
+      const scaled = [
+        tf.div(take(filter, 1, 1, past), observationScale),
+        tf.div(take(filter, 1, 1 + past, past), actionScale),
+      ];
+      return {
+        memory: addBias(
+          convolve(tf.concat([inputs.pastObservations, inputs.pastActions], 1), tf.concat(scaled, 1)),
+          bias,
+        ),
+      };
+    }),
+    act: defineProgram({ observation: planes(1), memory: planes(description.filters) }, ({ observation, memory }) => {
+      const layers = unpacked();
+      const firstSum = tf.add(convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)), memory);
+      return { action: new Modes(basis).project(limited(afterFirstLayer(layers, firstSum), description)) };
+    }),
+  };
+}

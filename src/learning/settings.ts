@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { engineSettings } from '../compute/index.js';
+
+export const MAX_HISTORY = 64;
+
+export const filters = z.int().min(1).max(256);
+export const history = z.int().min(2).max(MAX_HISTORY);
+export const leak = z.number().min(0).max(1);
+export const steps = z.int().min(0).max(1_000_000);
+export const learningRate = z.number().positive().max(1);
+
+export const policySettings = z
+  .strictObject({
+    history: history.default(8).describe('Observations that the policy sees, with one action fewer.'),
+    filters: filters.default(16).describe('Channels in each hidden layer of the policy and the dynamics models.'),
+    leak: leak.default(0.99).describe('Share of the last command that is kept (α in Eq. 3).'),
+    actionLimit: z.number().positive().default(0.135).describe('Largest step of one actuator, in command units.'),
+    normalise: z.boolean().default(true).describe('Whether the networks see their inputs divided by the warm-up rms.'),
+  })
+  .prefault({});
+
+export const reconstructorSettings = z
+  .strictObject({
+    kind: z
+      .enum(['auto', 'linear', 'learned'])
+      .default('auto')
+      .describe('`auto` is `learned` for PCLB and `linear` for the integrator and the original PO4AO.'),
+    filters: filters.default(16).describe('Channels in each hidden layer of the learned reconstructor.'),
+  })
+  .prefault({});
+
+/** What shapes a gradient step, before and on the sky alike. */
+export const objectiveSettings = z
+  .strictObject({
+    ensemble: z.int().min(1).max(16).default(2).describe('Dynamics models; a roll-out advances on their mean.'),
+    horizon: z.int().min(1).max(16).default(4).describe('Steps in a roll-out.'),
+    batch: z.int().min(1).max(256).default(32).describe('Samples in one gradient step.'),
+    actionPenalty: z
+      .number()
+      .min(0)
+      .default(0.15)
+      .describe('Weight of the squared action beside the squared observation.'),
+    metric: z
+      .enum(['wavefront', 'actuators'])
+      .default('wavefront')
+      .describe(
+        'Whether an error is measured as variance over the pupil or, as in the paper, as a mean over actuators.',
+      ),
+    lossFloorNm: z
+      .number()
+      .min(0)
+      .default(43)
+      .describe('Errors above this rms count by their logarithm, so that outliers do not rule. 0 gives plain squares.'),
+    gradientClip: z.number().positive().default(1).describe('Largest norm of a gradient.'),
+  })
+  .prefault({});
+
+export const trainingSettings = z
+  .strictObject({
+    engine: engineSettings,
+    enabled: z.boolean().default(true).describe('Whether the policy keeps learning on the sky.'),
+    episodeFrames: z.int().min(100).max(10_000).default(500).describe('Frames between updates.'),
+    replayEpisodes: z.int().min(2).max(1000).default(40).describe('Episodes that the online buffer holds.'),
+    warmUpShare: z
+      .number()
+      .min(0)
+      .max(1)
+      .default(0.2)
+      .describe('Share of each batch from the warm-up buffer (Eq. 10).'),
+    dynamicsSteps: steps.default(20).describe('Gradient steps of each dynamics model per update.'),
+    policySteps: steps.default(10).describe('Gradient steps of the policy per update.'),
+    dynamicsLearningRate: learningRate.default(1e-3).describe('Adam step size of the dynamics models on the sky.'),
+    policyLearningRate: learningRate.default(5e-4).describe('Adam step size of the policy on the sky.'),
+  })
+  .prefault({});
+
+export type PolicySettings = z.infer<typeof policySettings>;
+export type ReconstructorSettings = z.infer<typeof reconstructorSettings>;
+export type ObjectiveSettings = z.infer<typeof objectiveSettings>;
+export type TrainingSettings = z.infer<typeof trainingSettings>;

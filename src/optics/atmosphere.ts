@@ -1,0 +1,112 @@
+// Frozen-flow layers blown across an aperture. Whole pixels of travel are extruded; the rest is interpolated.
+import * as tf from '@tensorflow/tfjs';
+import { type Arrays, mapValues, type Random, type Shape, sizeOf } from '../compute/index.js';
+import { extrusionRule, type ExtrusionRule, PhaseScreen, wrap } from './phase-screen.js';
+import type { Weather } from './settings.js';
+import { R0_WAVELENGTH_NM } from './von-karman.js';
+
+// Bilinear interpolation would erase a quarter of the mirror's fitting error and flatter every Strehl ratio.
+const TAPS = 8;
+
+export type AtmosphereInput = 'screens' | 'rowSampling' | 'columnSampling';
+
+export interface AtmosphereGrid {
+  pixels: number;
+  diameterM: number;
+  outerScaleM: number;
+  layerCount: number;
+}
+
+/** Wavefront path in nm, [pixels, pixels], from the arrays that `Atmosphere` keeps up to date. */
+export function atmosphericPath({
+  screens,
+  rowSampling,
+  columnSampling,
+}: Record<AtmosphereInput, tf.Tensor>): tf.Tensor {
+  return tf.sum(tf.matMul(tf.matMul(rowSampling, screens), columnSampling), 0);
+}
+
+const sinc = (x: number): number => (x === 0 ? 1 : Math.sin(Math.PI * x) / (Math.PI * x));
+
+/** Lanczos weights for a point `fraction` past the middle tap. */
+function interpolationWeights(fraction: number, gain: number): number[] {
+  const weights: number[] = [];
+  let total = 0;
+  for (let tap = 0; tap < TAPS; tap++) {
+    const distance = tap - (TAPS / 2 - 1) - fraction;
+    weights.push(sinc(distance) * sinc(distance / (TAPS / 2)));
+    total += weights[tap];
+  }
+  return weights.map((weight) => (gain * weight) / total);
+}
+
+export class Atmosphere {
+  readonly shapes: Record<AtmosphereInput, Shape>;
+  readonly arrays: Arrays<AtmosphereInput>;
+  private readonly rule: ExtrusionRule;
+  private layers: { screen: PhaseScreen; y: number; x: number }[] = [];
+
+  constructor(
+    private readonly grid: AtmosphereGrid,
+    random: Random,
+  ) {
+    const { pixels, layerCount } = grid;
+    const size = pixels + TAPS;
+    this.rule = extrusionRule(size, grid.diameterM / pixels, grid.outerScaleM);
+    this.shapes = {
+      screens: [layerCount, size, size],
+      rowSampling: [layerCount, pixels, size],
+      columnSampling: [layerCount, size, pixels],
+    };
+    this.arrays = mapValues(this.shapes, (shape) => new Float32Array(sizeOf(shape)));
+    this.restart(random);
+  }
+
+  /** Draws a new sky that owes nothing to the last. */
+  restart(random: Random): void {
+    const area = this.rule.size ** 2;
+    this.layers = Array.from({ length: this.grid.layerCount }, (_, layer) => {
+      const values = this.arrays.screens.subarray(layer * area, (layer + 1) * area);
+      return { screen: new PhaseScreen(this.rule, values, random), y: 0, x: 0 };
+    });
+  }
+
+  /** Until the next `advance`, the path is zero. */
+  hide(): void {
+    this.arrays.rowSampling.fill(0);
+  }
+
+  advance(seconds: number, weather: Weather): void {
+    const { pixels, diameterM } = this.grid;
+    const totalWeight = weather.layers.reduce((sum, { weight }) => sum + weight, 0);
+    const moment = weather.layers.reduce((sum, layer) => sum + layer.weight * layer.relativeSpeed ** (5 / 3), 0);
+    const pixelsPerUnitSpeed = (weather.windMPerS * seconds * (pixels / diameterM)) / (moment / totalWeight) ** (3 / 5);
+    const nmPerUnit = (weather.r0M ** (-5 / 6) * R0_WAVELENGTH_NM) / (2 * Math.PI);
+
+    this.hide();
+    this.arrays.columnSampling.fill(0);
+    weather.layers.forEach(({ weight, relativeSpeed, directionOffsetDeg }, index) => {
+      const layer = this.layers[index];
+      const angle = ((weather.windDirectionDeg + directionOffsetDeg) * Math.PI) / 180;
+      // The pattern moves with the wind, so the aperture moves against it.
+      layer.y -= relativeSpeed * pixelsPerUnitSpeed * Math.sin(angle);
+      layer.x -= relativeSpeed * pixelsPerUnitSpeed * Math.cos(angle);
+      layer.screen.moveTo(Math.floor(layer.y), Math.floor(layer.x));
+      this.sample('rowSampling', index, layer.y, nmPerUnit * Math.sqrt(weight / totalWeight));
+      this.sample('columnSampling', index, layer.x, 1);
+    });
+  }
+
+  private sample(name: 'rowSampling' | 'columnSampling', layer: number, position: number, gain: number): void {
+    const { pixels } = this.grid;
+    const { size } = this.rule;
+    const matrix = this.arrays[name];
+    const [pixelStride, screenStride] = name === 'rowSampling' ? [size, 1] : [1, pixels];
+    const weights = interpolationWeights(position - Math.floor(position), gain);
+    const first = wrap(Math.floor(position), size);
+    for (let pixel = 0; pixel < pixels; pixel++) {
+      const start = layer * pixels * size + pixel * pixelStride;
+      for (let tap = 0; tap < TAPS; tap++) matrix[start + ((first + pixel + tap) % size) * screenStride] = weights[tap];
+    }
+  }
+}

@@ -1,0 +1,173 @@
+// What the trainer's thread can be asked to do. Procedures in `runtime/` put these steps in order.
+import { Engine, Random } from '../compute/index.js';
+import { type BenchDescription, Ring } from '../hal/index.js';
+import {
+  Agent,
+  type AgentState,
+  type Batch,
+  type Experience,
+  type LearnedReconstructor,
+  type ObjectiveSettings,
+  type PolicySettings,
+  ReplaySampler,
+  type Task,
+  type TrainingSettings,
+  untrainedAgent,
+  type WarmUpArrays,
+  WarmUpBuffer,
+} from '../learning/index.js';
+import { bindingOf } from './builds.js';
+import type { Calibration } from './calibration.js';
+import { sensingProgram } from './reconstruction.js';
+import { CONTROLLERS, type RecordRing, type RecordSpan, type SharedTelemetry } from './records.js';
+import { WarmUp } from './warm-up.js';
+
+export interface TrainerOptions {
+  bench: BenchDescription;
+  telemetry: SharedTelemetry;
+  calibration: Calibration;
+  seed: number;
+  policy: PolicySettings;
+  objective: ObjectiveSettings;
+  training: TrainingSettings;
+}
+
+export type Lesson = 'reconstructor' | 'imitation' | 'dynamics' | 'policy';
+
+export interface Update {
+  state: AgentState;
+  dynamicsLoss: number;
+  policyLoss: number;
+}
+
+/** The policy's own frames in the loop's ring, from `first` on. On the sky the observation is all that is known. */
+function onlineBuffer(records: RecordRing, first: number): Experience {
+  const policy = CONTROLLERS.indexOf('policy');
+  return {
+    get oldest() {
+      return Math.max(first, records.oldest);
+    },
+    get count() {
+      return records.count;
+    },
+    streak: (index) => (records.scalar(index, 'controller') === policy ? records.scalar(index, 'streak') : 0),
+    vector: (index, name) => records.vector(index, name === 'action' ? name : 'observation'),
+  };
+}
+
+/** Trains one agent for one calibration. */
+export class Trainer {
+  private readonly engine: Engine;
+  private readonly task: Task;
+  private readonly random: Random;
+  private readonly sampler: ReplaySampler;
+  private warmUp: WarmUp | undefined;
+  private buffer: WarmUpBuffer | undefined;
+  private online: Experience | undefined;
+  private agent: Agent | undefined;
+  private reconstructor: LearnedReconstructor | undefined;
+
+  constructor(private readonly options: TrainerOptions) {
+    const { bench, calibration, objective, policy } = options;
+    this.engine = new Engine(options.training.engine);
+    this.task = { basis: calibration.basis, unitNm: bench.mirror.unitNm, settings: objective };
+    this.random = new Random(options.seed, 'training');
+    const cells = bench.mirror.geometry.actuatorMap.length;
+    this.sampler = new ReplaySampler(
+      { batch: objective.batch, history: policy.history, delayFrames: bench.delayFrames, cells },
+      this.random,
+    );
+  }
+
+  /** A reconstructor is learned if `reconstructor` gives its filters, and kept as it is if it gives a trained one. */
+  async beginWarmUp(capacity: number, reconstructor?: number | LearnedReconstructor): Promise<void> {
+    const { engine, task, random } = this;
+    const learned =
+      typeof reconstructor === 'number'
+        ? {
+            filters: reconstructor,
+            sensing: await engine.compile(sensingProgram(this.options.calibration, this.options.bench.camera)),
+          }
+        : undefined;
+    if (typeof reconstructor === 'object') this.reconstructor = reconstructor;
+    this.warmUp = new WarmUp({ ...this.options, task, engine, random, capacity, learned });
+    this.buffer = this.warmUp.buffer;
+  }
+
+  ingest(span: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
+    return this.warmUp!.ingest(span, source);
+  }
+
+  async relabel(): Promise<void> {
+    this.reconstructor = (await this.warmUp!.relabel()) ?? this.reconstructor;
+  }
+
+  /** One gradient step for each learning rate. Returns the mean loss. */
+  async study(lesson: Lesson, learningRates: number[]): Promise<number> {
+    let total = 0;
+    for (const rate of learningRates) total += await this.step(lesson, rate);
+    return total / learningRates.length;
+  }
+
+  state(): AgentState {
+    return { ...this.currentAgent().state, reconstructor: this.reconstructor };
+  }
+
+  warmUpArrays(): WarmUpArrays {
+    return this.buffer!.contents();
+  }
+
+  /** Goes on the sky with a stored agent. Records from `firstRecord` on are its online buffer. */
+  resume(state: AgentState, warmUp: WarmUpArrays, firstRecord: number): void {
+    this.agent = new Agent(state, this.task, this.engine);
+    this.reconstructor = state.reconstructor;
+    this.buffer = new WarmUpBuffer(warmUp);
+    this.online = onlineBuffer(new Ring(this.options.telemetry.records), firstRecord);
+  }
+
+  /** The training half of Algorithm 2. */
+  async update(): Promise<Update> {
+    const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = this.options.training;
+    const dynamicsLoss = await this.study(
+      'dynamics',
+      Array.from({ length: dynamicsSteps }, () => dynamicsLearningRate),
+    );
+    const policyLoss = await this.study(
+      (process.env.ONLINE as Lesson) ?? 'policy',
+      Array.from({ length: policySteps }, () => policyLearningRate),
+    );
+    return { state: this.state(), dynamicsLoss, policyLoss };
+  }
+
+  private step(lesson: Lesson, rate: number): Promise<number> {
+    const draw = (): Batch => this.sampler.draw(this.buffer!, this.online, this.options.training.warmUpShare);
+    switch (lesson) {
+      case 'reconstructor':
+        return this.warmUp!.fitReconstructor(rate);
+      case 'imitation':
+        return this.currentAgent().imitate(draw, rate);
+      case 'dynamics':
+        return this.currentAgent().fitDynamics(draw, rate);
+      case 'policy':
+        return this.currentAgent().improvePolicy(draw, rate);
+    }
+  }
+
+  /** A new agent takes its scales from the warm-up buffer as it stands when the agent is first needed. */
+  private currentAgent(): Agent {
+    if (this.agent) return this.agent;
+    const { normalise, ...policy } = this.options.policy;
+    const description = {
+      ...policy,
+      observationScale: normalise ? this.buffer!.typicalRms('observation') : 1,
+      actionScale: normalise ? this.buffer!.typicalRms('action') : 1,
+      binding: bindingOf(this.options.bench),
+      calibration: this.options.calibration.id,
+    };
+    return (this.agent = new Agent(
+      untrainedAgent(description, this.task.settings.ensemble, this.random),
+      this.task,
+      this.engine,
+    ));
+  }
+}

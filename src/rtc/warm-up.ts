@@ -1,0 +1,99 @@
+// Turns the loop's records of scripted episodes into the warm-up buffer, and trains the learned reconstructor on them.
+import { defineProgram, type Engine, type Executable, type Random } from '../compute/index.js';
+import { type BenchDescription, Ring } from '../hal/index.js';
+import {
+  descend,
+  drawStreakEnd,
+  initialWeights,
+  type LearnedReconstructor,
+  learnedResidual,
+  type ReconstructorDescription,
+  reconstructorStep,
+  type Step,
+  type Task,
+  trainable,
+  type Trainable,
+  WarmUpBuffer,
+} from '../learning/index.js';
+import { Modes } from '../optics/index.js';
+import type { RecordSpan, SharedTelemetry } from './records.js';
+
+export interface WarmUpOptions {
+  bench: BenchDescription;
+  telemetry: SharedTelemetry;
+  task: Task;
+  engine: Engine;
+  random: Random;
+  capacity: number;
+  /** Given when a reconstructor is to be learned. */
+  learned?: { filters: number; sensing: Executable<'pixels', 'planes'> };
+}
+
+export class WarmUp {
+  readonly buffer: WarmUpBuffer;
+  /** The learned reconstructor's input for each frame of the buffer. */
+  private readonly planes: Float32Array[] = [];
+  private learner:
+    { description: ReconstructorDescription; network: Trainable; step: Step<'planes' | 'residual'> } | undefined;
+
+  constructor(private readonly options: WarmUpOptions) {
+    this.buffer = WarmUpBuffer.empty(options.capacity, options.task.basis.actuatorsAcross ** 2);
+  }
+
+  /** Under the internal source the mirror is the only aberration, so a frame's residual is minus the command that it saw. */
+  async ingest({ first, count }: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
+    const { bench, telemetry, learned } = this.options;
+    const [records, frames] = [new Ring(telemetry.records), new Ring(telemetry.frames)];
+    const [record, seen, frame] = [records.blank(), records.blank(), frames.blank()];
+    let streak = 0;
+    for (let index = first + bench.delayFrames; index < first + count; index++) {
+      const whole =
+        records.read(index, record) && records.read(index - bench.delayFrames, seen) && frames.read(index, frame);
+      streak = whole && record.streak > bench.delayFrames ? streak + 1 : 0;
+      if (streak === 0) continue;
+      const residual = source === 'internal' ? seen.command.map((value) => -value) : record.observation;
+      this.buffer.append({ ...record, residual }, streak);
+      if (learned) this.planes.push((await learned.sensing.run(frame)).planes);
+    }
+  }
+
+  async fitReconstructor(learningRate: number): Promise<number> {
+    const { task, random } = this.options;
+    const { network, step } = (this.learner ??= await this.createLearner());
+    const cells = task.basis.actuatorsAcross ** 2;
+    const planes = new Float32Array(task.settings.batch * this.planes[0].length);
+    const residual = new Float32Array(task.settings.batch * cells);
+    for (let sample = 0; sample < task.settings.batch; sample++) {
+      const index = drawStreakEnd(this.buffer, 1, random)!;
+      planes.set(this.planes[index], sample * this.planes[0].length);
+      residual.set(this.buffer.vector(index, 'residual'), sample * cells);
+    }
+    return descend(network, step, { planes, residual }, learningRate);
+  }
+
+  /** Rewrites the buffer's observations as the reconstructor now reads them, and returns that reconstructor. */
+  async relabel(): Promise<LearnedReconstructor | undefined> {
+    if (!this.learner) return undefined;
+    const { engine, task } = this.options;
+    const reconstructor = { description: this.learner.description, weights: this.learner.network.weights };
+    const across = task.basis.actuatorsAcross;
+    const reading = await engine.compile(
+      defineProgram({ planes: [1, reconstructor.description.inputPlanes, across, across] }, ({ planes }) => ({
+        observation: new Modes(task.basis).project(learnedResidual(reconstructor, planes)),
+      })),
+    );
+    for (const [index, planes] of this.planes.entries()) {
+      this.buffer.vector(index, 'observation').set((await reading.run({ planes })).observation);
+    }
+    await reading.release();
+    return reconstructor;
+  }
+
+  private async createLearner(): Promise<NonNullable<WarmUp['learner']>> {
+    const { bench, task, engine, random, learned } = this.options;
+    const inputPlanes = 1 + bench.camera.pupils.length;
+    const description = { inputPlanes, filters: learned!.filters, scale: this.buffer.typicalRms('observation') };
+    const step = await engine.compile(reconstructorStep(description, task));
+    return { description, network: trainable(initialWeights(description, random)), step };
+  }
+}

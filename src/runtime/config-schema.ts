@@ -1,0 +1,48 @@
+// The whole configuration. Each folder owns the schema of its own section.
+import { z } from 'zod';
+import { benchSettings, mirrorSettings } from '../hal/index.js';
+import { objectiveSettings, policySettings, reconstructorSettings, trainingSettings } from '../learning/index.js';
+import { calibrationSettings, integratorSettings, loopSettings } from '../rtc/index.js';
+import { simulatedBenchProblem, simulatorSettings } from '../sim-backend/index.js';
+import { bootstrapSettings, po4aoSettings } from './procedures/settings.js';
+
+export const configSchema = z.strictObject({
+  seed: z.int().min(0).default(1).describe('Seeds the simulated sky and noise, the bootstrap and the training.'),
+  bench: benchSettings,
+  mirror: mirrorSettings,
+  simulator: simulatorSettings,
+  loop: loopSettings,
+  calibration: calibrationSettings,
+  integrator: integratorSettings,
+  reconstructor: reconstructorSettings,
+  policy: policySettings,
+  objective: objectiveSettings,
+  bootstrap: bootstrapSettings,
+  po4ao: po4aoSettings,
+  training: trainingSettings,
+});
+
+export type Config = z.infer<typeof configSchema>;
+
+const MAX_BUFFER_GIB = 4;
+
+/** Why settings that are each in range cannot work together, if they cannot. */
+export function configProblem(config: Config): string | undefined {
+  const { bootstrap, po4ao, training, mirror } = config;
+  const buffers: [keys: string, planes: number][] = [
+    [
+      'bootstrap.rounds × episodesPerRound × episodeFrames',
+      8 * bootstrap.rounds * bootstrap.episodesPerRound * bootstrap.episodeFrames,
+    ],
+    ['po4ao.episodes × episodeFrames', 3 * po4ao.episodes * po4ao.episodeFrames],
+    ['training.replayEpisodes × episodeFrames', 3 * training.replayEpisodes * training.episodeFrames],
+  ];
+  for (const [keys, planes] of buffers) {
+    const gib = (4 * planes * mirror.actuatorsAcross ** 2) / 2 ** 30;
+    if (gib > MAX_BUFFER_GIB) return `${keys} needs ${gib.toFixed(1)} GiB, over the limit of ${MAX_BUFFER_GIB}`;
+  }
+  if (bootstrap.rounds > 1 && bootstrap.imitationSteps === 0) {
+    return 'bootstrap.rounds above 1 needs bootstrap.imitationSteps above 0, or an untrained policy would drive the mirror';
+  }
+  return simulatedBenchProblem(config);
+}

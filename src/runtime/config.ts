@@ -1,0 +1,124 @@
+// Composes a preset, a file and single settings into one checked configuration.
+import { readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { distance } from 'fastest-levenshtein';
+import { parse, TomlError } from 'smol-toml';
+import { z } from 'zod';
+import { type Config, configProblem, configSchema } from './config-schema.js';
+import { InputError, reasonOf } from './errors.js';
+
+const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
+
+type Table = Record<string, unknown>;
+
+export interface ConfigSources {
+  preset?: string;
+  /** A TOML file. */
+  config?: string;
+  /** Each is `path.to.key=VALUE`. */
+  set?: string[];
+}
+
+export interface SettingInfo {
+  key: string;
+  schema: z.core.JSONSchema.JSONSchema;
+}
+
+/** Every setting, by its dotted key. */
+export function listSettings(schema = z.toJSONSchema(configSchema), prefix = ''): SettingInfo[] {
+  return Object.entries(schema.properties ?? {}).flatMap(([name, child]) => {
+    const setting = child as typeof schema;
+    return setting.properties ? listSettings(setting, `${prefix}${name}.`) : [{ key: prefix + name, schema: setting }];
+  });
+}
+
+const isTable = (value: unknown): value is Table =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+
+function merge(base: Table, over: Table): Table {
+  const overridden = Object.entries(over).map(([key, value]) => {
+    const old = Object.hasOwn(base, key) ? base[key] : undefined;
+    return [key, isTable(old) && isTable(value) ? merge(old, value) : value];
+  });
+  return { ...base, ...(Object.fromEntries(overridden) as Table) };
+}
+
+function readToml(path: string): Table {
+  try {
+    return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
+  } catch (error) {
+    if (error instanceof TomlError)
+      throw new InputError(`${path}, line ${error.line}: ${error.message.split('\n')[0]}`);
+    throw new InputError(
+      `cannot read ${path}: ${error instanceof TypeError ? 'it is not UTF-8 text' : reasonOf(error)}`,
+    );
+  }
+}
+
+function readPreset(name: string): Table {
+  const names = readdirSync(PRESETS).map((file) => file.replace(/\.toml$/, ''));
+  if (!names.includes(name)) throw new InputError(`there is no preset "${name}"; choose from ${names.join(', ')}`);
+  return readToml(`${PRESETS}${name}.toml`);
+}
+
+/** A value is TOML, except that a word needs no quotes. */
+function parseValue(text: string): unknown {
+  try {
+    return parse(`value = ${text.replace(/^(-?)\./, '$10.')}`).value;
+  } catch {
+    return text;
+  }
+}
+
+function parseAssignment(assignment: string): Table {
+  const match = /^([^=]+)=(.*)$/s.exec(assignment);
+  if (!match) throw new InputError(`--set needs path.to.key=VALUE, not ${JSON.stringify(assignment)}`);
+  const path = match[1].trim().split('.');
+  return path.reduceRight((value, key) => ({ [key]: value }), parseValue(match[2].trim())) as Table;
+}
+
+/** A key is near if it is misspelt, or if it is right but under the wrong section. */
+function nearestKey(wrong: string): string {
+  const leaf = (key: string): string => key.slice(key.lastIndexOf('.') + 1);
+  const remoteness = (key: string): number => {
+    const [given, valid] = [wrong.toLowerCase(), key.toLowerCase()];
+    return distance(given, valid) + 5 * distance(leaf(given), leaf(valid));
+  };
+  return listSettings()
+    .map(({ key }) => key)
+    .reduce((best, key) => (remoteness(key) < remoteness(best) ? key : best));
+}
+
+function explain(issue: z.core.$ZodIssue): string {
+  const path = issue.path.map(String);
+  if (issue.code !== 'unrecognized_keys') {
+    return `${path.join('.')} is ${issue.input === undefined ? 'missing' : inspectValue(issue.input)}: ${issue.message}`;
+  }
+  // A misspelt section is best matched together with a key inside it.
+  let value: unknown = issue.input;
+  for (
+    let key: string | undefined = issue.keys[0];
+    key !== undefined;
+    key = isTable(value) ? Object.keys(value).at(0) : undefined
+  ) {
+    path.push(key);
+    value = (value as Table)[key];
+  }
+  return `unknown setting ${JSON.stringify(path.join('.'))}; the nearest is ${nearestKey(path.join('.'))}`;
+}
+
+const inspectValue = (value: unknown): string => (typeof value === 'number' ? String(value) : JSON.stringify(value));
+
+/** The same configuration with some settings changed, checked again. */
+export function withSettings(base: object, ...changes: object[]): Config {
+  const composed = (changes as Table[]).reduce(merge, base as Table);
+  const parsed = configSchema.safeParse(composed, { reportInput: true });
+  if (!parsed.success) throw new InputError(explain(parsed.error.issues[0]));
+  const problem = configProblem(parsed.data);
+  if (problem) throw new InputError(problem);
+  return parsed.data;
+}
+
+export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources): Config {
+  return withSettings(readPreset(preset), config === undefined ? {} : readToml(config), ...set.map(parseAssignment));
+}

@@ -1,0 +1,79 @@
+// Algorithm 1: the mirror plays the atmosphere against the internal source, so the residual is known exactly.
+import { Random } from '../../compute/index.js';
+import { policyOf } from '../../learning/index.js';
+import type { Weather } from '../../optics/index.js';
+import { type Choice, RAMP_FRAMES } from '../../rtc/index.js';
+import type { Rig } from '../rig.js';
+import { cosineRates, effortOf, type Pretrained, teacher } from './curriculum.js';
+import { type Operation, progressOf } from './operation.js';
+import type { BootstrapSettings } from './settings.js';
+
+const LAYERS = 3;
+
+function drawWeather({ r0M, windMPerS }: BootstrapSettings, random: Random): Weather {
+  return {
+    // Uniform in the logarithm, because poor seeing is where there is most to learn.
+    r0M: Math.exp(random.uniform(Math.log(r0M[0]), Math.log(r0M[1]))),
+    windMPerS: random.uniform(...windMPerS),
+    windDirectionDeg: random.uniform(0, 360),
+    layers: Array.from({ length: LAYERS }, () => ({
+      weight: random.uniform(0.1, 1),
+      relativeSpeed: random.uniform(0.5, 1.5),
+      directionOffsetDeg: random.uniform(-60, 60),
+    })),
+  };
+}
+
+export async function bootstrap(rig: Rig, operation: Operation): Promise<Pretrained> {
+  const { config } = rig;
+  const settings = config.bootstrap;
+  const { rounds, episodesPerRound, episodeFrames: frames } = settings;
+  const learned = config.reconstructor.kind !== 'linear';
+  const schedule = (steps: number, first = settings.learningRate): number[] =>
+    cosineRates(steps, first, settings.finalRateShare);
+  const rates = {
+    reconstructor: schedule(learned ? rounds * settings.reconstructorSteps : 0),
+    imitation: schedule(rounds * settings.imitationSteps),
+    dynamics: schedule(settings.dynamicsSteps),
+    policy: schedule(settings.policySteps, settings.policyLearningRate),
+  };
+  const capacity = rounds * episodesPerRound * (frames + RAMP_FRAMES);
+  const lessons = Object.keys(rates) as (keyof typeof rates)[];
+  const effort = lessons.reduce((sum, lesson) => sum + rates[lesson].length * effortOf(lesson, config), 0);
+  const advance = progressOf(operation, 'bootstrap', effort + capacity * effortOf('frame', config));
+
+  const random = new Random(config.seed, 'bootstrap');
+  const numerics = rig.startNumerics({ basis: rig.calibration!.basis, frames, outerScaleM: settings.outerScaleM });
+  const trainer = rig.startTrainer();
+  const teach = teacher(trainer, config, advance);
+
+  async function playEpisode(byExpert: boolean): Promise<void> {
+    const turbulence = await numerics.call.turbulence(drawWeather(settings, random)); // Eq. 6
+    const noise = await numerics.call.noise(
+      random.uniform(...(byExpert ? settings.expertNoise : settings.policyNoise)),
+    );
+    const gain = random.uniform(...settings.expertGain);
+    const driver: Choice = byExpert ? { name: 'expert', gain, leak: config.policy.leak } : { name: 'policy' }; // Eq. 7 to 9
+    await rig.selectSource('internal', random.uniform(...settings.magnitude));
+    advance(0);
+    await trainer.call.ingest(await rig.play(driver, { frames, turbulence, noise }), 'internal');
+    advance((frames + RAMP_FRAMES) * effortOf('frame', config));
+  }
+
+  try {
+    await trainer.call.beginWarmUp(capacity, learned ? config.reconstructor.filters : undefined);
+    for (let round = 0; round < rounds; round++) {
+      // Later rounds visit the states that the policy's own mistakes lead to (DAgger).
+      if (round > 0) await rig.usePolicy(policyOf(await trainer.call.state()));
+      for (let episode = 0; episode < episodesPerRound; episode++) await playEpisode(round === 0);
+      await teach('reconstructor', rates.reconstructor.splice(0, settings.reconstructorSteps));
+      await trainer.call.relabel();
+      await teach('imitation', rates.imitation.splice(0, settings.imitationSteps));
+    }
+    await teach('dynamics', rates.dynamics); // Eq. 11
+    await teach('policy', rates.policy); // Eq. 12
+    return { state: await trainer.call.state(), warmUp: await trainer.call.warmUpArrays() };
+  } finally {
+    await Promise.all([trainer.stop(), numerics.stop()]);
+  }
+}

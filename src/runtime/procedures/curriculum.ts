@@ -1,0 +1,37 @@
+// Sends gradient steps to the trainer a few at a time, so that a procedure can show progress and be cancelled.
+import type { AgentState, WarmUpArrays } from '../../learning/index.js';
+import type { Lesson } from '../../rtc/index.js';
+import type { Config } from '../config-schema.js';
+import type { TrainerThread } from '../rig.js';
+
+const STEPS_PER_CALL = 20;
+
+/** What pre-training leaves: all that Algorithm 2 starts from. */
+export interface Pretrained {
+  state: AgentState;
+  warmUp: WarmUpArrays;
+}
+
+/** Roughly how long things take, counted in gradient steps of one network. */
+export function effortOf(work: Lesson | 'frame', { objective }: Config): number {
+  const efforts = { frame: 0.2, reconstructor: 1, imitation: 1, dynamics: objective.ensemble };
+  return work === 'policy' ? objective.horizon * (1 + 0.7 * objective.ensemble) : efforts[work];
+}
+
+export function cosineRates(steps: number, first: number, finalShare: number): number[] {
+  const share = (step: number): number =>
+    finalShare + ((1 - finalShare) * (1 + Math.cos((Math.PI * step) / steps))) / 2;
+  return Array.from({ length: steps }, (_, step) => first * share(step));
+}
+
+export function teacher(trainer: TrainerThread, config: Config, advance: (effort: number) => void) {
+  return async (lesson: Lesson, rates: number[]): Promise<void> => {
+    let loss = 0;
+    for (let step = 0; step < rates.length; step += STEPS_PER_CALL) {
+      const some = rates.slice(step, step + STEPS_PER_CALL);
+      loss = await trainer.call.study(lesson, some);
+      advance(some.length * effortOf(lesson, config));
+    }
+    if (process.env.DEBUG) console.error(lesson, loss.toFixed(3), (performance.now() / 1000).toFixed(1));
+  };
+}

@@ -1,0 +1,85 @@
+// Runs a simulator against the link, on the simulator's own thread, on either clock.
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { nowUs, Ring } from '../hal/index.js';
+import { answeredFrame, type SimulatorLink } from './link.js';
+import type { Conditions, Simulator } from './simulator.js';
+
+// While blocked the thread hears no messages, so it looks up this often.
+const WAIT_MS = 1;
+// A frame later than this share of a period moves the schedule, so that the next never follows in a burst.
+const SCHEDULE_TOLERANCE = 0.2;
+
+export class SimulatorClock {
+  private readonly frames;
+  private readonly commands;
+  private readonly science;
+  private readonly sleeper = new Int32Array(new SharedArrayBuffer(4));
+  private readonly staged: { frame: number; changes: Partial<Conditions> }[] = [];
+  private shape: Float32Array;
+  private nextCommand = 0;
+  private dueUs = 0;
+  private stopped = false;
+
+  constructor(
+    private readonly simulator: Simulator,
+    private readonly link: SimulatorLink,
+  ) {
+    this.frames = new Ring(link.frames);
+    this.commands = new Ring(link.commands);
+    this.science = new Ring(link.science);
+    this.shape = this.commands.blank().command;
+  }
+
+  /** Returns the first frame that will show the change. In lockstep that does not depend on how threads were scheduled. */
+  stage(changes: Partial<Conditions>): number {
+    const { clock, delayFrames } = this.link.description;
+    const frame = clock === 'lockstep' ? answeredFrame(this.commands) + delayFrames + 1 : this.frames.count + 1;
+    this.staged.push({ frame, changes });
+    return frame;
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  async run(): Promise<void> {
+    const { clock, delayFrames } = this.link.description;
+    while (!this.stopped) {
+      const number = this.frames.count;
+      if (clock === 'lockstep' && !this.isAnswered(number - delayFrames)) {
+        await yieldToEvents();
+        continue;
+      }
+      while (this.staged.length > 0 && this.staged[0].frame <= number)
+        this.simulator.change(this.staged.shift()!.changes);
+      this.takeCommandsUpTo(number - delayFrames);
+      const { pixels, strehl } = await this.simulator.expose(this.shape);
+      if (clock === 'realtime') this.sleepUntilDue();
+      this.science.write({ strehl });
+      this.frames.write({ number, publishedUs: nowUs(), pixels });
+    }
+  }
+
+  private isAnswered(frame: number): boolean {
+    const written = this.commands.count;
+    if (answeredFrame(this.commands) < frame) this.commands.waitFor(written, WAIT_MS);
+    return answeredFrame(this.commands) >= frame;
+  }
+
+  /** Without a new command the mirror keeps its shape. */
+  private takeCommandsUpTo(frame: number): void {
+    const { commands } = this;
+    for (let index = commands.count - 1; index >= Math.max(this.nextCommand, commands.oldest); index--) {
+      if (commands.scalar(index, 'frame') > frame) continue;
+      this.shape.set(commands.vector(index, 'command'));
+      this.nextCommand = index + 1;
+    }
+  }
+
+  private sleepUntilDue(): void {
+    const periodUs = 1e6 / this.link.description.frameRateHz;
+    Atomics.wait(this.sleeper, 0, 0, (this.dueUs - nowUs()) / 1000);
+    const now = nowUs();
+    this.dueUs = (now - this.dueUs > SCHEDULE_TOLERANCE * periodUs ? now : this.dueUs) + periodUs;
+  }
+}

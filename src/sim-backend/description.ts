@@ -1,0 +1,41 @@
+// What a simulated bench tells the HAL about itself, and which settings cannot make one.
+import type { BenchDescription } from '../hal/index.js';
+import { circularActuatorMap } from '../optics/index.js';
+import { describePyramid, type PyramidGeometry, pyramidProblem } from './pyramid.js';
+import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
+
+export const pyramidGeometry = ({ pupilPixels, sensor }: SimulatorSettings): PyramidGeometry => ({
+  ...sensor,
+  pupilPixels,
+});
+
+export function simulatedBenchProblem({ bench, mirror, simulator }: SimulatedBenchSettings): string | undefined {
+  if (bench.clock === 'realtime' && bench.delayFrames < 2) {
+    return 'bench.delayFrames must be at least 2 in real time, where simulating an exposure takes one frame; use bench.clock = "lockstep"';
+  }
+  if (simulator.pupilPixels < 2 * (mirror.actuatorsAcross - 1)) {
+    return `simulator.pupilPixels ${simulator.pupilPixels} is under 2 per pitch of mirror.actuatorsAcross ${mirror.actuatorsAcross}`;
+  }
+  return pyramidProblem(pyramidGeometry(simulator));
+}
+
+export function describeSimulatedBench({ bench, mirror, simulator }: SimulatedBenchSettings): BenchDescription {
+  const { clock, frameRateHz, delayFrames, diameterM, obstruction } = bench;
+  const { actuatorsAcross, coupling, unitNm, strokeMin, strokeMax } = mirror;
+  const actuatorMap = circularActuatorMap(actuatorsAcross, mirror.pitchesBeyondRim);
+  return {
+    clock,
+    frameRateHz,
+    delayFrames,
+    mirror: {
+      geometry: { diameterM, obstruction, actuatorsAcross, actuatorMap, coupling },
+      unitNm,
+      strokeMin,
+      strokeMax,
+    },
+    camera:
+      simulator.sensor.kind === 'ideal'
+        ? { delivers: 'reconstructed', shape: [actuatorsAcross, actuatorsAcross], pupils: [] }
+        : describePyramid(pyramidGeometry(simulator)),
+  };
+}

@@ -32,7 +32,6 @@ export class Engine {
       interOpNumThreads: 1,
       logSeverityLevel: 3,
       epContextDataRead: BUILD_OFF_THREAD,
-      ...(process.env.PROF ? { enableProfiling: true, profileFilePrefix: process.env.PROF } : {}),
     });
     building.add(creation);
     const session = await creation.finally(() => building.delete(creation));
@@ -46,7 +45,7 @@ export class Engine {
     return {
       run,
       warm: async () => void (await run(mapValues(shapes, (shape) => new Float32Array(sizeOf(shape))))),
-      release: () => (process.env.PROF && session.endProfiling(), session.release()),
+      release: () => session.release(),
     };
   }
 }

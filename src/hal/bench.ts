@@ -60,7 +60,16 @@ export interface SwitchableSource {
   select(source: Source, magnitude?: number): Promise<number>;
 }
 
+/** Square images over the peak of a perfect star, with the axis at pixel [side / 2][side / 2]. */
+export interface LongExposure {
+  side: number;
+  samplesPerLambdaOverD: number;
+  images: Record<string, Float32Array>;
+}
+
 export interface ScienceCamera {
+  /** The mean of the images still held of camera frames `first` to `last`. */
+  longExposure(first: number, last: number): LongExposure;
   /** Long-exposure Strehl ratio over camera frames `first` to `last`, or undefined if none of them is held. */
   strehl(first: number, last: number): number | undefined;
 }

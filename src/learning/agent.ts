@@ -64,6 +64,11 @@ export class Agent {
     return descend(this.state.policy, await this.imitationStep(), draw(), learningRate);
   }
 
+  /** How far these weights would be from the best actions in hindsight. It owes nothing to the dynamics models. */
+  async hindsightLoss(weights: Float32Array, batch: Batch): Promise<number> {
+    return descend(trainable(weights), await this.imitationStep(), batch, 0);
+  }
+
   private lazily<In extends string, Out extends string>(program: Program<In, Out>): () => Promise<Executable<In, Out>> {
     let executable: Promise<Executable<In, Out>> | undefined;
     return () => (executable ??= this.engine.compile(program));

@@ -67,10 +67,10 @@ export const trainingSettings = z
       .max(1)
       .default(0.2)
       .describe('Share of each batch from the warm-up buffer (Eq. 10).'),
-    dynamicsSteps: steps.default(20).describe('Gradient steps of each dynamics model per update.'),
-    policySteps: steps.default(10).describe('Gradient steps of the policy per update.'),
+    dynamicsSteps: steps.default(12).describe('Gradient steps of each dynamics model per update.'),
+    policySteps: steps.default(6).describe('Gradient steps of the policy per update.'),
     dynamicsLearningRate: learningRate.default(1e-3).describe('Adam step size of the dynamics models on the sky.'),
-    policyLearningRate: learningRate.default(5e-4).describe('Adam step size of the policy on the sky.'),
+    policyLearningRate: learningRate.default(2e-4).describe('Adam step size of the policy on the sky.'),
   })
   .prefault({});
 

@@ -23,7 +23,8 @@ export function atmosphericPath({
   rowSampling,
   columnSampling,
 }: Record<AtmosphereInput, tf.Tensor>): tf.Tensor {
-  return tf.sum(tf.matMul(tf.matMul(rowSampling, screens), columnSampling), 0);
+  // With the layers stacked, the second product also sums them.
+  return tf.matMul(rowSampling, tf.reshape(tf.matMul(screens, columnSampling), [rowSampling.shape[1]!, -1]));
 }
 
 const sinc = (x: number): number => (x === 0 ? 1 : Math.sin(Math.PI * x) / (Math.PI * x));
@@ -55,7 +56,7 @@ export class Atmosphere {
     this.rule = extrusionRule(size, grid.diameterM / pixels, grid.outerScaleM);
     this.shapes = {
       screens: [layerCount, size, size],
-      rowSampling: [layerCount, pixels, size],
+      rowSampling: [pixels, layerCount * size],
       columnSampling: [layerCount, size, pixels],
     };
     this.arrays = mapValues(this.shapes, (shape) => new Float32Array(sizeOf(shape)));
@@ -98,14 +99,15 @@ export class Atmosphere {
   }
 
   private sample(name: 'rowSampling' | 'columnSampling', layer: number, position: number, gain: number): void {
-    const { pixels } = this.grid;
+    const { pixels, layerCount } = this.grid;
     const { size } = this.rule;
     const matrix = this.arrays[name];
-    const [pixelStride, screenStride] = name === 'rowSampling' ? [size, 1] : [1, pixels];
+    const [layerStride, pixelStride, screenStride] =
+      name === 'rowSampling' ? [size, layerCount * size, 1] : [size * pixels, 1, pixels];
     const weights = interpolationWeights(position - Math.floor(position), gain);
     const first = wrap(Math.floor(position), size);
     for (let pixel = 0; pixel < pixels; pixel++) {
-      const start = layer * pixels * size + pixel * pixelStride;
+      const start = layer * layerStride + pixel * pixelStride;
       for (let tap = 0; tap < TAPS; tap++) matrix[start + ((first + pixel + tap) % size) * screenStride] = weights[tap];
     }
   }

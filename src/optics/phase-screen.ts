@@ -52,6 +52,17 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
 
 export const wrap = (index: number, size: number): number => ((index % size) + size) % size;
 
+/** Two sums, because one would wait on each addition. */
+function dot(rows: Float64Array, start: number, vector: Float64Array, length: number): number {
+  let even = length % 2 ? rows[start + length - 1] * vector[length - 1] : 0;
+  let odd = 0;
+  for (let i = 1; i < length; i += 2) {
+    even += rows[start + i - 1] * vector[i - 1];
+    odd += rows[start + i] * vector[i];
+  }
+  return even + odd;
+}
+
 export class PhaseScreen {
   /** The layer's pixel at the low corner of the stored square, as [y, x]. */
   private readonly corner = [0, 0];
@@ -89,12 +100,9 @@ export class PhaseScreen {
     }
     for (let i = behind.length; i < operands.length; i++) operands[i] = this.random.normal();
     for (let x = 0; x < size; x++) {
-      const row = x * operands.length;
       // The noise weights are lower-triangular.
-      const used = behind.length + x + 1;
-      let sum = 0;
-      for (let i = 0; i < used; i++) sum += weights[row + i] * operands[i];
-      values[line * lineStride + ((first + x) % size) * pointStride] = sum;
+      const drawn = dot(weights, x * operands.length, operands, behind.length + x + 1);
+      values[line * lineStride + ((first + x) % size) * pointStride] = drawn;
     }
     this.corner[axis] += direction;
   }

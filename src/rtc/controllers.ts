@@ -48,12 +48,12 @@ export class PolicyController implements Controller {
 
   constructor(
     readonly leak: number,
-    private readonly historyFrames: number,
+    readonly historyFrames: number,
     private readonly recall: Executable<'pastObservations' | 'pastActions', 'memory'>,
     private readonly head: Executable<'observation' | 'memory', 'action'>,
   ) {}
 
-  async act({ observation }: Observation): Promise<Float32Array> {
+  async act({ observation }: Pick<Observation, 'observation'>): Promise<Float32Array> {
     return (await this.head.run({ observation, memory: this.memory })).action;
   }
 

@@ -14,3 +14,7 @@ export {
 export { fitToStroke, type ScriptPlan } from './script.js';
 export * from './settings.js';
 export { type Lesson, Trainer, type TrainerOptions } from './trainer.js';
+export type { Verdict } from './supervisor.js';
+
+export { PolicyController } from './controllers.js';
+export { History } from './history.js';

@@ -5,9 +5,11 @@ import type { Bench } from '../hal/index.js';
 import type { CalibrationBuild, PolicyBuild } from './builds.js';
 import { type Controller, expert, integrator, type IntegratorInput, pokes, PolicyController } from './controllers.js';
 import { Loop, type Reconstructor } from './loop.js';
+import { PolicySlot } from './policy-slot.js';
 import type { RecordSpan, SharedTelemetry } from './records.js';
 import { Script, type ScriptPlan } from './script.js';
-import type { IntegratorSettings } from './settings.js';
+import type { IntegratorSettings, SupervisionSettings } from './settings.js';
+import { Supervisor, type Verdict } from './supervisor.js';
 
 export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; reason: string };
 
@@ -26,7 +28,9 @@ export interface LoopControlOptions {
    * that its sender saw, so that one overtaken by an opening is refused.
    */
   openings: Int32Array;
+  supervision: SupervisionSettings;
   onState(state: LoopState): void;
+  onVerdict(verdict: Verdict, frame: number): void;
 }
 
 export class LoopControl {
@@ -34,7 +38,10 @@ export class LoopControl {
   private state: LoopState = { loop: 'open' };
   private calibrated:
     { modes: number; reconstructor: Reconstructor; integrator: Executable<IntegratorInput, 'action'> } | undefined;
-  private policy: { controller: PolicyController; reconstructor: Reconstructor } | undefined;
+  private readonly policies: PolicySlot;
+  private readonly supervisor: Supervisor;
+  /** While lock is being sought again: the frames of flat mirror still to wait. */
+  private restFrames: number | undefined;
   private readonly staged: (() => Promise<void>)[] = [];
   /** Callers waiting on frames. A lockstep loop runs only while there is one. */
   private waiting: { isDone(): boolean; resolve(): void }[] = [];
@@ -43,6 +50,8 @@ export class LoopControl {
 
   constructor(private readonly options: LoopControlOptions) {
     this.loop = new Loop(options.bench, options.telemetry, (reason) => this.enter({ loop: 'tripped', reason }));
+    this.policies = new PolicySlot(this.loop, (task) => this.staged.push(task));
+    this.supervisor = new Supervisor(options.supervision, options.bench.description.mirror);
     this.openingsSeen = Atomics.load(options.openings, 0);
   }
 
@@ -54,7 +63,9 @@ export class LoopControl {
       const paused = !freeRunning && this.waiting.length === 0;
       const handled = paused ? await sleep(1, false) : await loop.step();
       // In lockstep a frame that is slow to come must not change the result.
-      if (!handled && (freeRunning || paused || this.stopping)) loop.relaxWithoutFrame();
+      if (!handled && this.state.loop !== 'closed' && (freeRunning || paused || this.stopping))
+        loop.relaxWithoutFrame();
+      if (handled) await this.supervise();
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
       if (this.staged.length > 0) await this.staged.shift()!();
@@ -71,6 +82,8 @@ export class LoopControl {
   close(choice: Choice, openings: number): Promise<number> {
     return this.betweenFrames(async () => {
       await this.start(choice, openings);
+      this.restFrames = undefined;
+      this.supervisor.restart();
       this.enter({ loop: 'closed' });
       return this.loop.record.frame + 1;
     });
@@ -79,7 +92,8 @@ export class LoopControl {
   /** Resolves once an opening has been heeded and the mirror is flat. */
   async flattened(): Promise<void> {
     await this.betweenFrames(() => undefined);
-    while (!this.loop.driver && !this.loop.mirror.isFlat) await this.betweenFrames(() => undefined);
+    while (this.state.loop !== 'closed' && !this.loop.driver && !this.loop.mirror.isFlat)
+      await this.betweenFrames(() => undefined);
   }
 
   reset(): Promise<void> {
@@ -93,7 +107,7 @@ export class LoopControl {
     const { loop } = this;
     await this.flattened();
     const first = await this.betweenFrames(async () => {
-      if (loop.driver) throw new Error('the loop is closed; open it first');
+      this.requireOpen();
       await this.start(choice, openings, new Script(plan, loop.mirror.command.length));
       return loop.records.count;
     });
@@ -115,7 +129,7 @@ export class LoopControl {
       integrator: await this.load(build.integrator),
     };
     await this.betweenFrames(async () => {
-      if (this.loop.driver) throw new Error('the loop is closed; open it first');
+      this.requireOpen();
       const old = this.calibrated;
       this.calibrated = next;
       this.loop.reconstructor = next.reconstructor;
@@ -123,8 +137,8 @@ export class LoopControl {
     });
   }
 
-  /** The history and the accumulated command carry over. Returns the first frame of the new policy. */
-  async usePolicy(build: PolicyBuild, version: number): Promise<number> {
+  /** Returns the first frame of the new policy. One on trial gets a verdict: `kept` or `rolledBack`. */
+  async usePolicy(build: PolicyBuild, version: number, onTrial: boolean): Promise<number> {
     const controller = new PolicyController(
       build.leak,
       build.history,
@@ -133,17 +147,52 @@ export class LoopControl {
     );
     const fresh = build.reconstructor === 'same' ? undefined : await this.load(build.reconstructor);
     return this.betweenFrames(async () => {
-      const { loop, policy: old } = this;
-      const reconstructor = fresh ?? old!.reconstructor;
-      this.policy = { controller, reconstructor };
-      loop.policyVersion = version;
-      if (old && loop.reconstructor === old.reconstructor) loop.reconstructor = reconstructor;
-      if (old && loop.driver === old.controller) await loop.drive(controller);
-      this.staged.push(
-        async () => void (await Promise.all([old?.controller.release(), fresh && old?.reconstructor.release()])),
-      );
-      return loop.record.frame + 1;
+      const { policies, supervisor } = this;
+      await policies.install({ controller, reconstructor: fresh ?? policies.live.reconstructor, version });
+      if (onTrial) {
+        supervisor.beginTrial();
+      } else {
+        supervisor.abandonTrial();
+        policies.keep();
+      }
+      return this.loop.record.frame + 1;
     });
+  }
+
+  private async supervise(): Promise<void> {
+    const { loop, policies } = this;
+    if (!this.options.supervision.enabled) return;
+    if (this.restFrames !== undefined) return this.seekLock(this.restFrames);
+    if (this.state.loop !== 'closed' || loop.driver?.name !== 'policy') {
+      // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
+      return policies.isOnTrial ? this.rollBack('its trial was interrupted') : undefined;
+    }
+    const verdict = this.supervisor.judge(loop.record);
+    if (!verdict) return;
+    if (verdict.kind === 'rolledBack') return this.rollBack(verdict.reason);
+    if (verdict.kind === 'kept') {
+      policies.keep();
+    } else {
+      if (policies.isOnTrial) await this.rollBack(verdict.reason);
+      // Long enough for the ramp to leave the policy's history.
+      this.restFrames = policies.live.controller.historyFrames;
+      await loop.drive(undefined);
+    }
+    this.options.onVerdict(verdict, loop.record.frame);
+  }
+
+  private async rollBack(reason: string): Promise<void> {
+    this.supervisor.abandonTrial();
+    await this.policies.rollBack();
+    this.options.onVerdict({ kind: 'rolledBack', reason }, this.loop.record.frame);
+  }
+
+  private async seekLock(restFrames: number): Promise<void> {
+    if (!this.loop.mirror.isFlat) return;
+    this.restFrames = restFrames > 0 ? restFrames - 1 : undefined;
+    if (this.restFrames !== undefined) return;
+    this.supervisor.restart();
+    await this.loop.drive(this.policies.live.controller);
   }
 
   private async start(choice: Choice, openings: number, script?: Script): Promise<void> {
@@ -151,7 +200,7 @@ export class LoopControl {
     const ownReconstructor =
       choice.name === 'policy' || (choice.name === 'integrator' && choice.reconstructor === 'learned');
     const controller = this.controllerFor(choice, script);
-    this.loop.reconstructor = ownReconstructor ? this.livePolicy().reconstructor : this.calibrated?.reconstructor;
+    this.loop.reconstructor = ownReconstructor ? this.policies.live.reconstructor : this.calibrated?.reconstructor;
     await this.loop.drive(controller, script);
   }
 
@@ -163,16 +212,15 @@ export class LoopControl {
       case 'expert':
         return expert(choice.gain, choice.leak, () => script!.turbulence(delayFrames), this.loop.mirror.channels.loop);
       case 'policy':
-        return this.livePolicy().controller;
+        return this.policies.live.controller;
       case 'integrator':
         if (!this.calibrated) throw new Error('the bench is not calibrated');
         return integrator(this.calibrated.integrator, this.calibrated.modes, choice.settings);
     }
   }
 
-  private livePolicy(): NonNullable<LoopControl['policy']> {
-    if (!this.policy) throw new Error('there is no policy yet');
-    return this.policy;
+  private requireOpen(): void {
+    if (this.loop.driver || this.state.loop === 'closed') throw new Error('the loop is closed; open it first');
   }
 
   private requireUninterrupted(openings: number): void {
@@ -186,6 +234,7 @@ export class LoopControl {
     const openings = Atomics.load(this.options.openings, 0);
     if (openings === this.openingsSeen && !this.stopping) return;
     this.openingsSeen = openings;
+    this.restFrames = undefined;
     await this.loop.drive(undefined);
     if (this.state.loop === 'closed') this.enter({ loop: 'open' });
   }

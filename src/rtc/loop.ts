@@ -4,6 +4,7 @@ import type { Executable } from '../compute/index.js';
 import { type Bench, type Frame, nowUs, Ring } from '../hal/index.js';
 import type { Controller, Observation } from './controllers.js';
 import { allFinite, GuardedMirror, Trip } from './guarded-mirror.js';
+import { DiffractedLight } from './health.js';
 import { History } from './history.js';
 import type { ReconstructionOutput } from './reconstruction.js';
 import { CONTROLLERS, type LoopRecord, type RecordRing, type SharedTelemetry } from './records.js';
@@ -23,6 +24,7 @@ export class Loop {
   /** The record of the last frame. */
   readonly record: LoopRecord;
   private readonly frames;
+  private readonly diffractedLight: DiffractedLight;
   private readonly nothing: Observation;
   private controller: Controller | undefined;
   private script: Script | undefined;
@@ -35,6 +37,7 @@ export class Loop {
     const cells = bench.description.mirror.geometry.actuatorMap.length;
     this.mirror = new GuardedMirror(bench.mirror, bench.description.mirror);
     this.history = new History(cells);
+    this.diffractedLight = new DiffractedLight(bench.description.camera);
     this.records = new Ring(telemetry.records);
     this.frames = new Ring(telemetry.frames);
     this.record = { ...this.records.blank(), frame: -1 };
@@ -117,6 +120,7 @@ export class Loop {
     record.streak = record.late || !this.controller ? 0 : skipped > 0 ? 1 : record.streak + 1;
     record.saturated = mirror.saturated;
     record.residual = norm(coefficients);
+    record.diffractedLight = this.diffractedLight.measure(frame.pixels);
     record.observation = observation;
     record.action = mirror.action;
     record.command = mirror.command;

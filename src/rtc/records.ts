@@ -21,6 +21,8 @@ const SCALARS = [
   'saturated',
   // The observation's rms over the pupil, in command units.
   'residual',
+  // See health.ts.
+  'diffractedLight',
 ] as const;
 
 type Scalar = (typeof SCALARS)[number];

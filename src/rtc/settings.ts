@@ -47,5 +47,30 @@ export const integratorSettings = z
   })
   .prefault({});
 
+const factor = z.number().min(1);
+
+export const supervisionSettings = z
+  .strictObject({
+    enabled: z
+      .boolean()
+      .default(true)
+      .describe('Whether new policies are checked and tried, and a lost lock is sought again.'),
+    tolerance: factor
+      .default(1.25)
+      .describe('A policy this much worse than the last, in its check or over its trial, is dropped.'),
+    abortFactor: factor.default(1.8).describe('A trial ends at once when the last 16 frames are this much worse.'),
+    trialFrames: z.int().min(20).max(100_000).default(150).describe('Frames for which a new policy is on trial.'),
+    lostLockFactor: factor
+      .default(3)
+      .describe('Lock is lost when the last 16 frames are this much worse than the last 200.'),
+    cliffNm: z
+      .number()
+      .positive()
+      .default(2500)
+      .describe('A lasting, isolated step this high between neighbouring actuators is a false lock.'),
+  })
+  .prefault({});
+
 export type CalibrationSettings = z.infer<typeof calibrationSettings>;
 export type IntegratorSettings = z.infer<typeof integratorSettings>;
+export type SupervisionSettings = z.infer<typeof supervisionSettings>;

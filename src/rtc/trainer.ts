@@ -32,12 +32,24 @@ export interface TrainerOptions {
   training: TrainingSettings;
 }
 
+const CHECK_BATCHES = 2;
+
 export type Lesson = 'reconstructor' | 'imitation' | 'dynamics' | 'policy';
+
+export interface WarmUpPlan {
+  capacity: number;
+  /** A trained one is learned further if filters are given too, and otherwise kept as it is. */
+  reconstructor?: { trained?: LearnedReconstructor; filtersToLearn?: number };
+  /** An agent from another bench. */
+  startFrom?: AgentState;
+}
 
 export interface Update {
   state: AgentState;
   dynamicsLoss: number;
   policyLoss: number;
+  /** The new policy's error in hindsight over the old one's, on the same recent frames. */
+  errorRatio: number;
 }
 
 /** The policy's own frames in the loop's ring, from `first` on. On the sky the observation is all that is known. */
@@ -79,19 +91,20 @@ export class Trainer {
     );
   }
 
-  /** A reconstructor is learned if `reconstructor` gives its filters, and kept as it is if it gives a trained one. */
-  async beginWarmUp(capacity: number, reconstructor?: number | LearnedReconstructor): Promise<void> {
+  async beginWarmUp({ capacity, reconstructor, startFrom }: WarmUpPlan): Promise<void> {
     const { engine, task, random } = this;
-    const learned =
-      typeof reconstructor === 'number'
-        ? {
-            filters: reconstructor,
-            sensing: await engine.compile(sensingProgram(this.options.calibration, this.options.bench.camera)),
-          }
-        : undefined;
-    if (typeof reconstructor === 'object') this.reconstructor = reconstructor;
+    const { bench, calibration } = this.options;
+    this.reconstructor = reconstructor?.trained;
+    const filters = reconstructor?.filtersToLearn;
+    const learned = filters
+      ? { filters, start: this.reconstructor, sensing: await engine.compile(sensingProgram(calibration, bench.camera)) }
+      : undefined;
     this.warmUp = new WarmUp({ ...this.options, task, engine, random, capacity, learned });
     this.buffer = this.warmUp.buffer;
+    if (!startFrom) return;
+    // The networks are convolutional, so their weights fit a grid of any size.
+    const description = { ...startFrom.description, binding: bindingOf(bench), calibration: calibration.id };
+    this.agent = new Agent({ ...startFrom, description }, task, engine);
   }
 
   ingest(span: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
@@ -128,15 +141,28 @@ export class Trainer {
   /** The training half of Algorithm 2. */
   async update(): Promise<Update> {
     const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = this.options.training;
+    const agent = this.currentAgent();
+    const before = agent.state.policy.weights;
     const dynamicsLoss = await this.study(
       'dynamics',
       Array.from({ length: dynamicsSteps }, () => dynamicsLearningRate),
     );
     const policyLoss = await this.study(
-      (process.env.ONLINE as Lesson) ?? 'policy',
+      'policy',
       Array.from({ length: policySteps }, () => policyLearningRate),
     );
-    return { state: this.state(), dynamicsLoss, policyLoss };
+    let [oldError, newError] = [0, 0];
+    for (let check = 0; check < CHECK_BATCHES; check++) {
+      const batch = this.sampler.draw(this.buffer!, this.online, 0);
+      oldError += await agent.hindsightLoss(before, batch);
+      newError += await agent.hindsightLoss(agent.state.policy.weights, batch);
+    }
+    return { state: this.state(), dynamicsLoss, policyLoss, errorRatio: newError / oldError };
+  }
+
+  /** Takes back updates that were not kept. */
+  revert(networks: Partial<Pick<AgentState, 'policy' | 'dynamics'>>): void {
+    Object.assign(this.currentAgent().state, networks);
   }
 
   private step(lesson: Lesson, rate: number): Promise<number> {

@@ -26,7 +26,7 @@ export interface WarmUpOptions {
   random: Random;
   capacity: number;
   /** Given when a reconstructor is to be learned. */
-  learned?: { filters: number; sensing: Executable<'pixels', 'planes'> };
+  learned?: { filters: number; start?: LearnedReconstructor; sensing: Executable<'pixels', 'planes'> };
 }
 
 export class WarmUp {
@@ -92,8 +92,12 @@ export class WarmUp {
   private async createLearner(): Promise<NonNullable<WarmUp['learner']>> {
     const { bench, task, engine, random, learned } = this.options;
     const inputPlanes = 1 + bench.camera.pupils.length;
-    const description = { inputPlanes, filters: learned!.filters, scale: this.buffer.typicalRms('observation') };
+    const description = learned!.start?.description ?? {
+      inputPlanes,
+      filters: learned!.filters,
+      scale: this.buffer.typicalRms('observation'),
+    };
     const step = await engine.compile(reconstructorStep(description, task));
-    return { description, network: trainable(initialWeights(description, random)), step };
+    return { description, network: trainable(learned!.start?.weights ?? initialWeights(description, random)), step };
   }
 }

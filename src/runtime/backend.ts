@@ -19,7 +19,7 @@ export interface Backend {
   source: SwitchableSource;
   science: ScienceCamera;
   /** For experiments, never for procedures. Resolves with the first frame that shows the change. */
-  changeWeather(changes: Partial<Omit<Conditions, 'source' | 'internalMagnitude'>>): Promise<number>;
+  changeConditions(changes: Partial<Omit<Conditions, 'source' | 'internalMagnitude'>>): Promise<number>;
   died: Promise<Error>;
   stop(): Promise<void>;
 }
@@ -32,7 +32,7 @@ export function startBackend(config: Config): Backend {
     link,
     source: { select: (source, internalMagnitude = 0) => thread.call.stage({ source, internalMagnitude }) },
     science: simulatedScienceCamera(link),
-    changeWeather: (changes) => thread.call.stage(changes),
+    changeConditions: (changes) => thread.call.stage(changes),
     died: thread.died,
     stop: () => thread.stop(),
   };

@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { benchSettings, mirrorSettings } from '../hal/index.js';
 import { objectiveSettings, policySettings, reconstructorSettings, trainingSettings } from '../learning/index.js';
-import { calibrationSettings, integratorSettings, loopSettings } from '../rtc/index.js';
+import { calibrationSettings, integratorSettings, loopSettings, supervisionSettings } from '../rtc/index.js';
 import { simulatedBenchProblem, simulatorSettings } from '../sim-backend/index.js';
+import { experimentSettings } from './experiments/settings.js';
 import { bootstrapSettings, po4aoSettings } from './procedures/settings.js';
 
 export const configSchema = z.strictObject({
@@ -20,6 +21,8 @@ export const configSchema = z.strictObject({
   bootstrap: bootstrapSettings,
   po4ao: po4aoSettings,
   training: trainingSettings,
+  supervision: supervisionSettings,
+  experiment: experimentSettings,
 });
 
 export type Config = z.infer<typeof configSchema>;

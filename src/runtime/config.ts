@@ -1,5 +1,6 @@
 // Composes a preset, a file and single settings into one checked configuration.
 import { readdirSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
@@ -56,7 +57,7 @@ function readToml(path: string): Table {
 }
 
 function readPreset(name: string): Table {
-  const names = readdirSync(PRESETS).map((file) => file.replace(/\.toml$/, ''));
+  const names = readdirSync(PRESETS).flatMap((file) => (file.endsWith('.toml') ? basename(file, '.toml') : []));
   if (!names.includes(name)) throw new InputError(`there is no preset "${name}"; choose from ${names.join(', ')}`);
   return readToml(`${PRESETS}${name}.toml`);
 }
@@ -119,6 +120,19 @@ export function withSettings(base: object, ...changes: object[]): Config {
   return parsed.data;
 }
 
-export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources): Config {
-  return withSettings(readPreset(preset), config === undefined ? {} : readToml(config), ...set.map(parseAssignment));
+/** An integrator setting that the user gave is not tuned over. */
+function pinnedTuning({ integrator }: Table): Table {
+  const given = isTable(integrator) ? Object.entries(integrator) : [];
+  const pinned = given
+    .filter(([key]) => ['gain', 'leak', 'modeShare'].includes(key))
+    .map(([key, value]) => [`${key}s`, [value]]);
+  return { experiment: { tuning: Object.fromEntries(pinned) as Table } };
+}
+
+/** In rising precedence: the preset, `implied`, the paper's method if the reconstructor is linear, the file, `--set`. */
+export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources, implied: object = {}): Config {
+  const base = merge(readPreset(preset), implied as Table);
+  const given = set.map(parseAssignment).reduce(merge, config === undefined ? {} : readToml(config));
+  const isPapers = withSettings(base, given).reconstructor.kind === 'linear';
+  return withSettings(base, isPapers ? readToml(`${PRESETS}methods/paper.toml`) : {}, pinnedTuning(given), given);
 }

@@ -21,6 +21,7 @@ import {
   type SharedTelemetry,
   type Trainer,
   type TrainerOptions,
+  type Verdict,
 } from '../rtc/index.js';
 import { connectToSimulator } from '../sim-backend/index.js';
 import { type Backend, startBackend } from './backend.js';
@@ -40,20 +41,22 @@ setFlagsFromString('--no-memory-reducer');
 
 export type TrainerThread = Thread<Trainer, TrainerOptions>;
 
-export class Rig extends EventEmitter<{ state: [LoopState] }> {
+export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, frame: number] }> {
   readonly backend: Backend;
   readonly bench: BenchDescription;
   readonly telemetry: SharedTelemetry;
   readonly records: RecordRing;
-  /** Resolves if the bench or the loop is lost, once the mirror is flat. */
+  /** Resolves if the bench is lost. */
   readonly died: Promise<Error>;
   state: LoopState = { loop: 'open' };
   scheduling: Scheduling = 'normal';
   calibration: Calibration | undefined;
   policy: Policy | undefined;
-  /** Counts the policies that have gone live. */
-  policyVersion = 0;
-  private readonly loop: Thread<LoopControl, LoopOptions>;
+  /** What a rollback would bring back. */
+  private fallback: Policy | undefined;
+  private policyVersion = 0;
+  private loop: Thread<LoopControl, LoopOptions>;
+  private isLoopLost = false;
   private readonly openings = new Int32Array(new SharedArrayBuffer(4));
 
   constructor(readonly config: Config) {
@@ -63,20 +66,12 @@ export class Rig extends EventEmitter<{ state: [LoopState] }> {
     const replayFrames = config.training.replayEpisodes * config.training.episodeFrames;
     this.telemetry = createTelemetry(this.bench, Math.max(replayFrames, FRAME_SLOTS), FRAME_SLOTS);
     this.records = new Ring(this.telemetry.records);
-    const events: LoopEvents = {
-      started: (scheduling) => (this.scheduling = scheduling),
-      stateChanged: (state) => this.enter(state),
-    };
-    const { telemetry, openings } = this;
-    this.loop = new Thread(
-      'loop',
-      { link: this.backend.link, telemetry, engine: config.loop.engine, openings },
-      events,
-    );
-    this.died = Promise.race([
-      this.loop.died.then((error) => this.rescueMirror(error)),
-      this.backend.died.then((error) => this.loop.stop().then(() => error)),
-    ]);
+    this.loop = this.startLoop();
+    this.died = this.backend.died.then((error) => this.loop.stop().then(() => error));
+  }
+
+  get isOnTrial(): boolean {
+    return this.fallback !== undefined;
   }
 
   /** Returns the first frame that the controller acts on. */
@@ -85,13 +80,20 @@ export class Rig extends EventEmitter<{ state: [LoopState] }> {
   }
 
   /** Takes effect whether or not frames are coming, and ends any script. Resolves when the mirror is flat. */
-  open(): Promise<void> {
+  async open(): Promise<void> {
     Atomics.add(this.openings, 0, 1);
-    return this.loop.call.flattened();
+    if (!this.isLoopLost) await this.loop.call.flattened();
   }
 
-  reset(): Promise<void> {
-    return this.loop.call.reset();
+  async reset(): Promise<void> {
+    if (!this.isLoopLost) return this.loop.call.reset();
+    const policy = this.fallback ?? this.policy;
+    this.isLoopLost = false;
+    this.policy = undefined;
+    this.loop = this.startLoop();
+    if (this.calibration) await this.useCalibration(this.calibration);
+    if (policy) await this.usePolicy(policy);
+    this.enter({ loop: 'open' });
   }
 
   play(choice: Choice, plan: ScriptPlan): Promise<RecordSpan> {
@@ -118,15 +120,15 @@ export class Rig extends EventEmitter<{ state: [LoopState] }> {
     this.calibration = calibration;
   }
 
-  /** Returns the first frame of the new policy. */
-  async usePolicy(policy: Policy): Promise<number> {
+  /** Returns the first frame of the new policy. A trial ends in a `verdict` event. */
+  async usePolicy(policy: Policy, onTrial = false): Promise<number> {
     const mismatch = policyMismatch(policy, this.bench);
     if (mismatch) throw new InputError(mismatch);
     const sameReconstructor =
       this.policy !== undefined && isDeepStrictEqual(policy.reconstructor, this.policy.reconstructor);
     const build = buildPolicy(policy, this.calibration!, this.bench, sameReconstructor);
-    const frame = await this.loop.call.usePolicy(build, this.policyVersion + 1);
-    this.policyVersion++;
+    const frame = await this.loop.call.usePolicy(build, ++this.policyVersion, onTrial);
+    this.fallback = onTrial ? this.policy : undefined;
     this.policy = policy;
     return frame;
   }
@@ -155,19 +157,42 @@ export class Rig extends EventEmitter<{ state: [LoopState] }> {
     await this.backend.stop();
   }
 
+  private startLoop(): Thread<LoopControl, LoopOptions> {
+    const events: LoopEvents = {
+      started: (scheduling) => (this.scheduling = scheduling),
+      stateChanged: (state) => this.enter(state),
+      judged: (verdict, frame) => {
+        if (verdict.kind === 'rolledBack') this.policy = this.fallback;
+        if (verdict.kind !== 'lostLock') this.fallback = undefined;
+        this.emit('verdict', verdict, frame);
+      },
+    };
+    const { telemetry, openings, config } = this;
+    const options = {
+      link: this.backend.link,
+      telemetry,
+      engine: config.loop.engine,
+      supervision: config.supervision,
+      openings,
+    };
+    const loop = new Thread<LoopControl, LoopOptions>('loop', options, events);
+    void loop.died.then((cause) => this.rescueMirror(cause));
+    return loop;
+  }
+
   private enter(state: LoopState): void {
     this.state = state;
     this.emit('state', state);
   }
 
-  private async rescueMirror(cause: Error): Promise<Error> {
+  private async rescueMirror(cause: Error): Promise<void> {
     const mirror = new GuardedMirror(connectToSimulator(this.backend.link).mirror, this.bench.mirror);
     if (this.records.count > 0) mirror.resumeFrom(this.records.vector(this.records.count - 1, 'command'));
     while (!mirror.isFlat) {
       mirror.relax(this.frame);
       await sleep(1);
     }
+    this.isLoopLost = true;
     this.enter({ loop: 'tripped', reason: cause.message });
-    return cause;
   }
 }

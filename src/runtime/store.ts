@@ -24,7 +24,7 @@ export class Store {
       mkdirSync(directory, { recursive: true });
       accessSync(directory, constants.W_OK);
     } catch (error) {
-      throw new InputError(`cannot use ${directory} as the data folder: ${reasonOf(error)}`);
+      throw new InputError(`cannot use ${directory} as a folder to write in: ${reasonOf(error)}`);
     }
   }
 

@@ -13,6 +13,7 @@ export class SimulatorClock {
   private readonly frames;
   private readonly commands;
   private readonly science;
+  private readonly images;
   private readonly sleeper = new Int32Array(new SharedArrayBuffer(4));
   private readonly staged: { frame: number; changes: Partial<Conditions> }[] = [];
   private shape: Float32Array;
@@ -27,6 +28,7 @@ export class SimulatorClock {
     this.frames = new Ring(link.frames);
     this.commands = new Ring(link.commands);
     this.science = new Ring(link.science);
+    this.images = new Ring(link.images);
     this.shape = this.commands.blank().command;
   }
 
@@ -53,8 +55,9 @@ export class SimulatorClock {
       while (this.staged.length > 0 && this.staged[0].frame <= number)
         this.simulator.change(this.staged.shift()!.changes);
       this.takeCommandsUpTo(number - delayFrames);
-      const { pixels, strehl } = await this.simulator.expose(this.shape);
+      const { pixels, strehl, images } = await this.simulator.expose(this.shape);
       if (clock === 'realtime') this.sleepUntilDue();
+      if (images) this.images.write({ frame: number, images });
       this.science.write({ strehl });
       this.frames.write({ number, publishedUs: nowUs(), pixels });
     }

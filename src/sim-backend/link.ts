@@ -7,11 +7,13 @@ import {
   type ScienceCamera,
   type SharedRing,
 } from '../hal/index.js';
+import { SAMPLES_PER_LAMBDA_OVER_D, scienceImagePixels } from './science.js';
 
 // Both outlast the longest delay.
 const FRAME_SLOTS = 32;
 const COMMAND_SLOTS = 128;
-export const SCIENCE_SLOTS = 65_536;
+const SCIENCE_SLOTS = 65_536;
+const IMAGE_SLOTS = 128;
 
 /** In `frames` and `science`, an entry's index is its frame number. */
 export interface SimulatorLink {
@@ -19,11 +21,19 @@ export interface SimulatorLink {
   frames: SharedRing<'number' | 'publishedUs', 'pixels'>;
   commands: SharedRing<'frame', 'command'>;
   science: SharedRing<'strehl', never>;
+  images: SharedRing<'frame', 'images'>;
+}
+
+/** The ideal sensor knows the true residual, so it can also show what a perfect correction would leave. */
+export function scienceImageNames({ camera }: BenchDescription): string[] {
+  return ['psf', 'coronagraph', ...(camera.delivers === 'reconstructed' ? ['fittingPsf', 'fittingCoronagraph'] : [])];
 }
 
 export function createLink(description: BenchDescription): SimulatorLink {
   const [height, width] = description.camera.shape;
   const cells = description.mirror.geometry.actuatorMap.length;
+  const images =
+    scienceImageNames(description).length * scienceImagePixels(description.mirror.geometry.actuatorsAcross) ** 2;
   return {
     description,
     frames: Ring.create({
@@ -33,6 +43,7 @@ export function createLink(description: BenchDescription): SimulatorLink {
     }).shared,
     commands: Ring.create({ capacity: COMMAND_SLOTS, scalars: ['frame'], vectors: { command: cells } }).shared,
     science: Ring.create({ capacity: SCIENCE_SLOTS, scalars: ['strehl'], vectors: {} }).shared,
+    images: Ring.create({ capacity: IMAGE_SLOTS, scalars: ['frame'], vectors: { images } }).shared,
   };
 }
 
@@ -62,7 +73,24 @@ export function connectToSimulator(link: SimulatorLink): Bench {
 
 export function simulatedScienceCamera(link: SimulatorLink): ScienceCamera {
   const science = new Ring(link.science);
+  const images = new Ring(link.images);
+  const side = scienceImagePixels(link.description.mirror.geometry.actuatorsAcross);
   return {
+    longExposure(first, last) {
+      const sum = images.blank().images;
+      const reader = new RingReader(images, images.oldest);
+      let count = 0;
+      for (let entry = reader.next(); entry; entry = reader.next()) {
+        if (entry.frame < first || entry.frame > last) continue;
+        for (let pixel = 0; pixel < sum.length; pixel++) sum[pixel] += entry.images[pixel];
+        count++;
+      }
+      const mean = (kind: number): Float32Array =>
+        sum.subarray(kind * side ** 2, (kind + 1) * side ** 2).map((value) => value / count);
+      const named =
+        count === 0 ? [] : scienceImageNames(link.description).map((name, kind) => [name, mean(kind)] as const);
+      return { side, samplesPerLambdaOverD: SAMPLES_PER_LAMBDA_OVER_D, images: Object.fromEntries(named) };
+    },
     strehl(first, last) {
       const [from, to] = [Math.max(first, science.oldest), Math.min(last, science.count - 1)];
       let sum = 0;

@@ -5,6 +5,8 @@ import { outerScaleM, weatherSettings } from '../optics/index.js';
 
 const wavelengthNm = z.number().min(300).max(15_000);
 
+export const mirrorShiftPitches = z.tuple([z.number().min(-2).max(2), z.number().min(-2).max(2)]);
+
 const sky = weatherSettings.extend({
   outerScaleM: outerScaleM.default(25).describe('Outer scale of the turbulence.'),
   magnitude: z.number().min(-5).max(20).default(4).describe('Magnitude of the guide star.'),
@@ -33,6 +35,7 @@ export const simulatorSettings = z
   .strictObject({
     engine: engineSettings,
     pupilPixels: z.int().min(16).max(640).default(64).describe('Samples across the pupil.'),
+    mirrorShiftPitches: mirrorShiftPitches.default([0, 0]).describe('Misregistration of the mirror, as [y, x].'),
     sky: sky.prefault({}),
     sensor: sensor.prefault({}),
     science: science.prefault({}),

@@ -1,9 +1,10 @@
 // The simulated bench's state from one exposure to the next. It has no clock and no threads.
-import { Engine, type Executable, Random } from '../compute/index.js';
+import { type Arrays, Engine, type Executable, Random, toFloat32 } from '../compute/index.js';
 import type { Source } from '../hal/index.js';
-import { Atmosphere } from '../optics/index.js';
+import { Atmosphere, influenceProfiles } from '../optics/index.js';
+import { describeSimulatedBench } from './description.js';
 import { detect } from './detector.js';
-import { type ExposureInput, type ExposureOutput, exposureProgram } from './exposure.js';
+import { type ExposureInput, exposurePrograms } from './exposure.js';
 import type { SimulatedBenchSettings, Sky } from './settings.js';
 
 export interface Conditions {
@@ -12,28 +13,44 @@ export interface Conditions {
   /** Names a sky. The same name and seed give the same turbulence and noise, whatever came before. */
   skyName: string;
   sky: Sky;
+  mirrorShiftPitches: [y: number, x: number];
+  /** Science images cost as much as the sensor, so they are made of every so many frames, or of none for 0. */
+  imageEveryFrames: number;
 }
 
 export interface Exposure {
   pixels: Float32Array;
   strehl: number;
+  images?: Float32Array;
 }
 
 export class Simulator {
   private conditions: Conditions;
   private noise: Random;
+  private profiles: Arrays<'profilesY' | 'profilesX'>;
+  private framesSinceImage = 0;
 
   private constructor(
     private readonly settings: SimulatedBenchSettings,
     private readonly atmosphere: Atmosphere,
-    private readonly optics: Executable<ExposureInput, ExposureOutput>,
+    private readonly sense: Executable<ExposureInput, 'pixels' | 'strehl'>,
+    private readonly image: Executable<ExposureInput, 'images'>,
   ) {
-    this.conditions = { source: 'internal', internalMagnitude: 0, skyName: '', sky: settings.simulator.sky };
+    const { sky, mirrorShiftPitches } = settings.simulator;
+    this.conditions = {
+      source: 'internal',
+      internalMagnitude: 0,
+      skyName: '',
+      sky,
+      mirrorShiftPitches,
+      imageEveryFrames: 0,
+    };
     this.noise = new Random(settings.seed, 'noise/');
+    this.profiles = this.shiftedProfiles();
   }
 
   static async create(settings: SimulatedBenchSettings): Promise<Simulator> {
-    const { pupilPixels, sky, engine } = settings.simulator;
+    const { pupilPixels, sky } = settings.simulator;
     const grid = {
       pixels: pupilPixels,
       diameterM: settings.bench.diameterM,
@@ -41,15 +58,14 @@ export class Simulator {
       layerCount: sky.layers.length,
     };
     const atmosphere = new Atmosphere(grid, new Random(settings.seed, 'sky/'));
-    return new Simulator(
-      settings,
-      atmosphere,
-      await new Engine(engine).compile(exposureProgram(settings, atmosphere.shapes)),
-    );
+    const engine = new Engine(settings.simulator.engine);
+    const { sense, image } = exposurePrograms(settings, atmosphere.shapes);
+    return new Simulator(settings, atmosphere, await engine.compile(sense), await engine.compile(image));
   }
 
   change(changes: Partial<Conditions>): void {
     this.conditions = { ...this.conditions, ...changes };
+    if (changes.mirrorShiftPitches) this.profiles = this.shiftedProfiles();
     if (changes.skyName === undefined) return;
     this.atmosphere.restart(new Random(this.settings.seed, `sky/${changes.skyName}`));
     this.noise = new Random(this.settings.seed, `noise/${changes.skyName}`);
@@ -60,9 +76,21 @@ export class Simulator {
     const { bench, simulator } = this.settings;
     if (this.conditions.source === 'sky') this.atmosphere.advance(1 / bench.frameRateHz, this.conditions.sky);
     else this.atmosphere.hide();
-    const { pixels, strehl } = await this.optics.run({ ...this.atmosphere.arrays, command });
+    const inputs = { ...this.atmosphere.arrays, ...this.profiles, command };
+    const { pixels, strehl } = await this.sense.run(inputs);
     if (simulator.sensor.kind !== 'ideal') detect(pixels, this.photonsPerFrame(), simulator.sensor, this.noise);
-    return { pixels, strehl: strehl[0] };
+    const { imageEveryFrames } = this.conditions;
+    if (imageEveryFrames === 0 || ++this.framesSinceImage < imageEveryFrames) return { pixels, strehl: strehl[0] };
+    this.framesSinceImage = 0;
+    return { pixels, strehl: strehl[0], ...(await this.image.run(inputs)) };
+  }
+
+  private shiftedProfiles(): Arrays<'profilesY' | 'profilesX'> {
+    const { geometry } = describeSimulatedBench(this.settings).mirror;
+    const [profilesY, profilesX] = this.conditions.mirrorShiftPitches.map((shift) =>
+      toFloat32(influenceProfiles(geometry, this.settings.simulator.pupilPixels, shift)),
+    );
+    return { profilesY, profilesX };
   }
 
   private photonsPerFrame(): number {

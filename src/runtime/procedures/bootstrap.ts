@@ -1,6 +1,6 @@
 // Algorithm 1: the mirror plays the atmosphere against the internal source, so the residual is known exactly.
 import { Random } from '../../compute/index.js';
-import { policyOf } from '../../learning/index.js';
+import { type AgentState, policyOf } from '../../learning/index.js';
 import type { Weather } from '../../optics/index.js';
 import { type Choice, RAMP_FRAMES } from '../../rtc/index.js';
 import type { Rig } from '../rig.js';
@@ -10,10 +10,9 @@ import type { BootstrapSettings } from './settings.js';
 
 const LAYERS = 3;
 
-function drawWeather({ r0M, windMPerS }: BootstrapSettings, random: Random): Weather {
+function drawWeather({ r0M, r0Draw, windMPerS }: BootstrapSettings, random: Random): Weather {
   return {
-    // Uniform in the logarithm, because poor seeing is where there is most to learn.
-    r0M: Math.exp(random.uniform(Math.log(r0M[0]), Math.log(r0M[1]))),
+    r0M: r0Draw === 'uniform' ? random.uniform(...r0M) : Math.exp(random.uniform(Math.log(r0M[0]), Math.log(r0M[1]))),
     windMPerS: random.uniform(...windMPerS),
     windDirectionDeg: random.uniform(0, 360),
     layers: Array.from({ length: LAYERS }, () => ({
@@ -24,7 +23,7 @@ function drawWeather({ r0M, windMPerS }: BootstrapSettings, random: Random): Wea
   };
 }
 
-export async function bootstrap(rig: Rig, operation: Operation): Promise<Pretrained> {
+export async function bootstrap(rig: Rig, operation: Operation, startFrom?: AgentState): Promise<Pretrained> {
   const { config } = rig;
   const settings = config.bootstrap;
   const { rounds, episodesPerRound, episodeFrames: frames } = settings;
@@ -61,7 +60,10 @@ export async function bootstrap(rig: Rig, operation: Operation): Promise<Pretrai
   }
 
   try {
-    await trainer.call.beginWarmUp(capacity, learned ? config.reconstructor.filters : undefined);
+    const reconstructor = learned
+      ? { trained: startFrom?.reconstructor, filtersToLearn: config.reconstructor.filters }
+      : undefined;
+    await trainer.call.beginWarmUp({ capacity, reconstructor, startFrom });
     for (let round = 0; round < rounds; round++) {
       // Later rounds visit the states that the policy's own mistakes lead to (DAgger).
       if (round > 0) await rig.usePolicy(policyOf(await trainer.call.state()));

@@ -11,8 +11,9 @@ const FLAT_POKES = 16;
 /** The mean frame of each shape. */
 async function measure(rig: Rig, shapes: Float32Array[], advance: (shapes: number) => void): Promise<Float32Array[]> {
   const { framesPerPoke } = rig.config.calibration;
-  // One more than the delay, in case a command is late.
-  const settling = rig.bench.delayFrames + 1;
+  // In lockstep a poke shows exactly one delay later. In real time it is held for one frame more, in case it was late.
+  const { clock, delayFrames } = rig.bench;
+  const [settling, lag] = clock === 'lockstep' ? [0, delayFrames] : [delayFrames + 1, 0];
   const framesEach = settling + framesPerPoke;
   const frames = new Ring(rig.telemetry.frames);
   const frame = frames.blank();
@@ -20,10 +21,11 @@ async function measure(rig: Rig, shapes: Float32Array[], advance: (shapes: numbe
   while (means.length < shapes.length) {
     const some = shapes.slice(means.length, means.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
     const { first } = await rig.play({ name: 'pokes', shapes: some, framesEach }, { frames: some.length * framesEach });
+    await rig.passFrames(lag);
     for (let poke = 0; poke < some.length; poke++) {
       const mean = frames.blank().pixels;
       for (let step = settling; step < framesEach; step++) {
-        if (!frames.read(first + poke * framesEach + step, frame))
+        if (!frames.read(first + poke * framesEach + step + lag, frame))
           throw new Error('calibration frames were overwritten before they were read');
         frame.pixels.forEach((value, pixel) => (mean[pixel] += value / framesPerPoke));
       }

@@ -26,12 +26,10 @@ export function cosineRates(steps: number, first: number, finalShare: number): n
 
 export function teacher(trainer: TrainerThread, config: Config, advance: (effort: number) => void) {
   return async (lesson: Lesson, rates: number[]): Promise<void> => {
-    let loss = 0;
     for (let step = 0; step < rates.length; step += STEPS_PER_CALL) {
       const some = rates.slice(step, step + STEPS_PER_CALL);
-      loss = await trainer.call.study(lesson, some);
+      await trainer.call.study(lesson, some);
       advance(some.length * effortOf(lesson, config));
     }
-    if (process.env.DEBUG) console.error(lesson, loss.toFixed(3), (performance.now() / 1000).toFixed(1));
   };
 }

@@ -33,7 +33,7 @@ export async function warmUpWithIntegrator(rig: Rig, operation: Operation): Prom
   const trainer = rig.startTrainer();
   const teach = teacher(trainer, config, advance);
   try {
-    await trainer.call.beginWarmUp(episodes * frames, reconstructor);
+    await trainer.call.beginWarmUp({ capacity: episodes * frames, reconstructor: { trained: reconstructor } });
     await rig.selectSource('sky');
     for (let episode = 0; episode < episodes; episode++) {
       const noise = await numerics.call.noise(firstNoise * (1 - episode / episodes), noiseKind);

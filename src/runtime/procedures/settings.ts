@@ -12,6 +12,10 @@ const noise = z.number().min(0);
 
 export const bootstrapSettings = z
   .strictObject({
+    startFromPreset: z
+      .string()
+      .default('')
+      .describe('A smaller bench to bootstrap first, whose weights this one starts from.'),
     rounds: z
       .int()
       .min(1)
@@ -21,6 +25,10 @@ export const bootstrapSettings = z
     episodesPerRound: z.int().min(1).max(500).default(32).describe('Each has its own weather, gain and noise.'),
     episodeFrames: episodeFrames.default(125).describe('Frames in an episode.'),
     r0M: range(r0M).default([0.05, 0.2]).describe('Range of r0 at 500 nm.'),
+    r0Draw: z
+      .enum(['logarithmic', 'uniform'])
+      .default('logarithmic')
+      .describe('`logarithmic` favours poor seeing, where there is most to learn.'),
     windMPerS: range(windMPerS).default([5, 30]).describe('Range of the effective wind; its direction is any.'),
     outerScaleM: outerScaleM.default(25).describe('Outer scale of the turbulence that the mirror plays.'),
     magnitude: range(z.number().min(-10).max(20))

@@ -1,0 +1,71 @@
+// The served system without its sockets, measured over every frame.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { loadConfig, Service, Store } from '../runtime/index.js';
+import { createLog } from './log.js';
+import { type CommonOptions, interruption, printResult } from './output.js';
+import { ProgressBar } from './progress.js';
+import { Timings } from './timings.js';
+
+// The span of the Strehl ratio in the status, at 1 kHz.
+const SAMPLE_MS = 500;
+
+async function measure(service: Service, seconds: number, tick: (fraction: number) => void) {
+  const [latency, compute] = [new Timings(), new Timings()];
+  const strehls: number[] = [];
+  const before = service.status();
+  const startMs = performance.now();
+  let [handled, skipped, late] = [0, 0, 0];
+  service.monitor.on('frame', (timing) => {
+    latency.add(timing.latencyUs);
+    compute.add(timing.computeUs);
+    handled++;
+    skipped += timing.skipped;
+    late += timing.late;
+  });
+  const elapsedS = (): number => (performance.now() - startMs) / 1000;
+  while (elapsedS() < seconds) {
+    await sleep(SAMPLE_MS);
+    strehls.push(service.status().strehl ?? NaN);
+    tick(Math.min(1, elapsedS() / seconds));
+  }
+  const after = service.status();
+  const numbers = {
+    seconds: elapsedS(),
+    framesPerS: (after.frame - before.frame) / elapsedS(),
+    missedShare: (skipped + late) / (handled + skipped),
+    swaps: after.training.swaps - before.training.swaps,
+    strehl: strehls.reduce((sum, strehl) => sum + strehl) / strehls.length,
+    scheduling: after.scheduling,
+  };
+  const text = [
+    `${numbers.framesPerS.toFixed(1)} frames/s, ${(100 * numbers.missedShare).toFixed(3)}% missed, at ${numbers.scheduling} priority`,
+    `Strehl ratio ${numbers.strehl.toFixed(3)}, ${numbers.swaps} policy swaps`,
+    `latency: ${latency.describe()}`,
+    `compute: ${compute.describe()}`,
+  ];
+  return { loop: { ...numbers, latency: latency.quantiles(), compute: compute.quantiles() }, text: text.join('\n') };
+}
+
+export async function benchLoop(options: CommonOptions & { seconds: number }): Promise<void> {
+  const signal = interruption();
+  const bar = new ProgressBar();
+  const service = new Service(loadConfig(options), new Store(options.data), createLog());
+  service.on('progress', (name, fraction) => bar.report(name, fraction));
+  signal.addEventListener('abort', () => void service.openLoop());
+  try {
+    await service.closeLoop();
+    const secondsToClose = performance.now() / 1000;
+    const { loop, text } = await measure(service, options.seconds, (fraction) => {
+      signal.throwIfAborted();
+      bar.report('measuring', fraction);
+    });
+    printResult(
+      options,
+      { loop: { secondsToClose, ...loop } },
+      `closed ${secondsToClose.toFixed(1)} s after the start\n${text}`,
+    );
+  } finally {
+    bar.finish();
+    await service.stop();
+  }
+}

@@ -1,0 +1,97 @@
+// Controllers × r0 × seeds. Each cell is one run and one file, so the work can be interrupted or spread over machines.
+import { join } from 'node:path';
+import { decodeResult, encodeResult, type Experiment, runExperiment, settingsIdOf, Store } from '../runtime/index.js';
+import { InputError, type Method } from '../runtime/light.js';
+import { type CommonOptions, interruption, printResult } from './output.js';
+import { ProgressBar } from './progress.js';
+import { report } from './report/command.js';
+import { configFor } from './run.js';
+
+interface CompareOptions extends CommonOptions {
+  controllers: Method[];
+  r0: number[];
+  seeds: number[];
+  episodes?: number;
+  out: string;
+  list?: boolean;
+}
+
+interface Cell extends Experiment {
+  file: string;
+}
+
+// Roughly how long each takes, for the time left.
+const EFFORT: Record<Method, number> = { integrator: 1, ideal: 0.7, pclb: 3.5, 'pclb-linear': 5, po4ao: 6.5 };
+
+const quoted = (word: string): string => (/^[\w./=,:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+
+function commandFor({ controller, config, file }: Cell, options: CompareOptions): string {
+  const given = {
+    controller,
+    r0: config.simulator.sky.r0M,
+    seed: config.seed,
+    episodes: options.episodes,
+    preset: options.preset,
+    config: options.config,
+    set: options.set,
+    data: options.data,
+    out: join(options.out, file),
+  };
+  const words = Object.entries(given).flatMap(([name, values]) =>
+    [values ?? []].flat().flatMap((value) => [`--${name}`, quoted(String(value))]),
+  );
+  return ['pclb', 'run', ...words].join(' ');
+}
+
+async function cellsToDo(options: CompareOptions, results: Store): Promise<Cell[]> {
+  const cells = options.seeds.flatMap((seed) =>
+    options.controllers.flatMap((controller) =>
+      options.r0.map((r0) => ({
+        controller,
+        config: configFor({ ...options, controller, r0, seed }),
+        file: `${controller}_r0-${r0}_seed-${seed}.json`,
+      })),
+    ),
+  );
+  const toDo: Cell[] = [];
+  for (const cell of cells) {
+    const done = await results.read(cell.file, decodeResult);
+    if (!done) toDo.push(cell);
+    else if (done.settingsId !== settingsIdOf(cell)) {
+      throw new InputError(
+        `${join(options.out, cell.file)} was run with other settings; choose another --out, or move it away`,
+      );
+    }
+  }
+  return toDo;
+}
+
+export async function compare(options: CompareOptions): Promise<void> {
+  const results = new Store(options.out);
+  const cells = await cellsToDo(options, results);
+  if (options.list) {
+    const commands = cells.map((cell) => commandFor(cell, options));
+    return printResult(options, commands, commands.join('\n'));
+  }
+
+  const store = new Store(options.data);
+  const signal = interruption();
+  const bar = new ProgressBar();
+  const total = cells.reduce((sum, { controller }) => sum + EFFORT[controller], 0);
+  let done = 0;
+  try {
+    for (const [index, cell] of cells.entries()) {
+      const show = (phase: string, fraction: number): void => {
+        const share = (done + (phase === 'episodes' ? fraction * EFFORT[cell.controller] : 0)) / total;
+        bar.report('compare', share, `run ${index + 1} of ${cells.length}: ${phase} ${Math.floor(100 * fraction)}%`);
+      };
+      await results.write(cell.file, encodeResult(await runExperiment(cell, store, { signal, report: show })));
+      done += EFFORT[cell.controller];
+    }
+  } catch (error) {
+    throw signal.aborted ? new Error('interrupted; the same command goes on from the last finished run') : error;
+  } finally {
+    bar.finish();
+  }
+  await report([options.out], options);
+}

@@ -1,0 +1,130 @@
+// The `pclb` command's arguments. Each command loads only when it is called, so that `pclb ctl` starts quickly.
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { type MethodName, methods, usageOf } from '../protocol/index.js';
+import { InputError, type Method, METHODS } from '../runtime/light.js';
+
+function number(text: string): number {
+  if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('It must be a number.');
+  return Number(text);
+}
+
+function wholeNumber(low: number, high: number) {
+  return (text: string): number => {
+    const value = number(text);
+    if (Number.isInteger(value) && value >= low && value <= high) return value;
+    throw new InvalidArgumentError(`It must be a whole number from ${low} to ${high}.`);
+  };
+}
+
+function method(text: string): Method {
+  const known = METHODS.find((name) => name === text);
+  if (!known) throw new InvalidArgumentError(`Choose from ${METHODS.join(', ')}.`);
+  return known;
+}
+
+const listOf =
+  <Item>(parse: (text: string) => Item) =>
+  (text: string): Item[] => [...new Set(text.split(',').map((item) => parse(item.trim())))];
+
+const program = new Command('pclb')
+  .description('Real-time adaptive-optics control with a learned policy.')
+  .exitOverride();
+
+function command(parent: Command, name: string, description: string, example: string): Command {
+  return parent.command(name).description(description).addHelpText('after', `\nExample:\n  pclb ${example}`);
+}
+
+const json = (): Option => new Option('--json', 'print one JSON value and nothing else');
+const data = (): Option => new Option('--data <dir>', 'the store').default('./pclb-data');
+
+function configured(parent: Command, name: string, description: string, example: string): Command {
+  return command(parent, name, description, example)
+    .option('--preset <name>', 'the bench to start from', 'demo')
+    .option('--config <file>', 'a TOML file of settings over the preset')
+    .option('--set <key=value>', 'one setting over both; repeatable', (item, all: string[] = []) => [...all, item])
+    .addOption(data())
+    .addOption(json());
+}
+
+configured(program, 'serve', 'Run the server.', 'serve --set simulator.sky.r0M=0.07')
+  .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .option('--port <port>', 'the port; 0 takes a free one', wholeNumber(0, 65_535), 8470)
+  .action(async (options) => (await import('./serve.js')).serve(options));
+
+const methodHelp = (Object.keys(methods) as MethodName[]).map(
+  (name) => `  ${usageOf(name)}\n      ${methods[name].summary}`,
+);
+command(program, 'ctl', 'Make one call to a running server.', 'ctl controller.select name=integrator')
+  .argument('<method>')
+  .argument('[params...]', 'each as key=value')
+  .option('--url <url>', "the server's address", 'http://127.0.0.1:8470')
+  .addOption(data())
+  .addOption(json())
+  .addHelpText('after', `\nMethods:\n${methodHelp.join('\n')}`)
+  .action(async (name, params, options) => (await import('./ctl.js')).ctl(name, params, options));
+
+configured(
+  program,
+  'run',
+  'Run one lockstep experiment, from calibration to result.',
+  'run --controller pclb --r0 0.07',
+)
+  .addOption(new Option('--controller <name>', 'what controls the mirror').choices(METHODS).default('pclb'))
+  .option('--r0 <metres>', 'Fried parameter at 500 nm', number)
+  .option('--seed <n>', 'fixes the sky, the noise and the training', number)
+  .option('--episodes <n>', 'episodes on the sky', number)
+  .option('--policy <file>', 'score this policy as it is, without learning')
+  .option('--out <file>', 'also write the result, with its images, for `pclb report`')
+  .action(async (options) => (await import('./run.js')).run(options));
+
+configured(
+  program,
+  'compare',
+  'Run controllers over a range of seeing on the same skies, and report.',
+  'compare --r0 0.07,0.16 --seeds 1,2',
+)
+  .option('--controllers <names>', 'separated by commas', listOf(method), [...METHODS])
+  .option('--r0 <metres>', 'separated by commas', listOf(number), [0.05, 0.07, 0.1, 0.16])
+  .option('--seeds <list>', 'separated by commas', listOf(number), [1, 2, 3])
+  .option('--episodes <n>', 'episodes on the sky', number)
+  .option('--out <dir>', 'where each run and the report go; runs already there are kept', './pclb-results')
+  .option('--list', 'print the `pclb run` command of each run still to do, and run none')
+  .action(async (options) => (await import('./compare.js')).compare(options));
+
+command(program, 'report', 'Merge runs into one HTML page, with the numbers as CSV and FITS.', 'report pclb-results')
+  .argument('[paths...]', 'result files, or folders of them', ['./pclb-results'])
+  .option('--out <dir>', 'where to write (default: beside the first result)')
+  .addOption(json())
+  .action(async (paths, options) => (await import('./report/command.js')).report(paths, options));
+
+configured(
+  program,
+  'config',
+  'Print the configuration that these options give.',
+  'config --preset vlt > bench.toml',
+).action(async (options) => (await import('./config.js')).printConfig(options));
+
+const bench = program.command('bench').description('Time the real code paths.');
+configured(
+  bench,
+  'frame',
+  'Time one frame of the policy, from observation to command, on one thread.',
+  'bench frame --set policy.filters=32',
+).action(async (options) => (await import('./bench-frame.js')).benchFrame(options));
+configured(bench, 'loop', 'Time the closed loop in real time, with the trainer running.', 'bench loop --seconds 60')
+  .option('--seconds <n>', 'how long to measure', wholeNumber(1, 86_400), 60)
+  .action(async (options) => (await import('./bench-loop.js')).benchLoop(options));
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    process.stderr.write(`pclb: ${(error as Error).message.replaceAll(/\s*[\r\n]+\s*/g, ' ')}\n`);
+    process.exitCode = error instanceof InputError ? 2 : 1;
+  }
+}

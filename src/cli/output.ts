@@ -1,0 +1,19 @@
+// What commands have in common. Results go to standard output, and everything else to standard error.
+import type { ConfigSources } from '../runtime/index.js';
+
+export interface CommonOptions extends ConfigSources {
+  data: string;
+  json?: boolean;
+}
+
+export function printResult(options: { json?: boolean }, value: unknown, text: string): void {
+  process.stdout.write(`${options.json ? JSON.stringify(value) : text}\n`);
+}
+
+/** Aborted by the first Ctrl-C or SIGTERM. `npm start` passes each on, so that one may come twice. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+    process.on(signal, () => controller.abort(new Error('interrupted')));
+  return controller.signal;
+}

@@ -1,0 +1,36 @@
+import { once } from 'node:events';
+import { loadConfig, Refusal, Service, Store } from '../runtime/index.js';
+import { findOrCreateToken } from '../runtime/light.js';
+import { listen, type Server } from '../server/index.js';
+import { createLog } from './log.js';
+import { type CommonOptions, interruption, printResult } from './output.js';
+import { ProgressBar } from './progress.js';
+
+export async function serve(options: CommonOptions & { host: string; port: number }): Promise<void> {
+  const interrupted = once(interruption(), 'abort');
+  const config = loadConfig(options);
+  const store = new Store(options.data);
+  const token = findOrCreateToken(options.data);
+  const log = createLog();
+  const bar = new ProgressBar();
+  const service = new Service(config, store, log);
+  service.on('progress', (name, fraction) => bar.report(name, fraction));
+  service.on('idle', () => bar.finish());
+
+  let server: Server | undefined;
+  try {
+    server = await listen(service, { ...options, token, log });
+    printResult(options, { url: server.url }, `Listening on ${server.url}. Try \`npx pclb ctl status\`; Ctrl-C stops.`);
+    // Only a simulated bench may start by itself like this. An operator who opens the loop meanwhile takes over.
+    const startFailed = new Promise<Error>((resolve) => {
+      service.closeLoop().catch((error: Error) => error instanceof Refusal || resolve(error));
+    });
+    const ending = await Promise.race([interrupted, service.died, startFailed]);
+    if (ending instanceof Error) throw ending;
+  } finally {
+    bar.finish();
+    await service.stop();
+    await server?.close();
+  }
+  log.info('stopped, with the mirror flat');
+}

@@ -1,0 +1,3 @@
+export { Client, type ClientOptions } from './client.js';
+export * from './methods.js';
+export * from './wire.js';

@@ -1,0 +1,101 @@
+// Signs of the loop's health that a real bench has too. The reward is not one: a saturated sensor reads small.
+import type { CameraDescription, MirrorDescription } from '../hal/index.js';
+
+// In pixels. Nearer to a rim than this, a pixel is partly lit and counts for neither side.
+const RIM_WIDTH = 0.6;
+// Long enough for wind to average out much of the turbulence, short enough to catch a cliff within a few tens of frames.
+const SHAPE_FRAMES = 32;
+
+/**
+ * Light outside the pupil images over light inside them. Only the sharp core of the star is diffracted out there,
+ * so this rises with the Strehl ratio however saturated the sensor is.
+ */
+export class DiffractedLight {
+  private readonly inside: number[] = [];
+  private readonly outside: number[] = [];
+
+  constructor({ shape: [height, width], pupils }: CameraDescription) {
+    for (let pixel = 0; pixel < height * width && pupils.length > 0; pixel++) {
+      const [y, x] = [Math.floor(pixel / width), pixel % width];
+      const beyondRim = Math.min(...pupils.map((pupil) => Math.hypot(y - pupil.y, x - pupil.x) - pupil.diameter / 2));
+      if (Math.abs(beyondRim) > RIM_WIDTH) (beyondRim < 0 ? this.inside : this.outside).push(pixel);
+    }
+  }
+
+  /** NaN for a camera without pupil images, which no comparison then fails. */
+  measure(pixels: Float32Array): number {
+    return meanOver(pixels, this.outside) / meanOver(pixels, this.inside);
+  }
+}
+
+function meanOver(values: Float32Array, indices: number[]): number {
+  let sum = 0;
+  for (let index = 0; index < indices.length; index++) sum += values[indices[index]];
+  return sum / indices.length;
+}
+
+/**
+ * Steps between neighbouring actuators in the mirror's recent mean shape. A false lock holds a cliff
+ * of several waves in one place, which turbulence does not.
+ */
+export class MirrorSteps {
+  private readonly mean: Float32Array;
+  private readonly surface: Float32Array;
+  /** Cells whose boundary with a neighbour lies in the pupil, each followed by that neighbour. */
+  private readonly pairs: number[] = [];
+
+  constructor(private readonly mirror: MirrorDescription) {
+    const { actuatorsAcross: across, obstruction } = mirror.geometry;
+    const radius = (across - 1) / 2;
+    this.mean = new Float32Array(across ** 2);
+    this.surface = new Float32Array(across ** 2);
+    for (let cell = 0; cell < across ** 2; cell++) {
+      const [y, x] = [Math.floor(cell / across) - radius, (cell % across) - radius];
+      const isLit = (down: number, right: number): boolean => {
+        const distance = Math.hypot(y + down, x + right);
+        return distance <= radius && distance > obstruction * radius;
+      };
+      if (isLit(0.5, 0)) this.pairs.push(cell, cell + across);
+      if (isLit(0, 0.5)) this.pairs.push(cell, cell + 1);
+    }
+  }
+
+  clear(): void {
+    this.mean.fill(0);
+  }
+
+  add(command: Float32Array): void {
+    const { mean } = this;
+    for (let cell = 0; cell < mean.length; cell++) mean[cell] += (command[cell] - mean[cell]) / SHAPE_FRAMES;
+  }
+
+  measure(): { steepestNm: number; rmsNm: number } {
+    const { pairs, surface } = this;
+    this.spreadToNeighbours();
+    let steepest = 0;
+    let squares = 0;
+    for (let pair = 0; pair < pairs.length; pair += 2) {
+      const step = surface[pairs[pair]] - surface[pairs[pair + 1]];
+      steepest = Math.max(steepest, Math.abs(step));
+      squares += step * step;
+    }
+    return {
+      steepestNm: steepest * this.mirror.unitNm,
+      rmsNm: Math.sqrt((2 * squares) / pairs.length) * this.mirror.unitNm,
+    };
+  }
+
+  /** Commands overshoot at the rim where the surface does not, so it is the surface that is judged. */
+  private spreadToNeighbours(): void {
+    const { actuatorsAcross: across, coupling } = this.mirror.geometry;
+    const { mean, surface } = this;
+    const along = (cell: number, x: number): number =>
+      cell < 0 || cell >= mean.length
+        ? 0
+        : mean[cell] + coupling * ((x > 0 ? mean[cell - 1] : 0) + (x < across - 1 ? mean[cell + 1] : 0));
+    for (let cell = 0; cell < mean.length; cell++) {
+      const x = cell % across;
+      surface[cell] = along(cell, x) + coupling * (along(cell - across, x) + along(cell + across, x));
+    }
+  }
+}

@@ -1,0 +1,63 @@
+// The live policy and, while it is on trial, the one before it, loaded and ready to take over again.
+import type { PolicyController } from './controllers.js';
+import type { Loop, Reconstructor } from './loop.js';
+
+export interface LoadedPolicy {
+  controller: PolicyController;
+  reconstructor: Reconstructor;
+  version: number;
+}
+
+/** Only between frames. The loop's history and accumulated command carry over every change. */
+export class PolicySlot {
+  private current: LoadedPolicy | undefined;
+  private fallback: LoadedPolicy | undefined;
+
+  /** `later` runs a task in the slack of another frame. */
+  constructor(
+    private readonly loop: Loop,
+    private readonly later: (task: () => Promise<void>) => void,
+  ) {}
+
+  get live(): LoadedPolicy {
+    if (!this.current) throw new Error('there is no policy yet');
+    return this.current;
+  }
+
+  get isOnTrial(): boolean {
+    return this.fallback !== undefined;
+  }
+
+  /** The outgoing policy stays loaded until `keep` or `rollBack`. */
+  async install(policy: LoadedPolicy): Promise<void> {
+    this.keep();
+    this.fallback = this.current;
+    await this.goLive(policy);
+  }
+
+  keep(): void {
+    const { fallback: retired, current } = this;
+    this.fallback = undefined;
+    if (!retired) return;
+    this.later(async () => {
+      await retired.controller.release();
+      if (retired.reconstructor !== current?.reconstructor) await retired.reconstructor.release();
+    });
+  }
+
+  async rollBack(): Promise<void> {
+    const { fallback, current: failed } = this;
+    if (!fallback) return;
+    await this.goLive(fallback);
+    this.fallback = failed;
+    this.keep();
+  }
+
+  private async goLive(policy: LoadedPolicy): Promise<void> {
+    const { loop, current: old } = this;
+    this.current = policy;
+    loop.policyVersion = policy.version;
+    if (old && loop.reconstructor === old.reconstructor) loop.reconstructor = policy.reconstructor;
+    if (old && loop.driver === old.controller) await loop.drive(policy.controller);
+  }
+}

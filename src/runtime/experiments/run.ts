@@ -1,0 +1,124 @@
+// One lockstep experiment, from calibration to result.
+import { type Policy, policyId, policyOf } from '../../learning/index.js';
+import { type Choice, policyMismatch } from '../../rtc/index.js';
+import { describeSimulatedBench } from '../../sim-backend/index.js';
+import { type ConfigSources, loadConfig, withSettings } from '../config.js';
+import type { Config } from '../config-schema.js';
+import { InputError } from '../errors.js';
+import { digest, ensureBootstrapped, onCalibratedRig } from '../preparation.js';
+import type { Pretrained } from '../procedures/curriculum.js';
+import { warmUpWithIntegrator } from '../procedures/integrator-warm-up.js';
+import { OnlineLearning } from '../procedures/online-learning.js';
+import type { Operation } from '../procedures/operation.js';
+import type { Store } from '../store.js';
+import { scoreEpisodes } from './episodes.js';
+import type { Method } from './methods.js';
+import type { RunResult } from './result.js';
+import { tuneIntegrator } from './tune-integrator.js';
+
+export interface Experiment {
+  controller: Method;
+  config: Config;
+  /** Scored as it is, in place of the bootstrap and the learning. */
+  policy?: Policy;
+}
+
+const LINEAR = { reconstructor: { kind: 'linear' } };
+const IDEAL = { simulator: { sensor: { kind: 'ideal' } } };
+
+export function experimentConfig(controller: Method, sources: ConfigSources): Config {
+  const implied = { integrator: {}, po4ao: LINEAR, 'pclb-linear': LINEAR, pclb: {}, ideal: {} }[controller];
+  const config = loadConfig(sources, { ...implied, bench: { clock: 'lockstep' } });
+  const forced = { integrator: {}, po4ao: {}, 'pclb-linear': LINEAR, pclb: {}, ideal: IDEAL }[controller];
+  return withSettings(config, forced, { bench: { clock: 'lockstep' } });
+}
+
+export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
+  digest([controller, config, policy && policyId(policy)]);
+
+function describe(
+  experiment: Experiment,
+): Pick<RunResult, 'controller' | 'r0M' | 'seed' | 'setup' | 'settingsId' | 'summary'> {
+  const { seed, bench, mirror, simulator, experiment: plan, training } = experiment.config;
+  const { r0M, ...sky } = simulator.sky;
+  const optics = [
+    simulator.pupilPixels,
+    simulator.mirrorShiftPitches,
+    { ...simulator.sensor, kind: '' },
+    simulator.science,
+  ];
+  const summary =
+    `${bench.diameterM} m pupil, ${mirror.actuatorsAcross} × ${mirror.actuatorsAcross} actuators, ${bench.frameRateHz} Hz, ` +
+    `delay ${bench.delayFrames}, wind ${sky.windMPerS} m/s, magnitude ${sky.magnitude}, Strehl ratio at ` +
+    `${simulator.science.wavelengthNm} nm, ${plan.episodes} episodes of ${training.episodeFrames} frames`;
+  const setup = digest([bench, mirror, optics, sky, plan.episodes, plan.changes, training.episodeFrames]);
+  return { controller: experiment.controller, r0M, seed, setup, settingsId: settingsIdOf(experiment), summary };
+}
+
+/** What the loop closes with, and what it goes on learning from. */
+interface Start {
+  choice: Choice;
+  policy?: Policy;
+  pretrained?: Pretrained;
+}
+
+async function prepare({ controller, config, policy }: Experiment, store: Store, operation: Operation): Promise<Start> {
+  if (policy) {
+    if (controller === 'integrator' || controller === 'ideal')
+      throw new InputError(`--policy cannot be used with --controller ${controller}`);
+    const mismatch = policyMismatch(policy, describeSimulatedBench(config));
+    if (mismatch) throw new InputError(mismatch);
+    return { choice: { name: 'policy' }, policy };
+  }
+  const isPclb = controller === 'pclb' || controller === 'pclb-linear';
+  // The other controllers need the bootstrap only for a learned reconstructor.
+  const bootstrapped =
+    isPclb || (config.reconstructor.kind === 'learned' && controller !== 'ideal')
+      ? await ensureBootstrapped(config, store, operation)
+      : undefined;
+  const lender = bootstrapped && policyOf(bootstrapped.state);
+
+  if (controller === 'integrator' || controller === 'ideal') {
+    const settings = await tuneIntegrator(config, store, operation, lender);
+    return { choice: { name: 'integrator', settings, reconstructor: lender ? 'learned' : 'linear' }, policy: lender };
+  }
+  const pretrained = isPclb
+    ? bootstrapped!
+    : await onCalibratedRig(config, store, operation, async (rig) => {
+        if (lender) await rig.usePolicy(lender);
+        await rig.backend.changeConditions({ skyName: 'warm-up' });
+        return warmUpWithIntegrator(rig, operation);
+      });
+  return { choice: { name: 'policy' }, policy: policyOf(pretrained.state), pretrained };
+}
+
+export async function runExperiment(experiment: Experiment, store: Store, operation: Operation): Promise<RunResult> {
+  const { config } = experiment;
+  const startedMs = performance.now();
+  const { choice, policy, pretrained } = await prepare(experiment, store, operation);
+
+  return onCalibratedRig(config, store, operation, async (rig) => {
+    if (policy) await rig.usePolicy(policy);
+    // Every controller meets this sky at its first frame, and nothing was trained or tuned on it.
+    await rig.backend.changeConditions({ skyName: 'scored' });
+    await rig.selectSource('sky');
+    const learning = pretrained && config.training.enabled ? new OnlineLearning(rig, pretrained) : undefined;
+    try {
+      await rig.close(choice);
+      const scores = await scoreEpisodes(rig, operation, learning && (() => learning.update()));
+      const integrator = choice.name === 'integrator' ? choice.settings : undefined;
+      const seconds = (performance.now() - startedMs) / 1000;
+      return {
+        format: 'pclb-run',
+        version: 1,
+        ...describe(experiment),
+        ...scores,
+        integrator,
+        learning: learning?.counts,
+        seconds,
+      };
+    } finally {
+      await learning?.stop();
+    }
+  });
+}

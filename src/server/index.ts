@@ -1,0 +1,1 @@
+export { listen, type Server } from './server.js';

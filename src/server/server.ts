@@ -1,0 +1,65 @@
+// The HTTP routes and the socket.
+import websocket from '@fastify/websocket';
+import { fastify } from 'fastify';
+import type { Logger } from 'pino';
+import { InputError, reasonOf, type Service } from '../runtime/index.js';
+import { Access } from './access.js';
+import { Connection } from './connection.js';
+import { createMetrics } from './metrics.js';
+
+// Even valid MessagePack can cost a hundred times its size in memory.
+const MAX_MESSAGE_BYTES = 64 * 1024;
+// The socket has its own `auth`.
+const OPEN_ROUTES = new Set(['/healthz', '/readyz', '/ws']);
+
+export interface ServerOptions {
+  host: string;
+  port: number;
+  token: string;
+  log: Logger;
+}
+
+export interface Server {
+  url: string;
+  close(): Promise<void>;
+}
+
+export async function listen(service: Service, { host, port, token, log }: ServerOptions): Promise<Server> {
+  const access = new Access(token, host);
+  const metrics = createMetrics(service);
+  const app = fastify({ forceCloseConnections: true });
+  await app.register(websocket, {
+    options: { maxPayload: MAX_MESSAGE_BYTES },
+    // A polite close would wait for ever on a stalled viewer.
+    preClose() {
+      for (const socket of app.websocketServer.clients) socket.terminate();
+    },
+  });
+
+  app.addHook('onRequest', async ({ headers, routeOptions }, reply) => {
+    const problem = access.crossSiteProblem(headers);
+    if (problem) return reply.code(403).send({ error: problem });
+    if (access.anyoneMayWatch || OPEN_ROUTES.has(routeOptions.url ?? '') || access.bearsToken(headers))
+      return undefined;
+    return reply
+      .code(401)
+      .header('www-authenticate', 'Bearer')
+      .send({ error: 'beyond loopback, watching needs the token' });
+  });
+  app.get('/', () => ({ name: 'pclb-rtc', routes: ['/api/status', '/metrics', '/healthz', '/readyz', '/ws'] }));
+  app.get('/healthz', () => ({ healthy: true }));
+  app.get('/readyz', (_, reply) => reply.code(service.isReady ? 200 : 503).send({ ready: service.isReady }));
+  app.get('/api/status', () => service.status());
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
+  app.get('/ws', { websocket: true }, (socket, { headers }) => {
+    void new Connection(socket, access.bearsToken(headers), { service, access, log });
+  });
+
+  try {
+    return { url: await app.listen({ host, port }), close: () => app.close() };
+  } catch (error) {
+    throw new InputError(
+      `cannot listen on ${host} port ${port}: ${reasonOf(error)}; choose another with --host or --port`,
+    );
+  }
+}

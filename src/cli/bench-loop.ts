@@ -1,5 +1,6 @@
 // The served system without its sockets, measured over every frame.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mean } from '../compute/index.js';
 import { loadConfig, Service, Store } from '../runtime/index.js';
 import { createLog } from './log.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
@@ -34,7 +35,7 @@ async function measure(service: Service, seconds: number, tick: (fraction: numbe
     framesPerS: (after.frame - before.frame) / elapsedS(),
     missedShare: (skipped + late) / (handled + skipped),
     swaps: after.training.swaps - before.training.swaps,
-    strehl: strehls.reduce((sum, strehl) => sum + strehl) / strehls.length,
+    strehl: mean(strehls),
     scheduling: after.scheduling,
   };
   const text = [

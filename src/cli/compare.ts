@@ -57,7 +57,11 @@ async function cellsToDo(options: CompareOptions, results: Store): Promise<Cell[
   for (const cell of cells) {
     const done = await results.read(cell.file, decodeResult);
     if (!done) toDo.push(cell);
-    else if (done.settingsId !== settingsIdOf(cell)) {
+    else if (
+      done.settingsId !== settingsIdOf(cell) ||
+      done.seed !== cell.config.seed ||
+      done.r0M !== cell.config.simulator.sky.r0M
+    ) {
       throw new InputError(
         `${join(options.out, cell.file)} was run with other settings; choose another --out, or move it away`,
       );

@@ -15,3 +15,4 @@ export {
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineSettings, engineSettings } from './settings.js';
+export { mean } from './statistics.js';

@@ -30,7 +30,7 @@ import { InputError } from './errors.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
 import { MAX_SCRIPT_FRAMES } from './procedures/settings.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
-import type { Scheduling } from './workers/scheduling.js';
+import { lowerPriority, presentThreads, type Scheduling } from './workers/scheduling.js';
 import { Thread } from './workers/thread.js';
 
 // A script's frames must still be there when a busy trainer comes for them.
@@ -57,6 +57,8 @@ export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, f
   private policyVersion = 0;
   private loop: Thread<LoopControl, LoopOptions>;
   private isLoopLost = false;
+  /** Listed before the bench's and the loop's threads exist. */
+  private readonly otherThreads = presentThreads();
   private readonly openings = new Int32Array(new SharedArrayBuffer(4));
 
   constructor(readonly config: Config) {
@@ -159,7 +161,10 @@ export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, f
 
   private startLoop(): Thread<LoopControl, LoopOptions> {
     const events: LoopEvents = {
-      started: (scheduling) => (this.scheduling = scheduling),
+      started: (scheduling) => {
+        this.scheduling = scheduling;
+        if (scheduling === 'normal' && this.bench.clock === 'realtime') lowerPriority(this.otherThreads);
+      },
       stateChanged: (state) => this.enter(state),
       judged: (verdict, frame) => {
         if (verdict.kind === 'rolledBack') this.policy = this.fallback;

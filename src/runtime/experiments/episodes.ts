@@ -1,13 +1,12 @@
 // Scores a closed loop episode by episode, by what the science camera sees.
+import { mean } from '../../compute/index.js';
 import type { LongExposure } from '../../hal/index.js';
 import type { RecordSpan, Verdict } from '../../rtc/index.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
 import type { Rig } from '../rig.js';
-import { convergedEpisodes, type EpisodeResult, type RunResult } from './result.js';
+import { convergedEpisodes, type EpisodeResult, type RunResult, stackExposures } from './result.js';
 
 const IMAGES_PER_EPISODE = 100;
-
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
 /** In lockstep a record's index is its frame. */
 function summarise(rig: Rig, { first, count }: RecordSpan): Omit<EpisodeResult, 'reacquisitions'> {
@@ -19,14 +18,6 @@ function summarise(rig: Rig, { first, count }: RecordSpan): Omit<EpisodeResult, 
     reward: -mean(column('residual').map((residual) => (residual * rig.bench.mirror.unitNm) ** 2)),
     diffractedLight: Number.isFinite(diffractedLight) ? diffractedLight : null,
   };
-}
-
-function stack(exposures: LongExposure[]): RunResult['exposure'] {
-  const images = Object.entries(exposures[0].images).map(([name, first]) => {
-    const averaged = Array.from(first, (_, pixel) => mean(exposures.map(({ images: some }) => some[name][pixel])));
-    return [name, averaged.map((value) => Number(value.toPrecision(5)))] as const;
-  });
-  return { ...exposures[0], images: Object.fromEntries(images) };
 }
 
 export async function scoreEpisodes(
@@ -62,5 +53,9 @@ export async function scoreEpisodes(
     if (episode < experiment.episodes) await betweenEpisodes?.();
     advance(1);
   }
-  return { strehl: mean(episodes.slice(-converged).map(({ strehl }) => strehl)), episodes, exposure: stack(exposures) };
+  return {
+    strehl: mean(episodes.slice(-converged).map(({ strehl }) => strehl)),
+    episodes,
+    exposure: stackExposures(exposures),
+  };
 }

@@ -1,5 +1,7 @@
 // What one run gives, and its JSON file.
 import { z } from 'zod';
+import { mean } from '../../compute/index.js';
+import type { LongExposure } from '../../hal/index.js';
 import { integratorSettings } from '../../rtc/index.js';
 import { METHODS } from './methods.js';
 
@@ -20,7 +22,7 @@ const resultSchema = z.object({
   seed: z.int(),
   /** Runs can be compared if they agree on `setup`, which covers the bench and the sky but for r0 and the seed. */
   setup: z.string(),
-  /** Covers every setting. */
+  /** Covers every setting but r0 and the seed. */
   settingsId: z.string(),
   summary: z.string(),
   strehl: z.number(),
@@ -30,9 +32,9 @@ const resultSchema = z.object({
   seconds: z.number(),
   exposure: z
     .object({
-      side: z.int().positive(),
+      side: z.int().positive().multipleOf(2),
       samplesPerLambdaOverD: z.number().positive(),
-      images: z.record(z.string(), z.array(z.number())),
+      images: z.record(z.string().regex(/^[a-zA-Z]{1,32}$/), z.array(z.number())),
     })
     .refine(
       ({ side, images }) =>
@@ -44,6 +46,19 @@ const resultSchema = z.object({
 
 export type RunResult = z.infer<typeof resultSchema>;
 export type EpisodeResult = z.infer<typeof episode>;
+
+export type Exposure = RunResult['exposure'];
+
+/** Five digits are more than the sky's randomness leaves, and halve the file. */
+export function stackExposures(exposures: (Exposure | LongExposure)[]): Exposure {
+  const images = Object.keys(exposures[0].images).map((name) => {
+    const averaged = Array.from(exposures[0].images[name], (_, pixel) =>
+      mean(exposures.map((exposure) => exposure.images[name][pixel])),
+    );
+    return [name, averaged.map((value) => Number(value.toPrecision(5)))] as const;
+  });
+  return { ...exposures[0], images: Object.fromEntries(images) };
+}
 
 /** The episodes that count as converged: the last ten, or the later half of a short run. */
 export const convergedEpisodes = (episodes: number): number => Math.min(10, Math.ceil(episodes / 2));

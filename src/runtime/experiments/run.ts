@@ -34,7 +34,7 @@ export function experimentConfig(controller: Method, sources: ConfigSources): Co
 }
 
 export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
-  digest([controller, config, policy && policyId(policy)]);
+  digest([controller, withSettings(config, { seed: 0, simulator: { sky: { r0M: 1 } } }), policy && policyId(policy)]);
 
 function describe(
   experiment: Experiment,

@@ -41,7 +41,7 @@ function configured(parent: Command, name: string, description: string, example:
   return command(parent, name, description, example)
     .option('--preset <name>', 'the bench to start from', 'demo')
     .option('--config <file>', 'a TOML file of settings over the preset')
-    .option('--set <key=value>', 'one setting over both; repeatable', (item, all: string[] = []) => [...all, item])
+    .option('--set <key=value>', 'one setting over both; repeatable', (item, all?: string[]) => [...(all ?? []), item])
     .addOption(data())
     .addOption(json());
 }

@@ -44,7 +44,9 @@ export class Engine {
     }
     return {
       run,
-      warm: async () => void (await run(mapValues(shapes, (shape) => new Float32Array(sizeOf(shape))))),
+      async warm() {
+        await run(mapValues(shapes, (shape) => new Float32Array(sizeOf(shape))));
+      },
       release: () => session.release(),
     };
   }

@@ -89,7 +89,6 @@ function innerFloat32(limit: number): number {
 }
 
 export function allFinite(values: Float32Array): boolean {
-  let zero = 0;
-  for (let index = 0; index < values.length; index++) zero += values[index] * 0;
-  return zero === 0;
+  for (let index = 0; index < values.length; index++) if (!Number.isFinite(values[index])) return false;
+  return true;
 }

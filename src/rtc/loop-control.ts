@@ -44,7 +44,7 @@ export class LoopControl {
   private restFrames: number | undefined;
   private readonly staged: (() => Promise<void>)[] = [];
   /** Callers waiting on frames. A lockstep loop runs only while there is one. */
-  private waiting: { isDone(): boolean; resolve(): void }[] = [];
+  private readonly waiting = new Set<{ isDone(): boolean; resolve(): void }>();
   private openingsSeen: number;
   private stopping = false;
 
@@ -60,7 +60,7 @@ export class LoopControl {
     const { loop } = this;
     const freeRunning = this.options.bench.description.clock === 'realtime';
     while (!this.stopping || loop.driver || !loop.mirror.isFlat) {
-      const paused = !freeRunning && this.waiting.length === 0;
+      const paused = !freeRunning && this.waiting.size === 0;
       const handled = paused ? await sleep(1, false) : await loop.step();
       // In lockstep a frame that is slow to come must not change the result.
       if (!handled && this.state.loop !== 'closed' && (freeRunning || paused || this.stopping))
@@ -69,8 +69,7 @@ export class LoopControl {
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
       if (this.staged.length > 0) await this.staged.shift()!();
-      if (this.waiting.length > 0)
-        this.waiting = this.waiting.filter((caller) => !caller.isDone() || void caller.resolve());
+      for (const caller of this.waiting) if (caller.isDone() && this.waiting.delete(caller)) caller.resolve();
     }
   }
 
@@ -260,6 +259,6 @@ export class LoopControl {
   }
 
   private until(isDone: () => boolean): Promise<void> {
-    return new Promise((resolve) => this.waiting.push({ isDone, resolve }));
+    return new Promise((resolve) => this.waiting.add({ isDone, resolve }));
   }
 }

@@ -52,7 +52,7 @@ export async function listen(service: Service, { host, port, token, log }: Serve
   app.get('/api/status', () => service.status());
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
   app.get('/ws', { websocket: true }, (socket, { headers }) => {
-    void new Connection(socket, access.bearsToken(headers), { service, access, log });
+    new Connection(socket, access.bearsToken(headers), { service, access, log });
   });
 
   try {

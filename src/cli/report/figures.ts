@@ -83,7 +83,13 @@ export function strehlAgainstSeeing(cells: Cell[]): string {
     marginRight: 230,
     marginBottom: 42,
     grid: true,
-    x: { label: 'r₀ at 500 nm (m)', labelAnchor: 'center', ticks: distinct(cells.map(({ r0M }) => r0M)), tickFormat: String, inset: 14 },
+    x: {
+      label: 'r₀ at 500 nm (m)',
+      labelAnchor: 'center',
+      ticks: distinct(cells.map(({ r0M }) => r0M)),
+      tickFormat: String,
+      inset: 14,
+    },
     y: { label: 'Long-exposure Strehl ratio', domain: [0, 1] },
     marks,
   });

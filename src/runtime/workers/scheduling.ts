@@ -1,5 +1,6 @@
 // How each thread asks Linux to be scheduled. Elsewhere these calls would change the whole process, so none is made.
 import { readdirSync } from 'node:fs';
+import { getPriority } from 'node:os';
 import koffi from 'koffi';
 
 const SCHED_FIFO = 1;
@@ -8,11 +9,15 @@ const SCHED_IDLE = 5;
 const SCHED_RESET_ON_FORK = 0x40000000;
 const PR_SET_TIMERSLACK = 29;
 const PRIO_PROCESS = 0;
+// glibc has a wrapper only from 2.41 on.
+const SYS_SCHED_SETATTR = process.arch === 'x64' ? 314 : 274;
+const SHORT_SLICE_NS = 500_000;
 const LOWEST_NICE = 19;
 
 const libc = process.platform === 'linux' ? koffi.load('libc.so.6') : undefined;
 const setScheduler = libc?.func('int sched_setscheduler(int thread, int policy, const int *priority)');
 const setpriority = libc?.func('int setpriority(int which, int thread, int nice)');
+const syscall = libc?.func('long syscall(long number, long thread, const void *attributes, long flags)');
 const prctl = libc?.func('int prctl(int option, unsigned long value, unsigned long, unsigned long, unsigned long)');
 
 export type Scheduling = 'realtime' | 'normal';
@@ -20,7 +25,11 @@ export type Scheduling = 'realtime' | 'normal';
 /** Real-time priority needs CAP_SYS_NICE or an rtprio limit. Precise timers need nothing. */
 export function scheduleOnTime(priority: number): Scheduling {
   prctl?.(PR_SET_TIMERSLACK, 1, 0, 0, 0);
-  return setScheduler?.(0, SCHED_FIFO | SCHED_RESET_ON_FORK, [priority]) === 0 ? 'realtime' : 'normal';
+  if (setScheduler?.(0, SCHED_FIFO | SCHED_RESET_ON_FORK, [priority]) === 0) return 'realtime';
+  // From Linux 6.12 on, a thread that asks for a short slice pre-empts others when it wakes. This is a `sched_attr`.
+  const attributes = Int32Array.of(48, 0, 0, 0, getPriority(), 0, SHORT_SLICE_NS, 0, 0, 0, 0, 0);
+  syscall?.(SYS_SCHED_SETATTR, 0, attributes, 0);
+  return 'normal';
 }
 
 export function presentThreads(): number[] {

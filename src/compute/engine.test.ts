@@ -1,0 +1,67 @@
+import * as tf from '@tensorflow/tfjs';
+import { describe, expect, it } from 'vitest';
+import { expectEqualToEager, runOnce } from '../../tests/support/numbers.js';
+import { convolve, defineProgram, Engine, leakyRelu, record, take } from './index.js';
+
+describe('the cpu engine', () => {
+  // Each pair takes another lowering, forwards or backwards.
+  it.each([
+    [1, 8],
+    [8, 1],
+    [5, 6],
+    [16, 3],
+  ])('differentiates a convolution of %i planes to %i as TensorFlow.js does', async (inputs, outputs) => {
+    const program = defineProgram(
+      { image: [3, inputs, 5, 7], filter: [outputs, inputs, 3, 3] },
+      ({ image, filter }) => {
+        const loss = (x: tf.Tensor, w: tf.Tensor): tf.Tensor => tf.sum(tf.square(leakyRelu(convolve(x, w), 0.1)));
+        const { value, grads } = tf.valueAndGrads(loss)([image, filter], tf.scalar(1));
+        return { value, byImage: grads[0], byFilter: grads[1] };
+      },
+    );
+    await expectEqualToEager(program);
+  });
+
+  it('convolves as PyTorch does, without turning the filter', async () => {
+    const program = defineProgram({ image: [1, 1, 2, 3], filter: [1, 1, 3, 3] }, ({ image, filter }) => ({
+      result: convolve(image, filter),
+    }));
+    const takeRight = Float32Array.of(0, 0, 0, 0, 0, 1, 0, 0, 0);
+    const { result } = await runOnce(program, { image: Float32Array.of(1, 2, 3, 4, 5, 6), filter: takeRight });
+    expect([...result]).toEqual([2, 3, 0, 5, 6, 0]);
+  });
+
+  it('differentiates slices, joins, products and clips as TensorFlow.js does', async () => {
+    const program = defineProgram({ x: [4, 6], y: [6, 3] }, ({ x, y }) => {
+      const loss = (a: tf.Tensor): tf.Tensor =>
+        tf.sum(tf.sin(tf.matMul(tf.clipByValue(tf.concat([take(a, 1, 3, 3), take(a, 1, 1, 3)], 1), -0.1, 0.1), y)));
+      return { gradient: tf.grad(loss)(x, tf.scalar(1)) };
+    });
+    await expectEqualToEager(program);
+  });
+
+  it('refuses a program that reads data', () => {
+    const program = defineProgram({ x: [1] }, ({ x }) => ({ y: tf.mul(x, x.dataSync()[0]) }));
+    expect(() => record(program)).toThrow('cannot read data');
+  });
+
+  it('names a kernel that it cannot record', () => {
+    expect(() => record(defineProgram({ x: [1] }, ({ x }) => ({ y: tf.erf(x) })))).toThrow('Erf');
+  });
+
+  // It rests on a side effect of an unrelated option, which a new onnxruntime may drop.
+  it('builds a session while the calling thread goes on', async () => {
+    const deep = defineProgram({ x: [8] }, ({ x }) => ({
+      y: Array.from({ length: 600 }).reduce<tf.Tensor>((value) => tf.sin(tf.add(value, x)), x),
+    }));
+    const recording = record(deep);
+    let turns = 0;
+    let next = setImmediate(function count() {
+      turns++;
+      next = setImmediate(count);
+    });
+    await new Engine().load(recording);
+    clearImmediate(next);
+    expect(turns).toBeGreaterThan(5);
+  });
+});

@@ -1,0 +1,30 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { expectOnlyFormatErrors, float32Image } from '../../tests/support/arbitraries.js';
+import { readFits, writeFits } from './index.js';
+
+const text = fc.stringMatching(/^[ -~]{0,29}[!-~]$/);
+
+it('reads back the images and cards that it wrote', () => {
+  const cards = fc.record({
+    NOTE: text,
+    LEVEL: fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value + 0),
+    FLAG: fc.boolean(),
+  });
+  fc.assert(
+    fc.property(fc.array(fc.tuple(float32Image, cards), { minLength: 1, maxLength: 3 }), (units) => {
+      const images = units.map(([image, header]) => ({ ...image, header: { ...header } }));
+      expect(readFits(writeFits(images))).toMatchObject(images);
+    }),
+  );
+});
+
+it('meets a damaged file with a format error or nothing', () => {
+  const image = { header: {}, shape: [2, 3], data: new Float32Array(6) };
+  expectOnlyFormatErrors(writeFits([image, image]), readFits);
+});
+
+it('says when the data are cut short', () => {
+  const file = writeFits([{ header: {}, shape: [40, 40], data: new Float32Array(1600) }]);
+  expect(() => readFits(file.subarray(0, 5000))).toThrow('cut short');
+});

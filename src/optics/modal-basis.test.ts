@@ -1,0 +1,81 @@
+import * as tf from '@tensorflow/tfjs';
+import { expect, it } from 'vitest';
+import { relativeError, runOnce, sum } from '../../tests/support/numbers.js';
+import { defineProgram, Engine, Matrix, mean, Random } from '../compute/index.js';
+import {
+  annularPupil,
+  Atmosphere,
+  atmosphericPath,
+  circularActuatorMap,
+  influenceProfiles,
+  karhunenLoeveBasis,
+  Modes,
+  weatherSettings,
+} from './index.js';
+
+const [ACROSS, PIXELS] = [13, 48];
+const geometry = {
+  diameterM: 2.4,
+  obstruction: 0.14,
+  actuatorsAcross: ACROSS,
+  actuatorMap: circularActuatorMap(ACROSS, 0.75),
+  coupling: 0.2,
+};
+const basis = karhunenLoeveBasis(geometry, 124);
+const pupil = annularPupil(PIXELS, geometry.obstruction);
+const profiles = influenceProfiles(geometry, PIXELS);
+
+const commandOf = (mode: number): Float32Array => basis.commands.subarray(mode * ACROSS ** 2, (mode + 1) * ACROSS ** 2);
+const surfaceOf = (command: Float32Array): number[] =>
+  profiles
+    .mmul(Matrix.from1DArray(ACROSS, ACROSS, command))
+    .mmul(profiles.transpose())
+    .to1DArray();
+
+function covariance(first: number[], second: number[]): number {
+  const [a, b] = [first, second].map((surface) => surface.filter((_, pixel) => pupil[pixel]));
+  return mean(a.map((value, pixel) => value * b[pixel])) - mean(a) * mean(b);
+}
+
+it('has modes that are orthonormal over the pupil', () => {
+  const surfaces = [0, 1, 2, 30, 123].map((mode) => surfaceOf(commandOf(mode)));
+  surfaces.forEach((a, i) => surfaces.forEach((b, j) => expect(covariance(a, b)).toBeCloseTo(Number(i === j), 4)));
+});
+
+it('starts with tip and tilt', () => {
+  const ramp = Array.from(pupil, (_, pixel) => pixel % PIXELS);
+  const shares = [0, 1].map((mode) => covariance(surfaceOf(commandOf(mode)), ramp) ** 2 / covariance(ramp, ramp));
+  expect(sum(shares)).toBeGreaterThan(0.99);
+});
+
+it('fits a shape of the mirror with its own command', async () => {
+  const program = defineProgram({ wavefront: [PIXELS, PIXELS] }, ({ wavefront }) => ({
+    command: new Modes(basis).fit(tf.add(wavefront, 3), geometry),
+  }));
+  const { command } = await runOnce(program, { wavefront: Float32Array.from(surfaceOf(commandOf(7))) });
+  expect(relativeError(command, commandOf(7))).toBeLessThan(1e-3);
+});
+
+it('leaves the fitting error of theory, 0.2 to 0.3 (pitch / r0)^(5/3)', async () => {
+  const weather = weatherSettings.parse({ r0M: 0.2 });
+  const atmosphere = new Atmosphere({ pixels: PIXELS, diameterM: 2.4, outerScaleM: 25, layerCount: 3 }, new Random(1));
+  const fit = await new Engine().compile(
+    defineProgram(atmosphere.shapes, (inputs) => {
+      const nm = atmosphericPath(inputs);
+      return { nm, command: new Modes(basis).fit(nm, geometry) };
+    }),
+  );
+  const variances = [];
+  for (let draw = 0; draw < 100; draw++) {
+    atmosphere.advance(0.1, weather);
+    const { nm, command } = await fit.run(atmosphere.arrays);
+    const left = surfaceOf(command).map((height, pixel) => ((nm[pixel] - height) * 2 * Math.PI) / 500);
+    variances.push(covariance(left, left));
+  }
+  expect(mean(variances)).toBeGreaterThan(0.2);
+  expect(mean(variances)).toBeLessThan(0.3);
+});
+
+it('refuses more modes than the mirror has', () => {
+  expect(() => karhunenLoeveBasis(geometry, 145)).toThrow(/only \d+ usable modes/);
+});

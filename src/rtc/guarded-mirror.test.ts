@@ -1,0 +1,81 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { GuardedMirror, RAMP_FRAMES, Trip } from './guarded-mirror.js';
+
+const geometry = {
+  diameterM: 1,
+  obstruction: 0,
+  actuatorsAcross: 2,
+  actuatorMap: Uint8Array.of(1, 1, 1, 0),
+  coupling: 0.2,
+};
+const [LOW, HIGH] = [-0.65, 0.35];
+
+function guarded(): { mirror: GuardedMirror; written: number[][] } {
+  const written: number[][] = [];
+  const device = { write: (command: Float32Array) => void written.push([...command]) };
+  return { mirror: new GuardedMirror(device, { geometry, unitNm: 1000, strokeMin: LOW, strokeMax: HIGH }), written };
+}
+
+const shape = (value: fc.Arbitrary<number>) =>
+  fc.array(value, { minLength: 4, maxLength: 4 }).map((values) => Float32Array.from(values));
+const modest = fc.float({ min: -1, max: 1, noNaN: true });
+const wild = fc.oneof({ arbitrary: modest, weight: 8 }, fc.float(), fc.constantFrom(NaN, Infinity, 3e38, -3e38));
+
+it('sends only finite values within the stroke, and none to an empty cell, whatever it is given', () => {
+  const steps = fc.array(
+    fc.record({ action: shape(wild), turbulence: shape(wild), leak: fc.constantFrom(0, 0.99, 1), relax: fc.boolean() }),
+  );
+  fc.assert(
+    fc.property(steps, (script) => {
+      const { mirror, written } = guarded();
+      for (const { action, turbulence, leak, relax } of script) {
+        mirror.channels.turbulence.set(turbulence);
+        try {
+          if (relax) mirror.relax(0);
+          else mirror.apply(action, leak, 0);
+        } catch (error) {
+          if (!(error instanceof Trip)) throw error;
+        }
+      }
+      expect(written.flat().filter((value) => !(value >= LOW && value <= HIGH))).toEqual([]);
+      expect(written.filter((command) => command[3] !== 0)).toEqual([]);
+    }),
+    { numRuns: 2000 },
+  );
+});
+
+it('records the action as it was applied', () => {
+  fc.assert(
+    fc.property(fc.array(shape(modest)), (actions) => {
+      const { mirror } = guarded();
+      for (const action of actions) {
+        const before = mirror.command.slice();
+        mirror.apply(action, 0.9, 0);
+        mirror.command.forEach((value, cell) => expect(value).toBeCloseTo(0.9 * before[cell] + mirror.action[cell], 6));
+      }
+    }),
+  );
+});
+
+it('does not wind up against a limit', () => {
+  const { mirror } = guarded();
+  for (let frame = 0; frame < 100; frame++) mirror.apply(Float32Array.of(1, 0, 0, 0), 1, frame);
+  expect(mirror.saturated).toBe(1);
+  mirror.apply(Float32Array.of(-0.1, 0, 0, 0), 1, 100);
+  expect(mirror.command[0]).toBeCloseTo(HIGH - 0.1);
+});
+
+it('sends nothing of an action that is not finite', () => {
+  const { mirror, written } = guarded();
+  expect(() => mirror.apply(Float32Array.of(0.1, NaN, 0, 0), 1, 0)).toThrow(Trip);
+  expect(written).toEqual([]);
+});
+
+it('goes to flat in equal steps', () => {
+  const { mirror, written } = guarded();
+  mirror.apply(Float32Array.of(-0.5, 0, 0, 0), 1, 0);
+  while (!mirror.isFlat) mirror.relax(0);
+  expect(written).toHaveLength(RAMP_FRAMES + 1);
+  written.forEach(([value], step) => expect(value).toBeCloseTo(-0.5 * (1 - step / RAMP_FRAMES)));
+});

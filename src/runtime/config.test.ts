@@ -1,0 +1,68 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stringify } from 'smol-toml';
+import { expect, it } from 'vitest';
+import { emptyFolder } from '../../tests/support/folders.js';
+import { experimentConfig, InputError, loadConfig } from './index.js';
+
+function saved(content: string | Uint8Array): string {
+  const path = join(emptyFolder(), 'bench.toml');
+  writeFileSync(path, content);
+  return path;
+}
+
+it('puts --set over the file, and the file over the preset', () => {
+  const config = saved('[bench]\ndiameterM = 7\ndelayFrames = 3\n');
+  const { bench } = loadConfig({ preset: 'vlt', config, set: ['bench.delayFrames=4', 'bench.obstruction=.2'] });
+  expect(bench).toMatchObject({ clock: 'lockstep', diameterM: 7, delayFrames: 4, obstruction: 0.2 });
+});
+
+it('reads a file from Windows like a clean one', () => {
+  const text = '# Côte d’Azur\n[simulator.sky]\nr0M = 0.07\n';
+  expect(loadConfig({ config: saved(`\uFEFF${text.replaceAll('\n', '\r\n')}`) })).toEqual(
+    loadConfig({ config: saved(text) }),
+  );
+});
+
+it('reads back what `pclb config` prints', () => {
+  const config = loadConfig({ preset: 'vlt' });
+  expect(loadConfig({ config: saved(stringify(config)) })).toEqual(config);
+});
+
+it.each([
+  ['simulator.sky.r0=0.1', 'unknown setting "simulator.sky.r0"; the nearest is simulator.sky.r0M'],
+  ['simulater.sky.magnitude=3', 'the nearest is simulator.sky.magnitude'],
+  ['magnitude=3', 'the nearest is'],
+  ['__proto__.seed=3', 'unknown setting'],
+  ['simulator.sky.r0M=-1', 'simulator.sky.r0M is -1: Too small'],
+  ['simulator.sky.r0M=nan', 'simulator.sky.r0M is NaN'],
+  ['simulator.sky.r0M=0,07', 'simulator.sky.r0M is "0,07"'],
+  ['bench.clock=fast', '"realtime"|"lockstep"'],
+  ['simulator.sensor.binning=5', 'whole detector pixels'],
+  ['training.replayEpisodes', 'needs path.to.key=VALUE'],
+])('refuses --set %s by name', (setting, message) => {
+  expect(() => loadConfig({ set: [setting] })).toThrow(InputError);
+  expect(() => loadConfig({ set: [setting] })).toThrow(message);
+});
+
+it('names the line of a TOML mistake, and a file that is missing or not UTF-8', () => {
+  expect(() => loadConfig({ config: saved('seed = 1\nseed = = 2') })).toThrow('bench.toml, line 2');
+  expect(() => loadConfig({ config: 'nowhere.toml' })).toThrow('cannot read nowhere.toml: no such file');
+  expect(() => loadConfig({ config: saved(Buffer.from('\uFEFFseed = 1', 'utf16le')) })).toThrow('not UTF-8');
+});
+
+it("gives the paper's method with a linear reconstructor, under what the user set", () => {
+  const { bootstrap, supervision, training } = experimentConfig('pclb-linear', { set: ['training.policySteps=3'] });
+  expect([bootstrap.rounds, bootstrap.expertGain, supervision.enabled, training.policySteps]).toEqual([
+    1,
+    [0, 1],
+    false,
+    3,
+  ]);
+});
+
+it('does not tune an integrator setting that the user gave', () => {
+  const { tuning } = loadConfig({ set: ['integrator.gain=0.4'] }).experiment;
+  expect(tuning.gains).toEqual([0.4]);
+  expect(tuning.leaks.length).toBeGreaterThan(1);
+});

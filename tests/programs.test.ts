@@ -1,0 +1,56 @@
+// Every tensor program of the product, recorded and run by the engine, against eager TensorFlow.js.
+import { describe, expect, it } from 'vitest';
+import { type Program, Random } from '../src/compute/index.js';
+import { initialWeights, policyOf, policyPrograms, reconstructorStep } from '../src/learning/index.js';
+import { dynamicsStep, imitationStep, policyStep } from '../src/learning/losses.js';
+import { Atmosphere } from '../src/optics/index.js';
+import { integratorProgram } from '../src/rtc/controllers.js';
+import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
+import { Store } from '../src/runtime/index.js';
+import { storedCalibration } from '../src/runtime/preparation.js';
+import { exposurePrograms } from '../src/sim-backend/exposure.js';
+import { preparedStore } from './support/folders.js';
+import { expectEqualToEager } from './support/numbers.js';
+import { basis, bench, smallAgent, task, tinyConfig } from './support/tiny.js';
+
+const agent = smallAgent();
+const random = new Random(1);
+const architecture = { inputPlanes: 5, filters: 4, scale: 0.2 };
+const reconstructor = { description: architecture, weights: initialWeights(architecture, random) };
+const calibration = (await storedCalibration(tinyConfig(), new Store(preparedStore())))!;
+
+describe('a gradient step', () => {
+  it.each<[string, Program]>([
+    ['the dynamics', dynamicsStep(agent.description, task)],
+    ['the policy through the ensemble', policyStep(agent.description, task)],
+    ['imitation', imitationStep(agent.description, task)],
+    ['the reconstructor', reconstructorStep(architecture, task)],
+  ])('of %s equals eager TensorFlow.js', async (_, program) => {
+    // From rest, the first moment is the gradient itself.
+    const rest = new Float32Array(program.inputs.weights[0]);
+    await expectEqualToEager(program, { meanGradient: rest, meanSquare: rest.map(() => 1e-4) });
+  });
+});
+
+describe('the frame path', () => {
+  const pixels = calibration.sensor!.reference.map((level) => 100 * level * random.uniform(0.8, 1.2));
+  it.each<[string, Program]>([
+    ...Object.entries(policyPrograms(policyOf(agent), basis)),
+    ['integrator', integratorProgram(basis)],
+    ['sensing', sensingProgram(calibration, bench.camera)],
+    ['linear reconstruction', reconstructionProgram(calibration, bench.camera)],
+    ['learned reconstruction', reconstructionProgram(calibration, bench.camera, reconstructor)],
+  ])('%s equals eager TensorFlow.js', async (_, program) => {
+    await expectEqualToEager(program, { pixels });
+  });
+});
+
+it.each(['pyramid', 'ideal'])('an exposure of the %s sensor equals eager TensorFlow.js', async (kind) => {
+  const config = tinyConfig(`simulator.sensor.kind=${kind}`);
+  const atmosphere = new Atmosphere({ pixels: 32, diameterM: 1.6, outerScaleM: 25, layerCount: 3 }, random);
+  atmosphere.advance(0.01, { ...config.simulator.sky, r0M: 0.5 });
+  const { sense, image } = exposurePrograms(config, atmosphere.shapes);
+  expect(Object.keys(sense.inputs)).toContain('screens');
+  await expectEqualToEager(sense, atmosphere.arrays);
+  await expectEqualToEager(image, atmosphere.arrays);
+});

@@ -1,0 +1,31 @@
+import fc from 'fast-check';
+import { expect } from 'vitest';
+import { sizeOf } from '../../src/compute/index.js';
+import { FormatError } from '../../src/formats/index.js';
+
+export const float32Image = fc
+  .array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 })
+  .chain((shape) =>
+    fc.float32Array({ minLength: sizeOf(shape), maxLength: sizeOf(shape) }).map((data) => ({ shape, data })),
+  );
+
+/** Changes a few bytes of the file's head, or cuts it short. */
+export function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uint8Array) => unknown): void {
+  const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('0123456789-eE. ')));
+  const edits = fc.array(fc.tuple(fc.nat(Math.min(file.length - 1, 600)), byte), { maxLength: 4 });
+  let refused = 0;
+  fc.assert(
+    fc.property(edits, fc.option(fc.nat(file.length), { freq: 2, nil: undefined }), (changes, length) => {
+      const damaged = Uint8Array.from(file.subarray(0, length));
+      for (const [offset, value] of changes) damaged[offset] = value;
+      try {
+        read(damaged);
+      } catch (error) {
+        if (!(error instanceof FormatError)) throw error;
+        refused++;
+      }
+    }),
+    { numRuns: 2000 },
+  );
+  expect(refused).toBeGreaterThan(200);
+}

@@ -130,7 +130,7 @@ describe('a comparison', () => {
   it("writes one page that needs no other file, and keeps a file's text as text", async () => {
     const folder = emptyFolder();
     const summary = '<script>alert(1)</script> & more';
-    writeFileSync(join(folder, 'a.json'), JSON.stringify({ ...resultOf('pclb_r0-0.16'), summary }));
+    writeFileSync(join(folder, 'a.json'), JSON.stringify({ ...resultOf('integrator_r0-0.06'), summary }));
     await pclbJson('report', folder, out);
     const { document } = parseHTML(readFileSync(join(folder, 'report.html'), 'utf8'));
     expect(document.querySelector('#summary')?.textContent).toBe(summary);

@@ -68,7 +68,7 @@ export function readFits(file: Uint8Array): FitsImage[] {
       const data = new Float32Array(product(shape));
       for (let index = 0; index < data.length; index++) {
         const stored = read(view, end + index * width);
-        data[index] = stored === header.BLANK ? NaN : zero + scale * stored;
+        data[index] = stored === header.BLANK ? NaN : zero === 0 ? scale * stored : zero + scale * stored;
       }
       images.push({ header, shape, data });
     }

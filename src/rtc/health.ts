@@ -5,6 +5,9 @@ import type { CameraDescription, MirrorDescription } from '../hal/index.js';
 const RIM_WIDTH = 0.6;
 // Long enough for wind to average out much of the turbulence, short enough to catch a cliff within a few tens of frames.
 const SHAPE_FRAMES = 32;
+// Gaussian turbulence seldom has a step of this many standard deviations. A quarter of its steps are under 0.319.
+const CLIFF_SIGMAS = 4;
+const GAUSSIAN_QUARTILE = 0.319;
 
 /**
  * Light outside the pupil images over light inside them. Only the sharp core of the star is diffracted out there,
@@ -69,20 +72,21 @@ export class MirrorSteps {
     for (let cell = 0; cell < mean.length; cell++) mean[cell] += (command[cell] - mean[cell]) / SHAPE_FRAMES;
   }
 
-  measure(): { steepestNm: number; rmsNm: number } {
-    const { pairs, surface } = this;
+  /** The steepest step, if it is over `leastNm` and stands out from the rest. */
+  cliffNm(leastNm: number): number | undefined {
     this.spreadToNeighbours();
     let steepest = 0;
-    let squares = 0;
-    for (let pair = 0; pair < pairs.length; pair += 2) {
-      const step = surface[pairs[pair]] - surface[pairs[pair + 1]];
-      steepest = Math.max(steepest, Math.abs(step));
-      squares += step * step;
-    }
-    return {
-      steepestNm: steepest * this.mirror.unitNm,
-      rmsNm: Math.sqrt((2 * squares) / pairs.length) * this.mirror.unitNm,
-    };
+    for (let pair = 0; pair < this.pairs.length; pair += 2) steepest = Math.max(steepest, this.stepNm(pair));
+    if (steepest <= leastNm) return undefined;
+    // The turbulence is judged by its gentlest quarter of steps, because cliffs in many places would raise an rms.
+    const gentle = (GAUSSIAN_QUARTILE * steepest) / CLIFF_SIGMAS;
+    let gentlePairs = 0;
+    for (let pair = 0; pair < this.pairs.length; pair += 2) gentlePairs += Number(this.stepNm(pair) < gentle);
+    return gentlePairs > this.pairs.length / 2 / 4 ? steepest : undefined;
+  }
+
+  private stepNm(pair: number): number {
+    return Math.abs(this.surface[this.pairs[pair]] - this.surface[this.pairs[pair + 1]]) * this.mirror.unitNm;
   }
 
   /** Commands overshoot at the rim where the surface does not, so it is the surface that is judged. */

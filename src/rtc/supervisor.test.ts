@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { bench, CELLS } from '../../tests/support/tiny.js';
+import { Random } from '../compute/index.js';
 import { type LoopRecord, supervisionSettings } from './index.js';
 import { Supervisor, type Verdict } from './supervisor.js';
 
@@ -41,11 +42,14 @@ it.each([
 
 const cliff = Float32Array.from({ length: CELLS }, (_, cell) => (cell === 38 ? 5 : 0));
 
+const terraces = cliff.map((_, cell) => 3 * Math.floor((cell % 9) / 2) - 6);
+
 it.each([
   ['residual grew', { residual: 0.5 }],
   ['core fell', { diffractedLight: 0.01 }],
   ['end of their stroke', { saturated: 20 }],
   ['holds a step', { command: cliff }],
+  ['step of', { command: terraces }],
 ])('says that lock is lost, with "%s"', (reason, signs) => {
   expect(firstVerdict(inLock(), 100, signs)).toMatchObject({
     kind: 'lostLock',
@@ -60,4 +64,9 @@ it('waits twice as long each time that lock is lost at once again', () => {
     return firstVerdict(supervisor, 1000, { saturated: 20 })?.after;
   });
   expect(waits).toEqual([61, 121, 241, 481]);
+});
+
+it('takes steps that are large everywhere for turbulence', () => {
+  const random = new Random(1);
+  expect(firstVerdict(inLock(), 200, { command: random.normals(CELLS, 1.5) })).toBeUndefined();
 });

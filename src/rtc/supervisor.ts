@@ -10,8 +10,6 @@ const SETTLING_FRAMES = 60;
 const PRESENT_FRAMES = 16;
 const USUAL_FRAMES = 200;
 const CLIFF_CHECK_FRAMES = 8;
-// Gaussian turbulence seldom has a step this many times its rms.
-const CLIFF_CONTRAST = 4;
 const SATURATED_SHARE = 0.1;
 // A lock that holds this long after settling was a good one. Otherwise the next is left alone for twice as long.
 const GOOD_LOCK_FRAMES = 500;
@@ -102,12 +100,8 @@ export class Supervisor {
 
   private lockProblem({ saturated }: LoopRecord): string | undefined {
     if (saturated > this.mostSaturated) return `${saturated} actuators are at the end of their stroke`;
-    if (this.present.frames % CLIFF_CHECK_FRAMES === 0) {
-      const { steepestNm, rmsNm } = this.steps.measure();
-      if (steepestNm > Math.max(this.settings.cliffNm, CLIFF_CONTRAST * rmsNm)) {
-        return `the mirror holds a step of ${steepestNm.toFixed(0)} nm`;
-      }
-    }
+    const cliffNm = this.present.frames % CLIFF_CHECK_FRAMES === 0 && this.steps.cliffNm(this.settings.cliffNm);
+    if (cliffNm) return `the mirror holds a step of ${cliffNm.toFixed(0)} nm`;
     return this.usual.frames < PRESENT_FRAMES
       ? undefined
       : worseBy(this.settings.lostLockFactor, this.present, this.usual);

@@ -1,0 +1,156 @@
+import { once } from 'node:events';
+import { get, type IncomingMessage } from 'node:http';
+import fc from 'fast-check';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+import { Client, ERROR_CODES, fromWireArray, type Status, type StreamData } from '../src/protocol/index.js';
+import { Access } from '../src/server/access.js';
+import { pclb, pclbJson } from './support/pclb.js';
+import { type Served, startServer, stopServer } from './support/server.js';
+
+let served: Served;
+
+beforeAll(async () => {
+  served = await startServer({ set: ['simulator.sky.r0M=0.06'] });
+  await served.until(({ loop }) => loop === 'closed');
+});
+afterAll(() => stopServer(served));
+
+async function watcher(encoding?: 'json'): Promise<Client> {
+  const client = await Client.connect(served.url, { encoding });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+async function rawSocket(): Promise<WebSocket> {
+  const socket = new WebSocket(new URL('/ws', served.url));
+  onTestFinished(() => socket.terminate());
+  await once(socket, 'open');
+  return socket;
+}
+
+async function exchange(socket: WebSocket, message: string | Uint8Array): Promise<Buffer> {
+  socket.send(message);
+  return ((await once(socket, 'message')) as [Buffer])[0];
+}
+
+async function statusCode(path: string, headers: Record<string, string>): Promise<number | undefined> {
+  const [response] = (await once(get(served.url + path, { headers }), 'response')) as [IncomingMessage];
+  return response.resume().statusCode;
+}
+
+async function strehlSoon(): Promise<number | null> {
+  const from = (await served.operator.call('status')).frame;
+  return (await served.until(({ frame }) => frame > from + 1000)).strehl;
+}
+
+describe('an operator', () => {
+  it('loses the star with the integrator, and gets it back with the policy', async () => {
+    const ctl = (...args: string[]): Promise<Status> =>
+      pclbJson('ctl', '--url', served.url, '--data', served.data, ...args);
+    expect(await ctl('controller.select', 'name=integrator')).toMatchObject({
+      loop: 'closed',
+      controller: 'integrator',
+    });
+    expect(await strehlSoon()).toBeLessThan(0.45);
+    await ctl('controller.select', 'name=policy');
+    expect(await strehlSoon()).toBeGreaterThan(0.6);
+  });
+
+  it.each([undefined, 'json' as const])(
+    'opens the loop to a flat mirror, as a watcher sees in %s',
+    async (encoding) => {
+      const client = await watcher(encoding);
+      const nextCommand = async (): Promise<Float32Array> => {
+        const from = (await client.call('status')).frame;
+        for (;;) {
+          const [{ frame, array }] = (await once(client, 'data')) as [StreamData];
+          if (frame > from) return fromWireArray(array);
+        }
+      };
+      await client.call('stream.subscribe', { name: 'command', maxHz: 50 });
+      expect((await nextCommand()).some((value) => value !== 0)).toBe(true);
+      expect(await served.operator.call('loop.open')).toMatchObject({ loop: 'open' });
+      expect((await nextCommand()).map(Math.abs)).toEqual(new Float32Array(81));
+      expect(await served.operator.call('loop.close')).toMatchObject({ loop: 'closed' });
+    },
+  );
+
+  it('is told the usage of a method that was called wrongly', async () => {
+    const outcome = await pclb('ctl', '--url', served.url, '--data', served.data, 'controller.select', 'name=magic');
+    expect(outcome).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('controller.select name=integrator|policy'),
+    });
+  });
+});
+
+describe('access', () => {
+  it('lets a watcher look but change nothing until it gives the token', async () => {
+    const client = await watcher();
+    expect((await client.call('status')).loop).toBe('closed');
+    await expect(client.call('loop.close')).rejects.toMatchObject({ code: ERROR_CODES.unauthorised });
+    await expect(client.call('auth', { token: 'guess' })).rejects.toMatchObject({ code: ERROR_CODES.unauthorised });
+    await client.call('auth', { token: served.token });
+    expect((await client.call('loop.close')).loop).toBe('closed');
+  });
+
+  it("refuses another site's page, by its Origin or its Host", async () => {
+    expect(await statusCode('/api/status', { origin: served.url })).toBe(200);
+    expect(await statusCode('/api/status', { origin: 'http://other.example' })).toBe(403);
+    expect(await statusCode('/metrics', { host: 'other.example', origin: 'http://other.example' })).toBe(403);
+    await expect(
+      once(new WebSocket(new URL('/ws', served.url), { origin: 'http://other.example' }), 'open'),
+    ).rejects.toThrow('403');
+  });
+
+  it('lets anyone watch only on loopback', () => {
+    const hosts = ['127.0.0.1', 'localhost', '::1', '0.0.0.0', '::', '127.example', ''];
+    expect(hosts.filter((host) => new Access('token', host).anyoneMayWatch)).toEqual(hosts.slice(0, 3));
+  });
+});
+
+describe('a bad message', () => {
+  it.each([
+    ['{', ERROR_CODES.parse],
+    ['[]', ERROR_CODES.invalidRequest],
+    ['{"id":1,"method":"status"}', ERROR_CODES.invalidRequest],
+    ['{"jsonrpc":"2.0","id":1,"method":"constructor"}', ERROR_CODES.unknownMethod],
+    [
+      '{"jsonrpc":"2.0","id":1,"method":"stream.subscribe","params":{"name":"sensor","maxHz":0}}',
+      ERROR_CODES.invalidParams,
+    ],
+  ])('%s gets error %i', async (message, code) => {
+    expect(JSON.parse(String(await exchange(await rawSocket(), message)))).toMatchObject({
+      jsonrpc: '2.0',
+      error: { code },
+    });
+  });
+
+  it('of random bytes gets an error, and the loop goes on', async () => {
+    const socket = await rawSocket();
+    await fc.assert(
+      fc.asyncProperty(fc.uint8Array({ minLength: 1 }), async (bytes) =>
+        (await exchange(socket, bytes)).includes('error'),
+      ),
+    );
+    expect((await served.operator.call('status')).loop).toBe('closed');
+  });
+
+  it('over the size limit closes its own socket only', async () => {
+    const socket = await rawSocket();
+    socket.send(Buffer.alloc(1_000_000));
+    await once(socket, 'close');
+    expect((await served.operator.call('status')).loop).toBe('closed');
+  });
+});
+
+it('counts every frame in its metrics', async () => {
+  const text = await (await fetch(`${served.url}/metrics`)).text();
+  const valueOf = (name: string): number => Number(new RegExp(`^pclb_${name} (.+)$`, 'm').exec(text)?.[1]);
+  expect(valueOf('frames_total')).toBeGreaterThan(0);
+  expect(valueOf('loop_latency_seconds_count')).toBe(valueOf('frames_total'));
+  expect([valueOf('frames_missed_total'), valueOf('loop_closed')]).toEqual([0, 1]);
+  expect(valueOf('policy_swaps_total') + valueOf('strehl_ratio')).toBeGreaterThan(0);
+  expect([await statusCode('/healthz', {}), await statusCode('/readyz', {})]).toEqual([200, 200]);
+});

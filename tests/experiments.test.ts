@@ -98,7 +98,7 @@ describe('a comparison', () => {
     expect(learned).toBeGreaterThan(0.65);
     expect(integrator).toBeLessThan(0.6 * learned);
     expect(ideal).toBeGreaterThan(learned);
-    expect(resultOf('integrator_r0-0.16').integrator).toEqual({ gain: 0.8, leak: 0.98, modeShare: 1 });
+    expect(resultOf('integrator_r0-0.16').integrator).toMatchObject({ gain: 0.8, leak: 0.98, modeShare: 1 });
   });
 
   it('puts every contrast gain under the ceiling that diffraction and fitting set', () => {

@@ -92,6 +92,7 @@ describe('access', () => {
     await expect(client.call('loop.close')).rejects.toMatchObject({ code: ERROR_CODES.unauthorised });
     await expect(client.call('auth', { token: 'guess' })).rejects.toMatchObject({ code: ERROR_CODES.unauthorised });
     await client.call('auth', { token: served.token });
+    await served.operator.call('control.release');
     expect((await client.call('loop.close')).loop).toBe('closed');
   });
 

@@ -42,7 +42,7 @@ it('cancels its start when the operator opens the loop, and exits 0 when interru
   const served = await serveForTest({ data: emptyFolder() });
   await served.until(({ operation }) => operation?.name === 'bootstrap');
   expect(await served.operator.call('loop.open')).toMatchObject({ loop: 'open', operation: null, policy: null });
-  const closing = served.operator.call('loop.close').catch(() => undefined);
+  const closing = served.operator.call('bootstrap.run').catch(() => undefined);
   await served.until(({ operation }) => (operation?.fraction ?? 0) > 0.1);
   expect(await stopServer(served)).toBe(0);
   await closing;
@@ -75,7 +75,7 @@ it('names a busy port', async () => {
 
 it('names a damaged file in the store, and leaves it as it is', async () => {
   const data = preparedStore();
-  const file = fileIn(data, 'bootstrap-checkpoint.safetensors');
+  const file = fileIn(data, '/bootstrap.safetensors');
   writeFileSync(file, readFileSync(file).subarray(0, 5000));
   const { code, stderr } = await pclb('run', '--config', TINY, '--data', data);
   expect([code, stderr]).toEqual([2, expect.stringContaining(`${file}: the safetensors data are cut short`)]);

@@ -31,7 +31,7 @@ it.each<[string, (policy: Policy) => Policy]>([
 ])('rolls back a policy that %s within 200 frames, and recovers', async (_, ruin) => {
   const { rig, policy, strehl } = await closedOnPolicy();
   const judged = once(rig, 'verdict') as Promise<[Verdict, number]>;
-  const liveFrom = await rig.usePolicy(ruin(policy), true);
+  const { frame: liveFrom } = await rig.tryPolicy(ruin(policy));
   await rig.passFrames(300);
   const [verdict, frame] = await judged;
   expect(verdict.kind).toBe('rolledBack');
@@ -44,7 +44,7 @@ it('keeps a sound policy after its trial', async () => {
   const { rig, policy } = await closedOnPolicy();
   const judged = once(rig, 'verdict') as Promise<[Verdict]>;
   const twin = scaled(policy, (weight) => 1.001 * weight);
-  await rig.usePolicy(twin, true);
+  await rig.tryPolicy(twin);
   await rig.passFrames(200);
   expect((await judged)[0].kind).toBe('kept');
   expect(rig.policy).toBe(twin);
@@ -78,7 +78,7 @@ it('seeks lock again from a flat mirror after a gust has broken it', async () =>
   await rig.backend.changeConditions({ sky });
   await rig.passFrames(400);
   expect(verdicts[0].kind).toBe('lostLock');
-  const commands = Array.from({ length: count }, (_, offset) => rig.records.vector(first + offset, 'command'));
+  const commands = Array.from({ length: count }, (_, offset) => rig.telemetry.copy(first + offset, 'command')!);
   expect(commands.some((command) => command.every((value) => value === 0))).toBe(true);
   expect(await strehlOver(rig, 400)).toBeGreaterThan(0.9 * strehl);
 });

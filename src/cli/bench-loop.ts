@@ -51,10 +51,11 @@ export async function benchLoop(options: CommonOptions & { seconds: number }): P
   const signal = interruption();
   const bar = new ProgressBar();
   const service = new Service(loadConfig(options), new Store(options.data), createLog());
-  service.on('progress', (name, fraction) => bar.report(name, fraction));
-  signal.addEventListener('abort', () => void service.openLoop());
+  service.desk.bulletin.on('event', (event) => bar.follow(event));
+  signal.addEventListener('abort', () => void service.driving.open());
   try {
-    await service.closeLoop();
+    await service.start();
+    await service.driving.close();
     const secondsToClose = performance.now() / 1000;
     const { loop, text } = await measure(service, options.seconds, (fraction) => {
       signal.throwIfAborted();

@@ -20,8 +20,26 @@ interface Cell extends Experiment {
   file: string;
 }
 
-// Roughly how long each takes, for the time left.
-const EFFORT: Record<Method, number> = { integrator: 1, ideal: 0.7, pclb: 3.5, 'pclb-linear': 5, po4ao: 6.5 };
+// Roughly how long each takes, for the time left: a run, and the tuning or bootstrap that the first of its kind needs.
+const EFFORT: Record<Method, { run: number; once: number; sharedBy: 'seed' | 'r0' }> = {
+  integrator: { run: 1, once: 5, sharedBy: 'r0' },
+  ideal: { run: 0.7, once: 3.5, sharedBy: 'r0' },
+  pclb: { run: 3, once: 3.5, sharedBy: 'seed' },
+  'pclb-linear': { run: 5, once: 3.5, sharedBy: 'seed' },
+  po4ao: { run: 5, once: 2.5, sharedBy: 'r0' },
+};
+
+function effortsOf(cells: Cell[]): { preparing: number; episodes: number }[] {
+  const prepared = new Set<string>();
+  return cells.map(({ controller, config }) => {
+    const { run, once, sharedBy } = EFFORT[controller];
+    const key = `${controller} ${sharedBy === 'seed' ? config.seed : config.simulator.sky.r0M}`;
+    // The original PO4AO warms up on every sky anew.
+    const preparing = prepared.has(key) && controller !== 'po4ao' ? 0 : once;
+    prepared.add(key);
+    return { preparing, episodes: (run * config.experiment.episodes) / 60 };
+  });
+}
 
 const quoted = (word: string): string => (/^[\w./=,:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
 
@@ -81,16 +99,20 @@ export async function compare(options: CompareOptions): Promise<void> {
   const store = new Store(options.data);
   const signal = interruption();
   const bar = new ProgressBar();
-  const total = cells.reduce((sum, { controller }) => sum + EFFORT[controller], 0);
+  const efforts = effortsOf(cells);
+  const total = efforts.reduce((sum, { preparing, episodes }) => sum + preparing + episodes, 0);
   let done = 0;
   try {
     for (const [index, cell] of cells.entries()) {
+      const { preparing, episodes } = efforts[index];
       const show = (phase: string, fraction: number): void => {
-        const share = (done + (phase === 'episodes' ? fraction * EFFORT[cell.controller] : 0)) / total;
+        const own =
+          phase === 'episodes' ? preparing + fraction * episodes : phase === 'calibration' ? 0 : fraction * preparing;
+        const share = (done + own) / total;
         bar.report('compare', share, `run ${index + 1} of ${cells.length}: ${phase} ${Math.floor(100 * fraction)}%`);
       };
       await results.write(cell.file, encodeResult(await runExperiment(cell, store, { signal, report: show })));
-      done += EFFORT[cell.controller];
+      done += preparing + episodes;
     }
   } catch (error) {
     throw signal.aborted ? new Error('interrupted; the same command goes on from the last finished run') : error;

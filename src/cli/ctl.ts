@@ -1,63 +1,64 @@
 import { once } from 'node:events';
 import { closest } from 'fastest-levenshtein';
-import { Client, ERROR_CODES, isMethodName, methods, RpcError } from '../protocol/index.js';
-import { findToken, InputError, reasonOf } from '../runtime/light.js';
-import { printResult } from './output.js';
+import { type Client, isMethodName, type MethodName, methods, parametersOf } from '../protocol/index.js';
+import { InputError } from '../runtime/light.js';
+import { interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
+import { type RemoteOptions, withClient } from './remote.js';
 
-const PROGRESS_POLL_MS = 500;
-
-/** A value is JSON, except that a word needs no quotes. */
-function parseParam(assignment: string): [string, unknown] {
+/** Text stays text, as an id of digits must. Anything else is JSON, and a list needs no brackets. */
+function parseParam(method: MethodName, assignment: string): [string, unknown] {
   const [, key, text] = /^([^=]+)=(.*)$/s.exec(assignment) ?? [];
   if (!key) throw new InputError(`a parameter must be key=value, not ${JSON.stringify(assignment)}`);
+  const schema = new Map(Object.entries(parametersOf(method))).get(key);
+  const types = (schema?.anyOf ?? [schema]).map((alternative) => alternative?.type);
+  if (types.every((type) => type === 'string')) return [key, text];
+  const isBareList = types[0] === 'array' && !/^\s*[[{]/.test(text);
+  return [key, isBareList ? text.split(',').filter(Boolean).map(parseValue) : parseValue(text)];
+}
+
+function parseValue(text: string): unknown {
   try {
-    return [key, JSON.parse(text)];
+    return JSON.parse(text.replace(/^(-?)\./, '$10.'));
   } catch {
-    return [key, text];
+    return text.trim();
   }
 }
 
-async function connect(url: string, data: string): Promise<Client> {
-  if (!/^(https?|wss?):\/\//.test(url) || !URL.canParse(url))
-    throw new InputError('--url must be like http://127.0.0.1:8470');
-  const token = findToken(data);
-  try {
-    return await Client.connect(url, { token, encoding: 'json' });
-  } catch (error) {
-    throw new Error(`cannot reach the server at ${url}: ${reasonOf(error)}`, { cause: error });
-  }
+/** A subscription prints one line for each notification, until Ctrl-C. */
+async function follow(client: Client, method: MethodName, params: object): Promise<void> {
+  const print = (value: unknown): void => printResult({ json: true }, value, '');
+  client.on('data', print).on('event', print);
+  await client.call(method, params as never);
+  const lost = once(client, 'disconnected').then(() => new Error('the connection to the server was lost'));
+  const ending = await Promise.race([lost, once(interruption(), 'abort')]);
+  if (ending instanceof Error) throw ending;
+}
+
+async function callWithProgress(client: Client, method: MethodName, params: object): Promise<unknown> {
+  if (!methods[method].isLong) return client.call(method, params as never);
+  const bar = new ProgressBar();
+  client.on('event', (event) => bar.follow(event));
+  await client.call('events.subscribe');
+  interruption().addEventListener('abort', () => void client.call('operation.cancel').catch(() => client.close()));
+  return client.call(method, params as never).finally(() => bar.finish());
 }
 
 export async function ctl(
   method: string,
   assignments: string[],
-  options: { url: string; data: string; json?: boolean },
+  options: RemoteOptions & { takeOver?: boolean },
 ): Promise<void> {
   if (!isMethodName(method))
     throw new InputError(`unknown method "${method}"; the nearest is ${closest(method, Object.keys(methods))}`);
-  const params = Object.fromEntries(assignments.map(parseParam));
-  const client = await connect(options.url, options.data);
-  const bar = new ProgressBar();
-  const showProgress = async (): Promise<void> => {
-    const { operation } = await client.call('status');
-    if (operation && operation.fraction < 1) bar.report(operation.name, operation.fraction);
-  };
-  const poll = setInterval(() => void showProgress().catch(() => undefined), PROGRESS_POLL_MS);
-  try {
-    const answer = await client.call(method, params as never);
-    // A subscription ends with this command, so its first array is the useful result.
-    const result =
-      method === 'stream.subscribe'
-        ? await Promise.race([once(client, 'data').then(([data]) => data), client.closed])
-        : answer;
-    bar.finish();
+  const params = Object.fromEntries(assignments.map((assignment) => parseParam(method, assignment)));
+  await withClient(options, async (client) => {
+    if (options.takeOver) await client.call('control.take', { force: true });
+    if (method.endsWith('.subscribe') && !options.json) return follow(client, method, params);
+    // With --json the output is one value, so of a stream it is the first array.
+    const first = method === 'stream.subscribe' && once(client, 'data').then(([data]) => data as unknown);
+    const answer = await callWithProgress(client, method, params);
+    const result = first ? await first : answer;
     printResult(options, result, JSON.stringify(result, null, 2));
-  } catch (error) {
-    throw error instanceof RpcError && error.code === ERROR_CODES.invalidParams ? new InputError(error.message) : error;
-  } finally {
-    clearInterval(poll);
-    bar.finish();
-    client.close();
-  }
+  });
 }

@@ -1,6 +1,14 @@
 // The `pclb` command's arguments. Each command loads only when it is called, so that `pclb ctl` starts quickly.
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { type MethodName, methods, usageOf } from '../protocol/index.js';
+import {
+  CALIBRATION_PARTS,
+  DOWNLOAD_FORMATS,
+  type FileKind,
+  type MethodName,
+  methods,
+  type UploadKind,
+  usageOf,
+} from '../protocol/index.js';
 import { InputError, type Method, METHODS } from '../runtime/light.js';
 
 function number(text: string): number {
@@ -51,17 +59,75 @@ configured(program, 'serve', 'Run the server.', 'serve --set simulator.sky.r0M=0
   .option('--port <port>', 'the port; 0 takes a free one', wholeNumber(0, 65_535), 8470)
   .action(async (options) => (await import('./serve.js')).serve(options));
 
-const methodHelp = (Object.keys(methods) as MethodName[]).map(
-  (name) => `  ${usageOf(name)}\n      ${methods[name].summary}`,
-);
-command(program, 'ctl', 'Make one call to a running server.', 'ctl controller.select name=integrator')
+function remote(parent: Command, name: string, description: string, example: string): Command {
+  return command(parent, name, description, example)
+    .option('--url <url>', "the server's address", 'http://127.0.0.1:8470')
+    .addOption(data())
+    .addOption(json());
+}
+
+remote(program, 'ctl', 'Make one call to a running server.', 'ctl controller.select name=integrator')
   .argument('<method>')
   .argument('[params...]', 'each as key=value')
-  .option('--url <url>', "the server's address", 'http://127.0.0.1:8470')
-  .addOption(data())
-  .addOption(json())
-  .addHelpText('after', `\nMethods:\n${methodHelp.join('\n')}`)
+  .option('--take-over', 'first take control from the client that has it')
+  .addHelpText(
+    'after',
+    () =>
+      `\nMethods:\n${(Object.keys(methods) as MethodName[]).map((name) => `  ${usageOf(name)}\n      ${methods[name].summary}`).join('\n')}`,
+  )
   .action(async (name, params, options) => (await import('./ctl.js')).ctl(name, params, options));
+
+function importer(parent: Command, kind: UploadKind, description: string, example: string): Command {
+  return remote(parent, 'import', description, example)
+    .argument('<file>')
+    .option('--label <text>', 'its label in the store')
+    .action(async (file, options) => (await import('./files.js')).importFile(kind, file, options));
+}
+
+function exporter(parent: Command, kind: FileKind, example: string): void {
+  remote(parent, 'export', 'Write a stored one to a file.', example)
+    .argument('<id>')
+    .argument('<file>')
+    .addOption(new Option('--format <name>').choices(DOWNLOAD_FORMATS[kind]).default(DOWNLOAD_FORMATS[kind][0]))
+    .action(async (id, file, options) => (await import('./files.js')).exportFile(kind, id, file, options));
+}
+
+const policy = program.command('policy').description('Import and export policies, through a running server.');
+importer(
+  policy,
+  'policies',
+  'Store an exported policy, or the weights of a published PO4AO network.',
+  'policy import po4ao.safetensors --leak 0.95',
+)
+  .option('--leak <share>', 'published weights: the leak that they were trained with (default: 0.99)', number)
+  .option('--action-limit <units>', 'published weights: their clamp (default: 0.08)', number)
+  .addOption(new Option('--order <by>', 'published weights: how F numbers the actuators').choices(['rows', 'columns']));
+exporter(policy, 'policies', 'policy export 5f1c09b2e7aa policy.onnx --format onnx');
+
+const calibration = program
+  .command('calibration')
+  .description('Import and export calibrations, through a running server.');
+importer(
+  calibration,
+  'calibrations',
+  'Store an exported calibration, or a new one with one part from a FITS file.',
+  'calibration import flat.fits --part flat',
+)
+  .addOption(new Option('--part <name>', 'what the file holds').choices(CALIBRATION_PARTS).default('bundle'))
+  .option('--from <id>', 'where the other parts come from: an id, current or nothing', 'current');
+exporter(calibration, 'calibrations', 'calibration export 0b7d41c9e3f2 calibration.fits');
+
+exporter(
+  program.command('recording').description('Export recordings, through a running server.'),
+  'recordings',
+  'recording export 9ac2d05b71e4 night.fits --format aot',
+);
+
+configured(program, 'replay', 'Run a controller over a recording.', 'replay 9ac2d05b71e4 --policy 5f1c09b2e7aa')
+  .argument('<recording>', 'a stored id, or an exported FITS file')
+  .option('--policy <policy>', 'a stored id, or a file (default: the integrator of the settings)')
+  .option('--out <file>', 'also write its actions as a FITS cube')
+  .action(async (recording, options) => (await import('./replay.js')).replayRecording(recording, options));
 
 configured(
   program,

@@ -1,6 +1,8 @@
 // A progress bar with the time left, on standard error. Without a terminal it prints a line now and then.
 import { Presets, SingleBar } from 'cli-progress';
 
+import type { ServerEvent } from '../protocol/index.js';
+
 const STEPS = 1000;
 
 export class ProgressBar {
@@ -29,6 +31,13 @@ export class ProgressBar {
     }
     this.bar.update(Math.floor(fraction * STEPS), { left: this.timeLeft(fraction), detail });
     if (fraction >= 1) this.finish();
+  }
+
+  /** Shows a server's operations. */
+  follow(event: ServerEvent): void {
+    if (event.kind === 'progress' && event.name !== 'start' && (event.fraction < 1 || this.bar))
+      this.report(event.name, event.fraction);
+    if (event.kind === 'idle') this.finish();
   }
 
   finish(): void {

@@ -14,18 +14,21 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   const log = createLog();
   const bar = new ProgressBar();
   const service = new Service(config, store, log);
-  service.on('progress', (name, fraction) => bar.report(name, fraction));
-  service.on('idle', () => bar.finish());
+  service.desk.bulletin.on('event', (event) => bar.follow(event));
 
   let server: Server | undefined;
   try {
-    server = await listen(service, { ...options, token, log });
+    server = await listen(service, { ...options, token });
     printResult(options, { url: server.url }, `Listening on ${server.url}. Try \`npx pclb ctl status\`; Ctrl-C stops.`);
-    // Only a simulated bench may start by itself like this. An operator who opens the loop meanwhile takes over.
+    // An operator who opens the loop meanwhile takes over.
     const startFailed = new Promise<Error>((resolve) => {
-      service.closeLoop().catch((error: Error) => error instanceof Refusal || resolve(error));
+      service
+        .start()
+        .catch((error: Error) =>
+          error instanceof Refusal ? log.warn(`the start was given up: ${error.message}`) : resolve(error),
+        );
     });
-    const ending = await Promise.race([interrupted, service.died, startFailed]);
+    const ending = await Promise.race([interrupted, service.desk.rig.died, startFailed]);
     if (ending instanceof Error) throw ending;
   } finally {
     bar.finish();

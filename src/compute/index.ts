@@ -1,6 +1,6 @@
 export { runEagerly } from './eager.js';
 export { Engine, sessionsBuilt } from './engine.js';
-export { cholesky, Matrix, matrixOf, symmetricEigen, toFloat32 } from './linear-algebra.js';
+export * from './linear-algebra.js';
 export { convolve, leakyRelu, take } from './operations.js';
 export {
   type Arrays,
@@ -15,4 +15,4 @@ export {
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineSettings, engineSettings } from './settings.js';
-export { mean } from './statistics.js';
+export { mean, median } from './statistics.js';

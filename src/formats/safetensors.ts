@@ -1,8 +1,11 @@
-// safetensors: an 8-byte length, a JSON header, then little-endian data. Only float32 tensors.
+// safetensors: an 8-byte length, a JSON header, then little-endian data. Tensors are float32 once read.
 import { z } from 'zod';
 import { FormatError } from './format-error.js';
 
 const MAX_HEADER_BYTES = 1_000_000;
+const ARRAY_TYPES = new Map(
+  Object.entries({ F32: Float32Array, F64: Float64Array, I64: BigInt64Array, I32: Int32Array, U8: Uint8Array }),
+);
 
 export interface Safetensors {
   metadata: Record<string, string>;
@@ -32,27 +35,24 @@ export function readSafetensors(file: Uint8Array): Safetensors {
   const { metadata, entries } = parseHeader(bytes.toString('utf8', 8, 8 + headerBytes));
   const body = bytes.subarray(8 + headerBytes);
   let claimed = 0;
-  const tensors = Object.entries(entries).map(
-    ([
+  const tensors = Object.entries(entries).map(([name, { dtype, shape, data_offsets: offsets }]) => {
+    const [begin, end] = offsets;
+    const Stored = ARRAY_TYPES.get(dtype);
+    if (!Stored)
+      throw new FormatError(`tensor ${JSON.stringify(name)} is ${JSON.stringify(dtype)}; save it as float32`);
+    if (end - begin !== shape.reduce((size, extent) => size * extent, Stored.BYTES_PER_ELEMENT)) {
+      throw new FormatError(`tensor ${JSON.stringify(name)} does not have the size of its shape`);
+    }
+    // The total also stops overlapping tensors from multiplying a small file in memory.
+    claimed += end - begin;
+    if (Math.max(end, claimed) > body.length) throw new FormatError('the safetensors data are cut short');
+    // A copy, because the bytes need not be aligned.
+    const stored = new Stored(new Uint8Array(body.subarray(begin, end)).buffer);
+    return [
       name,
-      {
-        dtype,
-        shape,
-        data_offsets: [begin, end],
-      },
-    ]) => {
-      if (dtype !== 'F32')
-        throw new FormatError(`tensor ${JSON.stringify(name)} is ${JSON.stringify(dtype)}; save it as float32`);
-      if (end - begin !== shape.reduce((size, extent) => size * extent, 4)) {
-        throw new FormatError(`tensor ${JSON.stringify(name)} does not have the size of its shape`);
-      }
-      // The total also stops overlapping tensors from multiplying a small file in memory.
-      claimed += end - begin;
-      if (Math.max(end, claimed) > body.length) throw new FormatError('the safetensors data are cut short');
-      // A copy, because the bytes need not be aligned.
-      return [name, { shape, data: new Float32Array(new Uint8Array(body.subarray(begin, end)).buffer) }] as const;
-    },
-  );
+      { shape, data: stored instanceof Float32Array ? stored : Float32Array.from<number | bigint>(stored, Number) },
+    ] as const;
+  });
   return { metadata, tensors: Object.fromEntries(tensors) };
 }
 

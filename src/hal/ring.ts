@@ -101,8 +101,10 @@ export class Ring<Scalar extends string, Vector extends string> {
 
   /** Blocks the calling thread until entry `index` exists. False on a timeout. */
   waitFor(index: number, timeoutMs: number): boolean {
-    const count = this.count;
-    if (count <= index) Atomics.wait(this.counters, FINISHED, BigInt(count), timeoutMs);
+    // The notice of an earlier entry may come late, and wake this thread for nothing.
+    for (let count = this.count; count <= index; count = this.count) {
+      if (Atomics.wait(this.counters, FINISHED, BigInt(count), timeoutMs) === 'timed-out') break;
+    }
     return this.count > index;
   }
 }

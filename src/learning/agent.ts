@@ -41,7 +41,9 @@ export class Agent {
     private readonly engine: Engine,
   ) {
     this.dynamicsStep = this.lazily(dynamicsStep(state.description, task));
-    this.policyStep = this.lazily(policyStep(state.description, task));
+    this.policyStep = this.lazily(
+      policyStep(state.description, { ...task, settings: { ...task.settings, ensemble: state.dynamics.length } }),
+    );
     this.imitationStep = this.lazily(imitationStep(state.description, task));
   }
 

@@ -34,7 +34,7 @@ function decode<Description>(kind: string, file: Uint8Array, schema: z.ZodType<D
   }
 }
 
-function tensorIn(tensors: Partial<Tensors>, name: string, shape: number[]): Float32Array {
+export function tensorIn(tensors: Partial<Tensors>, name: string, shape: number[]): Float32Array {
   const tensor = tensors[name];
   if (tensor?.shape.join() !== shape.join())
     throw new FormatError(`it has no tensor "${name}" of shape [${shape.join(', ')}]`);
@@ -56,7 +56,7 @@ function networkTensors(network: string, weights: Float32Array, architecture: Ar
   );
 }
 
-function networkIn(tensors: Tensors, network: string, architecture: Architecture): Float32Array {
+export function networkIn(tensors: Tensors, network: string, architecture: Architecture): Float32Array {
   return Float32Array.from(
     layerShapes(architecture).flatMap((shape, index) => [...tensorIn(tensors, layerName(network, index), shape)]),
   );
@@ -67,8 +67,15 @@ const policySchema = z.object({
   reconstructor: reconstructorDescriptionSchema.optional(),
 });
 
-function policyParts({ description, weights, reconstructor }: Policy): [z.infer<typeof policySchema>, Tensors] {
+function policyParts({
+  description,
+  weights,
+  reconstructor,
+  projection,
+}: Policy): [z.infer<typeof policySchema>, Tensors] {
+  const cells = description.binding.actuatorMap.length;
   const tensors = {
+    ...(projection && { projection: { shape: [cells, cells], data: projection } }),
     ...networkTensors('policy', weights, policyArchitecture(description)),
     ...(reconstructor && networkTensors('reconstructor', reconstructor.weights, reconstructor.description)),
   };
@@ -80,9 +87,11 @@ function policyFrom({ policy, reconstructor }: z.infer<typeof policySchema>, ten
   if (reconstructor && reconstructor.inputPlanes !== 1 + policy.binding.pupilImages) {
     throw new FormatError("its reconstructor does not take the sensor's pupil images");
   }
+  const cells = policy.binding.actuatorMap.length;
   return {
     description: policy,
     weights: networkIn(tensors, 'policy', policyArchitecture(policy)),
+    projection: 'projection' in tensors ? tensorIn(tensors, 'projection', [cells, cells]) : undefined,
     reconstructor: reconstructor && {
       description: reconstructor,
       weights: networkIn(tensors, 'reconstructor', reconstructor),
@@ -92,8 +101,14 @@ function policyFrom({ policy, reconstructor }: z.infer<typeof policySchema>, ten
 
 export const encodePolicy = (policy: Policy): Uint8Array => encode('policy', ...policyParts(policy));
 export const decodePolicy = (file: Uint8Array): Policy => policyFrom(...decode('policy', file, policySchema));
-export const policyId = (policy: Policy): string =>
-  createHash('sha256').update(encodePolicy(policy)).digest('hex').slice(0, 12);
+
+const ids = new WeakMap<Policy, string>();
+
+export function policyId(policy: Policy): string {
+  const id = ids.get(policy) ?? createHash('sha256').update(encodePolicy(policy)).digest('hex').slice(0, 12);
+  ids.set(policy, id);
+  return id;
+}
 
 const checkpointSchema = policySchema.extend({ steps: z.array(z.int().nonnegative()).min(2) });
 

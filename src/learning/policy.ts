@@ -36,6 +36,8 @@ export interface Policy {
   description: PolicyDescription;
   weights: Float32Array;
   reconstructor?: LearnedReconstructor;
+  /** [cells, cells]. An imported policy brings its own, in place of the projection on the calibration's modes. */
+  projection?: Float32Array;
 }
 
 export function policyArchitecture(description: PolicyDescription): Architecture {
@@ -74,7 +76,7 @@ export interface PolicyPrograms {
  * The first layer is linear, so the past's share of it (`memory`) can be summed before the frame arrives.
  * The scales are folded into the filters.
  */
-export function policyPrograms({ description, weights }: Policy, basis: ModalBasis): PolicyPrograms {
+export function policyPrograms({ description, weights, projection }: Policy, basis: ModalBasis): PolicyPrograms {
   const { observationScale, actionScale } = description;
   const past = description.history - 1;
   const planes = (count: number): number[] => [1, count, basis.actuatorsAcross, basis.actuatorsAcross];
@@ -96,7 +98,10 @@ export function policyPrograms({ description, weights }: Policy, basis: ModalBas
     act: defineProgram({ observation: planes(1), memory: planes(description.filters) }, ({ observation, memory }) => {
       const layers = unpacked();
       const firstSum = tf.add(convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)), memory);
-      return { action: new Modes(basis).project(limited(afterFirstLayer(layers, firstSum), description)) };
+      const raw = limited(afterFirstLayer(layers, firstSum), description);
+      if (!projection) return { action: new Modes(basis).project(raw) };
+      const matrix = tf.tensor(projection, [raw.size, raw.size]);
+      return { action: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };
     }),
   };
 }

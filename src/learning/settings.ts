@@ -38,7 +38,7 @@ export const objectiveSettings = z
     actionPenalty: z
       .number()
       .min(0)
-      .default(0.15)
+      .default(0.05)
       .describe('Weight of the squared action beside the squared observation.'),
     metric: z
       .enum(['wavefront', 'actuators'])
@@ -70,7 +70,7 @@ export const trainingSettings = z
     dynamicsSteps: steps.default(12).describe('Gradient steps of each dynamics model per update.'),
     policySteps: steps.default(6).describe('Gradient steps of the policy per update.'),
     dynamicsLearningRate: learningRate.default(1e-3).describe('Adam step size of the dynamics models on the sky.'),
-    policyLearningRate: learningRate.default(2e-4).describe('Adam step size of the policy on the sky.'),
+    policyLearningRate: learningRate.default(4e-4).describe('Adam step size of the policy on the sky.'),
   })
   .prefault({});
 

@@ -3,7 +3,7 @@ import * as tf from '@tensorflow/tfjs';
 import { defineProgram, type Engine, type Executable, type Random } from '../compute/index.js';
 import { Atmosphere, type AtmosphereInput, atmosphericPath } from './atmosphere.js';
 import type { Geometry } from './geometry.js';
-import { type ModalBasis, Modes } from './modal-basis.js';
+import { type ModalBasis, Modes } from './modes.js';
 import type { Weather } from './settings.js';
 
 // Twice the mirror's own sampling is enough for the part that it can fit.
@@ -37,11 +37,15 @@ export class MirrorTurbulence {
     return new MirrorTurbulence(options, atmosphere, await engine.compile(program), random);
   }
 
-  /** A fresh sky, as [frames, grid cells] in command units. */
+  /** Draws a sky that owes nothing to the last. */
+  restart(): void {
+    this.atmosphere.restart(this.random);
+  }
+
+  /** The next frames, as [frames, grid cells] in command units. */
   async generate(weather: Weather, frames: number): Promise<Float32Array> {
     const cells = this.options.geometry.actuatorMap.length;
     const commands = new Float32Array(frames * cells);
-    this.atmosphere.restart(this.random);
     for (let frame = 0; frame < frames; frame++) {
       this.atmosphere.advance(1 / this.options.frameRateHz, weather);
       commands.set((await this.fit.run(this.atmosphere.arrays)).command, frame * cells);

@@ -1,67 +1,151 @@
-// A typed client for one connection.
-import { EventEmitter, once } from 'node:events';
+// A typed client that reconnects by itself, and then renews its token and subscriptions.
+import { EventEmitter } from 'node:events';
 import { WebSocket } from 'ws';
+import type { FileKind, Format, Uploaded, UploadKind, UploadOptions } from './files.js';
 import type { MethodName, ParamsIn, Result } from './methods.js';
-import { decodeMessage, encodeMessage, type Encoding, RpcError, type StreamData } from './wire.js';
+import type { ServerEvent } from './models.js';
+import { decodeMessage, encodeMessage, type Encoding, ERROR_CODES, RpcError, type StreamData } from './wire.js';
 
 const HANDSHAKE_TIMEOUT_MS = 5000;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 2000;
+const HEARTBEAT_MS = 10_000;
 
 interface Incoming {
   id?: number;
   result?: unknown;
   error?: { code: number; message: string };
   method?: string;
-  params?: StreamData;
+  params?: unknown;
 }
 
 export interface ClientOptions {
   token?: string;
+  /** Names this client in the server's log and to other clients. */
+  name?: string;
   encoding?: Encoding;
+  reconnect?: boolean;
 }
 
-export class Client extends EventEmitter<{ data: [StreamData] }> {
+interface ClientEvents {
+  data: [StreamData];
+  event: [ServerEvent];
+  disconnected: [];
+  reconnected: [];
+}
+
+export class Client extends EventEmitter<ClientEvents> {
   private readonly pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
+  private readonly subscriptions = new Map<string, () => Promise<unknown>>();
+  private readonly encoding: Encoding;
+  private socket: WebSocket | undefined;
+  private retry: ReturnType<typeof setTimeout> | undefined;
   private nextId = 1;
-  /** Rejects when the connection ends, whoever ends it. */
-  readonly closed: Promise<never>;
+  private isClosed = false;
 
   private constructor(
-    private readonly socket: WebSocket,
-    private readonly encoding: Encoding,
+    readonly url: string,
+    private readonly options: ClientOptions,
   ) {
     super();
-    socket.on('message', (bytes: Buffer) => this.receive(bytes));
-    socket.on('error', () => socket.terminate());
-    this.closed = new Promise((_, reject) =>
-      socket.on('close', () => reject(new Error('the server closed the connection'))),
-    );
-    this.closed.catch((error: Error) => this.pending.forEach((call) => call.reject(error)));
+    this.encoding = options.encoding ?? 'msgpack';
   }
 
-  /** `url` is the server's, as in `http://127.0.0.1:8470`. */
-  static async connect(url: string, { token, encoding = 'msgpack' }: ClientOptions = {}): Promise<Client> {
-    const headers = token === undefined ? {} : { authorization: `Bearer ${token}` };
-    const socket = new WebSocket(new URL('/ws', url), { headers, handshakeTimeout: HANDSHAKE_TIMEOUT_MS });
-    await once(socket, 'open');
-    return new Client(socket, encoding);
+  /** `url` is the server's, as in `http://127.0.0.1:8470`. The first connection must succeed. */
+  static async connect(url: string, options: ClientOptions = {}): Promise<Client> {
+    const client = new Client(url.replace(/^ws/, 'http'), options);
+    await client.open();
+    return client;
   }
 
-  call<Name extends MethodName>(method: Name, params?: ParamsIn<Name>): Promise<Result<Name>> {
+  /** Fails at once while disconnected. A command to a mirror is never kept for later. */
+  async call<Name extends MethodName>(method: Name, params?: ParamsIn<Name>): Promise<Result<Name>> {
+    const { socket } = this;
+    if (socket?.readyState !== WebSocket.OPEN) throw new Error('the server is not connected');
     const id = this.nextId++;
-    return new Promise<unknown>((resolve, reject) => {
+    const result = await new Promise((resolve, reject) => {
+      socket.send(encodeMessage({ jsonrpc: '2.0', id, method, params: params ?? {} }, this.encoding));
       this.pending.set(id, { resolve, reject });
-      const request = encodeMessage({ jsonrpc: '2.0', id, method, params: params ?? {} }, this.encoding);
-      this.socket.send(request, (error) => error && reject(error));
-    }).finally(() => this.pending.delete(id)) as Promise<Result<Name>>;
+    }).finally(() => this.pending.delete(id));
+    const topic = (params as { name?: string } | undefined)?.name ?? 'events';
+    if (method.endsWith('.subscribe')) this.subscriptions.set(topic, () => this.call(method, params));
+    if (method.endsWith('.unsubscribe')) this.subscriptions.delete(topic);
+    return result as Result<Name>;
+  }
+
+  async upload<Kind extends UploadKind>(
+    kind: Kind,
+    file: Uint8Array,
+    options: Partial<UploadOptions<Kind>> = {},
+  ): Promise<Uploaded[Kind]> {
+    return (await (await this.request(kind, options, file)).json()) as Uploaded[Kind];
+  }
+
+  /** A recording may be larger than memory, so this is the response itself. */
+  download<Kind extends FileKind>(kind: Kind, id: string, format?: Format<Kind>): Promise<Response> {
+    return this.request(`${kind}/${encodeURIComponent(id)}`, { format });
   }
 
   close(): void {
-    this.socket.close();
+    this.isClosed = true;
+    clearTimeout(this.retry);
+    this.socket?.close();
+  }
+
+  private async request(path: string, query: object, body?: Uint8Array): Promise<Response> {
+    const { token, name = '' } = this.options;
+    const url = new URL(`/api/${path}`, this.url);
+    for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
+    const headers = { 'pclb-client': encodeURIComponent(name), ...(token && { authorization: `Bearer ${token}` }) };
+    const response = await fetch(url, body ? { method: 'POST', headers, body } : { headers });
+    if (response.ok) return response;
+    const { error, code = ERROR_CODES.internal } = (await response.json()) as { error: string; code?: number };
+    throw new RpcError(code, error);
+  }
+
+  private async open(): Promise<void> {
+    const socket = (this.socket = new WebSocket(new URL('/ws', this.url), { handshakeTimeout: HANDSHAKE_TIMEOUT_MS }));
+    socket.on('message', (bytes: Buffer) => this.receive(bytes));
+    socket.on('close', () =>
+      this.pending.forEach((call) => call.reject(new Error('the connection to the server was lost'))),
+    );
+    try {
+      await new Promise((resolve, reject) => socket.on('open', resolve).on('error', reject));
+      await this.call('auth', { token: this.options.token, name: this.options.name });
+      await Promise.all([...this.subscriptions.values()].map((renew) => renew()));
+    } catch (error) {
+      socket.terminate();
+      throw error;
+    }
+    // A cable that is pulled closes nothing.
+    let isAnswered = true;
+    const heartbeat = setInterval(() => {
+      if (isAnswered) socket.ping();
+      else socket.terminate();
+      isAnswered = false;
+    }, HEARTBEAT_MS);
+    socket.on('pong', () => (isAnswered = true));
+    socket.on('close', () => {
+      clearInterval(heartbeat);
+      this.emit('disconnected');
+      this.reconnect(FIRST_RETRY_MS);
+    });
+  }
+
+  private reconnect(afterMs: number): void {
+    if (this.isClosed || this.options.reconnect === false) return;
+    this.retry = setTimeout(() => {
+      this.open().then(
+        () => this.emit('reconnected'),
+        () => this.reconnect(Math.min(LONGEST_RETRY_MS, 2 * afterMs)),
+      );
+    }, afterMs);
   }
 
   private receive(bytes: Buffer): void {
     const { id, result, error, method, params } = decodeMessage(bytes, this.encoding) as Incoming;
-    if (method === 'stream.data' && params) this.emit('data', params);
+    if (method === 'stream.data') this.emit('data', params as StreamData);
+    if (method === 'event') this.emit('event', params as ServerEvent);
     const call = this.pending.get(id ?? 0);
     if (error) call?.reject(new RpcError(error.code, error.message));
     else call?.resolve(result);

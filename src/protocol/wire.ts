@@ -1,6 +1,7 @@
 // JSON-RPC 2.0 messages as JSON text or as plain MessagePack.
 import { Packr } from 'msgpackr';
-import type { StreamName } from './methods.js';
+import { z } from 'zod';
+import { stream } from './models.js';
 
 export const ERROR_CODES = {
   parse: -32700,
@@ -24,17 +25,22 @@ export class RpcError extends Error {
 export type Encoding = 'json' | 'msgpack';
 
 /** `data` is little-endian: raw bytes in MessagePack, base64 in JSON. */
-export interface WireArray {
-  dtype: 'float32';
-  shape: number[];
-  data: Uint8Array | string;
-}
+const wireArray = z.object({
+  dtype: z.literal('float32'),
+  shape: z.array(z.int().nonnegative()).max(8),
+  data: z.union([z.base64(), z.instanceof(Uint8Array<ArrayBufferLike>)]),
+});
 
-export interface StreamData {
-  name: StreamName;
-  frame: number;
-  array: WireArray;
-}
+/** Where a method takes an array, a list of numbers or of rows will do too. */
+export const arrayParam = z.union(
+  [z.array(z.number()), z.array(z.array(z.number())), wireArray],
+  'must be a list of finite numbers, a list of rows, or a float32 array',
+);
+export const streamData = z.object({ name: stream, frame: z.int(), array: wireArray });
+
+export type WireArray = z.infer<typeof wireArray>;
+export type ArrayParam = z.infer<typeof arrayParam>;
+export type StreamData = z.infer<typeof streamData>;
 
 // Without these, other languages' decoders meet msgpackr's private extensions.
 const packr = new Packr({
@@ -56,12 +62,20 @@ export function decodeMessage(bytes: Buffer, encoding: Encoding): unknown {
   }
 }
 
-export function toWireArray(values: Float32Array, shape: number[], encoding: Encoding): WireArray {
+export function toWireArray(values: Float32Array, shape = [values.length], encoding: Encoding = 'json'): WireArray {
   const bytes = Buffer.from(values.buffer, values.byteOffset, values.byteLength);
   return { dtype: 'float32', shape, data: encoding === 'json' ? bytes.toString('base64') : bytes };
 }
 
-export function fromWireArray({ data }: WireArray): Float32Array {
+export function fromWireArray(array: ArrayParam): Float32Array {
+  if (Array.isArray(array)) return Float32Array.from(array.flat());
   // A copy, because decoded bytes need not be aligned.
-  return new Float32Array(new Uint8Array(typeof data === 'string' ? Buffer.from(data, 'base64') : data).buffer);
+  const bytes = new Uint8Array(typeof array.data === 'string' ? Buffer.from(array.data, 'base64') : array.data);
+  if (bytes.length !== array.shape.reduce((size, extent) => size * extent, 4)) {
+    throw new RpcError(
+      ERROR_CODES.invalidParams,
+      `${bytes.length} bytes are not a float32 array of shape [${array.shape.join(', ')}]`,
+    );
+  }
+  return new Float32Array(bytes.buffer);
 }

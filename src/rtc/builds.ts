@@ -1,18 +1,23 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
-import { record, type Recording } from '../compute/index.js';
+import { defineProgram, record, type Recording } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
-import { type Binding, type Policy, policyPrograms } from '../learning/index.js';
+import { type Binding, type Policy, policyId, policyPrograms } from '../learning/index.js';
 import type { Calibration } from './calibration.js';
 import { type IntegratorInput, integratorProgram } from './controllers.js';
 import { type ReconstructionOutput, reconstructionProgram } from './reconstruction.js';
+import { policyNumber } from './records.js';
 
 export interface CalibrationBuild {
   modes: number;
+  driven: Uint8Array;
+  dark: Float32Array;
+  darkNoise: number;
   reconstructor: Recording<'pixels', ReconstructionOutput>;
   integrator: Recording<IntegratorInput, 'action'>;
 }
 
 export interface PolicyBuild {
+  number: number;
   leak: number;
   history: number;
   recall: Recording<'pastObservations' | 'pastActions', 'memory'>;
@@ -45,6 +50,9 @@ export function policyMismatch(
 export function buildCalibration(calibration: Calibration, { camera }: BenchDescription): CalibrationBuild {
   return {
     modes: calibration.basis.count,
+    driven: calibration.bundle.driven,
+    dark: calibration.sensor?.dark ?? new Float32Array(camera.shape[0] * camera.shape[1]),
+    darkNoise: calibration.sensor?.darkNoise ?? 0,
     reconstructor: record(reconstructionProgram(calibration, camera)),
     integrator: record(integratorProgram(calibration.basis)),
   };
@@ -58,6 +66,7 @@ export function buildPolicy(
 ): PolicyBuild {
   const { recall, act } = policyPrograms(policy, calibration.basis);
   return {
+    number: policyNumber(policyId(policy)),
     leak: policy.description.leak,
     history: policy.description.history,
     recall: record(recall),
@@ -66,4 +75,27 @@ export function buildPolicy(
       ? 'same'
       : record(reconstructionProgram(calibration, camera, policy.reconstructor)),
   };
+}
+
+/** One model from the newest observation, or from the frame itself, and the history to the action. */
+export function policyAsOnnx(
+  policy: Policy,
+  calibration: Calibration,
+  { camera }: BenchDescription,
+  from: 'observation' | 'pixels',
+): Uint8Array {
+  const { recall, act } = policyPrograms(policy, calibration.basis);
+  if (from === 'observation') {
+    return record(
+      defineProgram({ observation: act.inputs.observation, ...recall.inputs }, (inputs) =>
+        act.run({ ...inputs, ...recall.run(inputs) }),
+      ),
+    ).onnx;
+  }
+  const reconstruction = reconstructionProgram(calibration, camera, policy.reconstructor);
+  const whole = defineProgram({ ...reconstruction.inputs, ...recall.inputs }, (inputs) => {
+    const { observation } = reconstruction.run(inputs);
+    return { observation, ...act.run({ observation, ...recall.run(inputs) }) };
+  });
+  return record(whole).onnx;
 }

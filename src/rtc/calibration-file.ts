@@ -1,56 +1,107 @@
-// A calibration as one FITS file. The layout is in docs/files.md.
-import { type FitsImage, FormatError, readFits, writeFits } from '../formats/index.js';
-import type { CameraDescription } from '../hal/index.js';
-import type { Calibration } from './calibration.js';
+// A calibration bundle as one FITS file. The layout is in docs/files.md.
+import { FormatError, type Header, readFits, writeFits } from '../formats/index.js';
+import type { BenchDescription } from '../hal/index.js';
+import type { Bundle } from './calibration.js';
 
 const FORMAT = 'pclb-calibration';
 const VERSION = 1;
+const NUMBER_CARDS = {
+  DARKRMS: 'darkNoise',
+  DELAY: 'delayFrames',
+  SETTLE: 'settleFrames',
+  NCONTROL: 'controlledModes',
+  COND_NUM: 'conditionNumber',
+} as const;
+const BASIS_KINDS = ['kl', 'zernike', 'imported'] as const;
 
-export function encodeCalibration({ id, basis, sensor }: Calibration, camera: CameraDescription): Uint8Array {
-  const image = (EXTNAME: string, shape: number[], data: Float32Array): FitsImage => ({
-    header: { EXTNAME },
-    shape,
-    data,
-  });
-  const header = { FORMAT, VERSION, CALIB_ID: id, ...(sensor && { COND_NUM: sensor.conditionNumber }) };
-  const perMode = [basis.count, basis.actuatorsAcross, basis.actuatorsAcross];
-  const sensorImages = sensor && [
-    image('VALID', camera.shape, sensor.validPixels),
-    image('REFERENCE', camera.shape, sensor.reference),
-    image('INTERACTION', [basis.count, ...camera.shape], sensor.interaction),
-    image('RECONSTRUCTOR', [basis.count, ...camera.shape], sensor.reconstructor),
-  ];
-  return writeFits([
-    { header, shape: [], data: new Float32Array() },
-    image('MODES', perMode, basis.commands),
-    image('ANALYSERS', perMode, basis.analysers),
-    ...(sensorImages ?? []),
-  ]);
+function shapesOf({ mirror, camera }: BenchDescription, modes: number, controlled: number) {
+  const grid = [mirror.geometry.actuatorsAcross, mirror.geometry.actuatorsAcross];
+  return {
+    FLAT: grid,
+    ACTUATORS: grid,
+    DARK: camera.shape,
+    VALID: camera.shape,
+    REFERENCE: camera.shape,
+    MODES: [modes, ...grid],
+    ANALYSERS: [modes, ...grid],
+    INTERACTION: [modes, ...camera.shape],
+    RECONSTRUCTOR: [controlled, ...camera.shape],
+  };
+}
+type ImageName = keyof ReturnType<typeof shapesOf>;
+
+export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Array {
+  const shapes = shapesOf(bench, bundle.modes?.count ?? 0, bundle.controlledModes ?? 0);
+  const arrays: Record<ImageName, Float32Array | undefined> = {
+    FLAT: bundle.flat,
+    ACTUATORS: Float32Array.from(bundle.driven),
+    DARK: bundle.dark,
+    VALID: bundle.validPixels,
+    REFERENCE: bundle.reference,
+    MODES: bundle.modes?.commands,
+    ANALYSERS: bundle.modes?.analysers,
+    INTERACTION: bundle.interaction,
+    RECONSTRUCTOR: bundle.reconstructor,
+  };
+  const header: Header = {
+    FORMAT,
+    VERSION,
+    UNIT_NM: bench.mirror.unitNm,
+    ...(bundle.basisKind && { BASIS: bundle.basisKind }),
+  };
+  for (const [card, part] of Object.entries(NUMBER_CARDS)) if (bundle[part] !== undefined) header[card] = bundle[part];
+  const images = Object.entries(arrays).flatMap(([EXTNAME, data]) =>
+    data ? { header: { EXTNAME }, shape: shapes[EXTNAME as ImageName], data } : [],
+  );
+  return writeFits([{ header, shape: [], data: new Float32Array() }, ...images]);
 }
 
-export function decodeCalibration(file: Uint8Array, camera: CameraDescription, actuatorsAcross: number): Calibration {
+export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle {
   const [{ header }, ...images] = readFits(file);
   if (header.FORMAT !== FORMAT) throw new FormatError('this is not a pclb calibration');
   if (header.VERSION !== VERSION)
     throw new FormatError(`it has format version ${header.VERSION}, and this release reads ${VERSION}`);
-  const dataOf = (name: string, shape: number[]): Float32Array => {
-    const image = images.find((candidate) => candidate.header.EXTNAME === name);
-    if (image?.shape.join() !== shape.join())
-      throw new FormatError(`it has no image ${name} of shape [${shape.join(', ')}]`);
-    if (!image.data.every(Number.isFinite)) throw new FormatError(`image ${name} holds values that are not finite`);
-    return image.data;
+  const { unitNm, geometry } = bench.mirror;
+  if (header.UNIT_NM !== unitNm)
+    throw new FormatError(`it is for mirror.unitNm ${header.UNIT_NM}, and this bench has ${unitNm}`);
+
+  const numbers: Partial<Record<(typeof NUMBER_CARDS)[keyof typeof NUMBER_CARDS], number>> = {};
+  for (const [card, part] of Object.entries(NUMBER_CARDS)) {
+    if (!(card in header)) continue;
+    if (!(Number(header[card]) >= 0 && Number(header[card]) < Infinity))
+      throw new FormatError(`its card ${card} is not valid`);
+    numbers[part] = Number(header[card]);
+  }
+  const find = (name: ImageName) => images.find((image) => image.header.EXTNAME === name);
+  const count = find('MODES')?.shape[0] ?? 0;
+  const shapes = shapesOf(bench, count, numbers.controlledModes ?? 0);
+  const dataOf = (name: ImageName): Float32Array | undefined => {
+    const image = find(name);
+    if (image && image.shape.join() !== shapes[name].join()) {
+      throw new FormatError(
+        `image ${name} has shape [${image.shape.join(', ')}], and this bench needs [${shapes[name].join(', ')}]`,
+      );
+    }
+    if (image?.data.every(Number.isFinite) === false)
+      throw new FormatError(`image ${name} holds values that are not finite`);
+    return image?.data;
   };
-  const count = images.at(0)?.shape[0] ?? 0;
-  const perMode = [count, actuatorsAcross, actuatorsAcross];
-  const basis = { count, actuatorsAcross, commands: dataOf('MODES', perMode), analysers: dataOf('ANALYSERS', perMode) };
-  const id = String(header.CALIB_ID);
-  if (camera.delivers === 'reconstructed') return { id, basis };
-  const sensor = {
-    validPixels: dataOf('VALID', camera.shape),
-    reference: dataOf('REFERENCE', camera.shape),
-    interaction: dataOf('INTERACTION', [count, ...camera.shape]),
-    reconstructor: dataOf('RECONSTRUCTOR', [count, ...camera.shape]),
-    conditionNumber: Number(header.COND_NUM),
+
+  const [flat, actuators, commands, analysers] = (['FLAT', 'ACTUATORS', 'MODES', 'ANALYSERS'] as const).map(dataOf);
+  if (!flat || !actuators || (numbers.controlledModes ?? 0) > count)
+    throw new FormatError('it lacks FLAT, ACTUATORS or some of MODES');
+  if (actuators.some((value, cell) => value !== 0 && !geometry.actuatorMap[cell]))
+    throw new FormatError('it is for another actuator map');
+  return {
+    ...numbers,
+    flat,
+    driven: Uint8Array.from(actuators, (value) => Number(value !== 0)),
+    basisKind: BASIS_KINDS.find((kind) => kind === header.BASIS),
+    modes: commands && analysers && { count, actuatorsAcross: geometry.actuatorsAcross, commands, analysers },
+    dark: dataOf('DARK'),
+    validPixels: dataOf('VALID'),
+    reference: dataOf('REFERENCE'),
+    interaction: dataOf('INTERACTION'),
+    reconstructor: dataOf('RECONSTRUCTOR'),
   };
-  return { id, basis, sensor };
 }

@@ -4,7 +4,7 @@ import { defineProgram, type Executable, type Program } from '../compute/index.j
 import { type ModalBasis, Modes } from '../optics/index.js';
 import type { History } from './history.js';
 import type { ControllerName } from './records.js';
-import type { IntegratorSettings } from './settings.js';
+import { type IntegratorSettings, MAX_GAIN } from './settings.js';
 
 export interface Observation {
   /** On the actuator grid. */
@@ -29,12 +29,18 @@ export function integratorProgram(basis: ModalBasis): Program<IntegratorInput, '
   }));
 }
 
+export function modeGains({ gain, modeShare, modalGains }: IntegratorSettings, modes: number): Float32Array {
+  return Float32Array.from({ length: modes }, (_, mode) =>
+    mode < modeShare * modes ? Math.min(MAX_GAIN, gain * (modalGains.at(mode) ?? 1)) : 0,
+  );
+}
+
 export function integrator(
   step: Executable<IntegratorInput, 'action'>,
   modes: number,
   settings: IntegratorSettings,
 ): Controller {
-  const gains = new Float32Array(modes).fill(settings.gain, 0, Math.ceil(settings.modeShare * modes));
+  const gains = modeGains(settings, modes);
   return {
     name: 'integrator',
     leak: settings.leak,

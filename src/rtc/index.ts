@@ -1,20 +1,16 @@
-export { bindingOf, buildCalibration, buildPolicy, policyMismatch } from './builds.js';
-export { calibrateSensor, type Calibration, type PushPull } from './calibration.js';
-export { decodeCalibration, encodeCalibration } from './calibration-file.js';
+export { bindingOf, buildCalibration, buildPolicy, policyAsOnnx, policyMismatch } from './builds.js';
+export { type Bundle, type Calibration, calibrationOf } from './calibration.js';
+export * from './calibration-analysis.js';
+export { decodeBundle, encodeBundle } from './calibration-file.js';
+export { modeGains, type Observation, PolicyController } from './controllers.js';
 export { GuardedMirror, RAMP_FRAMES } from './guarded-mirror.js';
-export { type Choice, LoopControl, type LoopState } from './loop-control.js';
-export {
-  CONTROLLERS,
-  createTelemetry,
-  type LoopRecord,
-  type RecordRing,
-  type RecordSpan,
-  type SharedTelemetry,
-} from './records.js';
-export { fitToStroke, type ScriptPlan } from './script.js';
-export * from './settings.js';
-export { type Lesson, Trainer, type TrainerOptions } from './trainer.js';
-export type { Verdict } from './supervisor.js';
-
-export { PolicyController } from './controllers.js';
 export { History } from './history.js';
+export { LightMeter } from './light-meter.js';
+export { type Adjustment, type Choice, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';
+export { reconstructionProgram } from './reconstruction.js';
+export * from './records.js';
+export { type ScriptPlan, strokeFit } from './script.js';
+export * from './settings.js';
+export type { Verdict } from './supervisor.js';
+export { type Lesson, Trainer, type TrainerOptions } from './trainer.js';
+export { type Followed, type Role, Understudy, type UnderstudyScore } from './understudy.js';

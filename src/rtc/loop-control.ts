@@ -1,14 +1,22 @@
 // The loop's state machine, on the loop's thread. Every change is staged and takes effect between two frames.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine, Executable, Recording } from '../compute/index.js';
-import type { Bench } from '../hal/index.js';
 import type { CalibrationBuild, PolicyBuild } from './builds.js';
-import { type Controller, expert, integrator, type IntegratorInput, pokes, PolicyController } from './controllers.js';
-import { Loop, type Reconstructor } from './loop.js';
+import {
+  type Controller,
+  expert,
+  integrator,
+  type IntegratorInput,
+  type Observation,
+  pokes,
+  PolicyController,
+} from './controllers.js';
+import { Loop, type LoopSetup, type Reconstructor } from './loop.js';
+import { Oversight } from './oversight.js';
 import { PolicySlot } from './policy-slot.js';
-import type { RecordSpan, SharedTelemetry } from './records.js';
+import type { RecordSpan } from './records.js';
 import { Script, type ScriptPlan } from './script.js';
-import type { IntegratorSettings, SupervisionSettings } from './settings.js';
+import type { GuardSettings, IntegratorSettings, SupervisionSettings } from './settings.js';
 import { Supervisor, type Verdict } from './supervisor.js';
 
 export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; reason: string };
@@ -19,9 +27,17 @@ export type Choice =
   | { name: 'expert'; gain: number; leak: number }
   | { name: 'pokes'; shapes: Float32Array[]; framesEach: number };
 
-export interface LoopControlOptions {
-  bench: Bench;
-  telemetry: SharedTelemetry;
+export interface Adjustment {
+  guard?: GuardSettings;
+  supervision?: SupervisionSettings;
+  flat?: Float32Array;
+
+  setpoint?: Observation;
+  /** Heeded only by a loop that is closed, so that it can never close one. */
+  choice?: Choice;
+}
+
+export interface LoopControlOptions extends LoopSetup {
   engine: Engine;
   /**
    * Any thread opens the loop by adding 1 to this shared word. A request to drive the mirror carries the value
@@ -33,25 +49,33 @@ export interface LoopControlOptions {
   onVerdict(verdict: Verdict, frame: number): void;
 }
 
+/** Methods that resolve with a number give the first frame that their change applies to. */
 export class LoopControl {
   private readonly loop: Loop;
   private state: LoopState = { loop: 'open' };
   private calibrated:
-    { modes: number; reconstructor: Reconstructor; integrator: Executable<IntegratorInput, 'action'> } | undefined;
+    | {
+        modes: number;
+        driven: Uint8Array;
+        reconstructor: Reconstructor;
+        integrator: Executable<IntegratorInput, 'action'>;
+      }
+    | undefined;
   private readonly policies: PolicySlot;
-  private readonly supervisor: Supervisor;
-  /** While lock is being sought again: the frames of flat mirror still to wait. */
-  private restFrames: number | undefined;
+  private readonly oversight: Oversight;
   private readonly staged: (() => Promise<void>)[] = [];
-  /** Callers waiting on frames. A lockstep loop runs only while there is one. */
-  private readonly waiting = new Set<{ isDone(): boolean; resolve(): void }>();
+  /** A lockstep loop runs only while one of these drives it. */
+  private readonly waiting = new Set<{ isDone(): boolean; resolve(): void; drives: boolean }>();
   private openingsSeen: number;
   private stopping = false;
 
   constructor(private readonly options: LoopControlOptions) {
-    this.loop = new Loop(options.bench, options.telemetry, (reason) => this.enter({ loop: 'tripped', reason }));
+    this.loop = new Loop(options, (reason) => this.enter({ loop: 'tripped', reason }));
     this.policies = new PolicySlot(this.loop, (task) => this.staged.push(task));
-    this.supervisor = new Supervisor(options.supervision, options.bench.description.mirror);
+    const supervisor = new Supervisor(options.supervision, options.bench.description.mirror);
+    this.oversight = new Oversight(supervisor, this.loop, this.policies, (verdict, frame) =>
+      options.onVerdict(verdict, frame),
+    );
     this.openingsSeen = Atomics.load(options.openings, 0);
   }
 
@@ -59,13 +83,13 @@ export class LoopControl {
   async run(): Promise<void> {
     const { loop } = this;
     const freeRunning = this.options.bench.description.clock === 'realtime';
-    while (!this.stopping || loop.driver || !loop.mirror.isFlat) {
-      const paused = !freeRunning && this.waiting.size === 0;
-      const handled = paused ? await sleep(1, false) : await loop.step();
+    while (!this.stopping || !loop.isAtRest) {
+      const paused = !freeRunning && ![...this.waiting].some(({ drives }) => drives);
+      const handled = paused ? await sleep(1, false) : await loop.step(this.state.loop === 'closed');
       // In lockstep a frame that is slow to come must not change the result.
       if (!handled && this.state.loop !== 'closed' && (freeRunning || paused || this.stopping))
         loop.relaxWithoutFrame();
-      if (handled) await this.supervise();
+      await this.oversight.review(this.state.loop === 'closed', handled);
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
       if (this.staged.length > 0) await this.staged.shift()!();
@@ -75,69 +99,109 @@ export class LoopControl {
 
   stop(): void {
     this.stopping = true;
+    this.loop.background.clear();
   }
 
-  /** Closes the loop, or changes its controller. Returns the first frame that it applies to. */
   close(choice: Choice, openings: number): Promise<number> {
-    return this.betweenFrames(async () => {
-      await this.start(choice, openings);
-      this.restFrames = undefined;
-      this.supervisor.restart();
+    return this.change(async () => {
+      this.requireUninterrupted(openings);
+      await this.start(choice);
       this.enter({ loop: 'closed' });
-      return this.loop.record.frame + 1;
     });
   }
 
-  /** Resolves once an opening has been heeded and the mirror is flat. */
-  async flattened(): Promise<void> {
-    await this.betweenFrames(() => undefined);
-    while (this.state.loop !== 'closed' && !this.loop.driver && !this.loop.mirror.isFlat)
-      await this.betweenFrames(() => undefined);
+  adjust({ guard, supervision, flat, setpoint, choice }: Adjustment): Promise<number> {
+    return this.change(async () => {
+      const { loop } = this;
+      if (guard) loop.watchdog.settings = guard;
+      if (supervision) this.oversight.supervisor.settings = supervision;
+      if (flat) loop.background.flat.moveTo(flat);
+
+      if (setpoint)
+        for (const form of ['observation', 'coefficients'] as const) loop.setpoint[form].moveTo(setpoint[form]);
+      if (choice && this.state.loop === 'closed') await this.start(choice);
+    });
   }
 
-  reset(): Promise<void> {
-    return this.betweenFrames(() => {
+  moveOffset(shape: Float32Array, openings: number): Promise<number> {
+    return this.change(() => {
+      this.requireUninterrupted(openings);
+      this.loop.background.offset.moveTo(shape);
+    });
+  }
+
+  /** Resolves when it is time to make the next stretch. Without one, the turbulence fades out. */
+  async playTurbulence(stretch: Float32Array | undefined, openings: number): Promise<void> {
+    const { background } = this.loop;
+    await this.change(() => {
+      if (!stretch) return background.stopTurbulence();
+      this.requireUninterrupted(openings);
+      background.queueTurbulence(stretch);
+    });
+    await this.until(() => (stretch ? background.wantsTurbulence : background.isSettled), false);
+  }
+
+  /** Resolves once an opening has been heeded and the mirror is at rest. */
+  async rested(): Promise<void> {
+    await this.change(() => undefined);
+    await this.until(() => this.state.loop === 'closed' || this.loop.isAtRest, false);
+  }
+
+  reset(): Promise<number> {
+    return this.change(() => {
       if (this.state.loop === 'tripped') this.enter({ loop: 'open' });
     });
   }
 
-  /** Plays a script from a flat mirror and back to one. Returns its records. */
+  /** Plays a script from a mirror at rest and back to one. Returns its records. */
   async play(choice: Choice, plan: ScriptPlan, openings: number): Promise<RecordSpan> {
     const { loop } = this;
-    await this.flattened();
-    const first = await this.betweenFrames(async () => {
+    const { records } = loop.telemetry;
+    await this.rested();
+    let first = 0;
+    await this.change(async () => {
       this.requireOpen();
-      await this.start(choice, openings, new Script(plan, loop.mirror.command.length));
-      return loop.records.count;
+      this.requireUninterrupted(openings);
+      await this.start(choice, new Script(plan, loop.mirror.command.length));
+      first = records.count;
     });
-    await this.until(() => !loop.driver && loop.mirror.isFlat);
+    await this.until(() => loop.isAtRest || openings !== this.openingsSeen, true);
     this.requireUninterrupted(openings);
-    return { first, count: loop.records.count - first };
+    return { first, count: records.count - first };
   }
 
+  /** Ends early if the loop is opened or trips, as it will if the camera has stopped. */
   async passFrames(count: number): Promise<RecordSpan> {
-    const first = this.loop.records.count;
-    await this.until(() => this.loop.records.count >= first + count);
-    return { first, count };
+    const { records } = this.loop.telemetry;
+    const [first, openings, wasTripped] = [records.count, this.openingsSeen, this.state.loop === 'tripped'];
+    const isInterrupted = (): boolean =>
+      openings !== this.openingsSeen || (this.state.loop === 'tripped' && !wasTripped);
+    await this.until(() => records.count >= first + count || isInterrupted(), true);
+    return { first, count: records.count - first };
   }
 
   async useCalibration(build: CalibrationBuild): Promise<void> {
     const next = {
       modes: build.modes,
+      driven: build.driven,
       reconstructor: await this.load(build.reconstructor),
       integrator: await this.load(build.integrator),
     };
-    await this.betweenFrames(async () => {
+    await this.rested();
+    await this.change(async () => {
       this.requireOpen();
-      const old = this.calibrated;
+      const { loop, calibrated: old } = this;
       this.calibrated = next;
-      this.loop.reconstructor = next.reconstructor;
+      loop.reconstructor = next.reconstructor;
+
+      loop.meter.dark = build.dark;
+      loop.watchdog.darkNoise = build.darkNoise;
       await Promise.all([old?.reconstructor.release(), old?.integrator.release()]);
     });
   }
 
-  /** Returns the first frame of the new policy. One on trial gets a verdict: `kept` or `rolledBack`. */
-  async usePolicy(build: PolicyBuild, version: number, onTrial: boolean): Promise<number> {
+  /** A policy on trial gets a verdict, `kept` or `rolledBack`, unless another comes first. */
+  async usePolicy(build: PolicyBuild, onTrial: boolean): Promise<number> {
     const controller = new PolicyController(
       build.leak,
       build.history,
@@ -145,61 +209,25 @@ export class LoopControl {
       await this.load(build.act),
     );
     const fresh = build.reconstructor === 'same' ? undefined : await this.load(build.reconstructor);
-    return this.betweenFrames(async () => {
-      const { policies, supervisor } = this;
-      await policies.install({ controller, reconstructor: fresh ?? policies.live.reconstructor, version });
-      if (onTrial) {
-        supervisor.beginTrial();
-      } else {
-        supervisor.abandonTrial();
-        policies.keep();
-      }
-      return this.loop.record.frame + 1;
+    return this.change(async () => {
+      const { policies } = this;
+      const { supervisor } = this.oversight;
+      await policies.install({ controller, reconstructor: fresh ?? policies.live.reconstructor, number: build.number });
+      if (onTrial) return supervisor.beginTrial(fresh === undefined);
+      supervisor.abandonTrial();
+      policies.keep();
     });
   }
 
-  private async supervise(): Promise<void> {
-    const { loop, policies } = this;
-    if (!this.options.supervision.enabled) return;
-    if (this.restFrames !== undefined) return this.seekLock(this.restFrames);
-    if (this.state.loop !== 'closed' || loop.driver?.name !== 'policy') {
-      // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
-      return policies.isOnTrial ? this.rollBack('its trial was interrupted') : undefined;
-    }
-    const verdict = this.supervisor.judge(loop.record);
-    if (!verdict) return;
-    if (verdict.kind === 'rolledBack') return this.rollBack(verdict.reason);
-    if (verdict.kind === 'kept') {
-      policies.keep();
-    } else {
-      if (policies.isOnTrial) await this.rollBack(verdict.reason);
-      // Long enough for the ramp to leave the policy's history.
-      this.restFrames = policies.live.controller.historyFrames;
-      await loop.drive(undefined);
-    }
-    this.options.onVerdict(verdict, loop.record.frame);
-  }
-
-  private async rollBack(reason: string): Promise<void> {
-    this.supervisor.abandonTrial();
-    await this.policies.rollBack();
-    this.options.onVerdict({ kind: 'rolledBack', reason }, this.loop.record.frame);
-  }
-
-  private async seekLock(restFrames: number): Promise<void> {
-    if (!this.loop.mirror.isFlat) return;
-    this.restFrames = restFrames > 0 ? restFrames - 1 : undefined;
-    if (this.restFrames !== undefined) return;
-    this.supervisor.restart();
-    await this.loop.drive(this.policies.live.controller);
-  }
-
-  private async start(choice: Choice, openings: number, script?: Script): Promise<void> {
-    this.requireUninterrupted(openings);
+  private async start(choice: Choice, script?: Script): Promise<void> {
     const ownReconstructor =
       choice.name === 'policy' || (choice.name === 'integrator' && choice.reconstructor === 'learned');
     const controller = this.controllerFor(choice, script);
     this.loop.reconstructor = ownReconstructor ? this.policies.live.reconstructor : this.calibrated?.reconstructor;
+    // A calibration decides for itself which actuators to poke.
+    const { actuatorMap } = this.options.bench.description.mirror.geometry;
+    this.loop.mirror.driven = choice.name === 'pokes' ? actuatorMap : this.calibrated!.driven;
+    this.oversight.restart();
     await this.loop.drive(controller, script);
   }
 
@@ -233,7 +261,7 @@ export class LoopControl {
     const openings = Atomics.load(this.options.openings, 0);
     if (openings === this.openingsSeen && !this.stopping) return;
     this.openingsSeen = openings;
-    this.restFrames = undefined;
+    this.loop.background.clear();
     await this.loop.drive(undefined);
     if (this.state.loop === 'closed') this.enter({ loop: 'open' });
   }
@@ -248,17 +276,21 @@ export class LoopControl {
     recording: Recording<In, Out>,
   ): Promise<Executable<In, Out>> {
     const executable = await this.options.engine.load(recording);
-    await this.betweenFrames(() => executable.warm());
+    await this.change(() => executable.warm());
     return executable;
   }
 
-  private betweenFrames<Result>(change: () => Result | Promise<Result>): Promise<Result> {
+  private change(task: () => void | Promise<void>): Promise<number> {
     return new Promise((resolve, reject) => {
-      this.staged.push(() => Promise.resolve().then(change).then(resolve, reject));
+      this.staged.push(() =>
+        Promise.resolve()
+          .then(task)
+          .then(() => resolve(this.loop.record.frame + 1), reject),
+      );
     });
   }
 
-  private until(isDone: () => boolean): Promise<void> {
-    return new Promise((resolve) => this.waiting.add({ isDone, resolve }));
+  private until(isDone: () => boolean, drives: boolean): Promise<void> {
+    return new Promise((resolve) => this.waiting.add({ isDone, resolve, drives }));
   }
 }

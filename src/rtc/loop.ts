@@ -1,104 +1,158 @@
 // The frame path. It knows one reconstructor and one controller at a time; `LoopControl` chooses them.
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import type { Executable } from '../compute/index.js';
-import { type Bench, type Frame, nowUs, Ring } from '../hal/index.js';
+import { type Executable, norm } from '../compute/index.js';
+import { type Bench, type Frame, nowUs } from '../hal/index.js';
+import { Background } from './background.js';
 import type { Controller, Observation } from './controllers.js';
+import { Glide } from './glide.js';
 import { allFinite, GuardedMirror, Trip } from './guarded-mirror.js';
-import { DiffractedLight } from './health.js';
 import { History } from './history.js';
+import { LightMeter } from './light-meter.js';
 import type { ReconstructionOutput } from './reconstruction.js';
-import { CONTROLLERS, type LoopRecord, type RecordRing, type SharedTelemetry } from './records.js';
+import { CONTROLLERS, type LoopRecord, type SharedTelemetry, Telemetry } from './records.js';
 import type { Script } from './script.js';
+import type { GuardSettings } from './settings.js';
+import { Watchdog } from './watchdog.js';
 
 // While blocked on the camera the thread hears nothing, so it looks up this often.
 const WAIT_MS = 2;
 
 export type Reconstructor = Executable<'pixels', ReconstructionOutput>;
 
+export interface LoopSetup {
+  bench: Bench;
+  telemetry: SharedTelemetry;
+  guard: GuardSettings;
+  /** The shape that the mirror has now. */
+  flat: Float32Array;
+}
+
 export class Loop {
   reconstructor: Reconstructor | undefined;
-  policyVersion = 0;
+  readonly background: Background;
   readonly mirror: GuardedMirror;
+  readonly watchdog: Watchdog;
+  readonly meter: LightMeter;
+  /** The wavefront that the loop is to leave. It is added to every observation, in both of its forms. */
+  readonly setpoint: Record<keyof Observation, Glide>;
   readonly history: History;
-  readonly records: RecordRing;
+  readonly telemetry: Telemetry;
   /** The record of the last frame. */
   readonly record: LoopRecord;
-  private readonly frames;
-  private readonly diffractedLight: DiffractedLight;
+  private readonly bench: Bench;
   private readonly nothing: Observation;
   private controller: Controller | undefined;
   private script: Script | undefined;
 
   constructor(
-    private readonly bench: Bench,
-    telemetry: SharedTelemetry,
+    { bench, telemetry, guard, flat }: LoopSetup,
     private readonly onTrip: (reason: string) => void,
   ) {
-    const cells = bench.description.mirror.geometry.actuatorMap.length;
-    this.mirror = new GuardedMirror(bench.mirror, bench.description.mirror);
-    this.history = new History(cells);
-    this.diffractedLight = new DiffractedLight(bench.description.camera);
-    this.records = new Ring(telemetry.records);
-    this.frames = new Ring(telemetry.frames);
-    this.record = { ...this.records.blank(), frame: -1 };
-    this.nothing = { observation: new Float32Array(cells), coefficients: new Float32Array() };
+    const zeros = new Float32Array(flat.length);
+    this.bench = bench;
+    this.background = new Background(bench.description.mirror, flat);
+    this.mirror = new GuardedMirror(bench.mirror, bench.description.mirror, this.background.sum);
+    this.watchdog = new Watchdog(guard, bench.description);
+    this.meter = new LightMeter(bench.description.camera);
+    this.setpoint = { observation: new Glide(zeros), coefficients: new Glide(zeros) };
+    this.history = new History(flat.length);
+    this.telemetry = new Telemetry(telemetry);
+    this.nothing = { observation: zeros, coefficients: zeros };
+    const { action, command, channels } = this.mirror;
+    const live = { action, command, correction: channels.loop, setpoint: this.setpoint.observation.values };
+    this.record = { ...this.telemetry.blank(), ...live, frame: -1 };
   }
 
   get driver(): Controller | undefined {
     return this.controller;
   }
 
-  /** Only between frames. Without a controller the mirror ramps to flat. */
+  /** No controller acts, and nothing is on its way in or out. */
+  get isAtRest(): boolean {
+    return !this.controller && this.mirror.isRelaxed && this.background.isSettled;
+  }
+
+  /** Only between frames. Without a controller the mirror ramps to its background. */
   async drive(controller: Controller | undefined, script?: Script): Promise<void> {
     if (controller?.name !== this.controller?.name || script !== this.script) this.record.streak = 0;
+    if (!this.controller) this.watchdog.restart();
     this.controller = controller;
     this.script = script;
     await controller?.prepareNext?.(this.history);
   }
 
   /** Handles the next frame if one comes soon, and says whether it did. */
-  async step(): Promise<boolean> {
+  async step(isClosed: boolean): Promise<boolean> {
     const frame = this.bench.camera.next(WAIT_MS);
-    if (frame) await this.handle(frame);
+    try {
+      if (frame) await this.handle(frame);
+      else if ((isClosed || this.controller) && this.bench.description.clock === 'realtime')
+        this.watchdog.sawNoFrame(WAIT_MS);
+    } catch (error) {
+      await this.trip(error);
+    }
     // Running a program lets messages in. Otherwise this must.
     if (!frame || !this.reconstructor) await yieldToEvents();
     return frame !== undefined;
   }
 
-  /** Goes on towards flat when no frames come. */
+  /** Goes on towards rest when no frames come. */
   relaxWithoutFrame(): void {
-    if (!this.controller && !this.mirror.isFlat) this.mirror.relax(this.record.frame);
+    if (this.controller || this.isAtRest) return;
+    this.background.advance(0);
+    this.mirror.relax(this.record.frame);
   }
 
   private async handle(frame: Frame): Promise<void> {
     const takenUs = nowUs();
     const skipped = this.record.frame < 0 ? 0 : frame.number - this.record.frame - 1;
     if (skipped > 0) await this.bridgeGap(skipped);
+    this.background.advance(1 + skipped);
     if (this.script?.advance(frame.number, this.mirror.channels.turbulence) === false) await this.drive(undefined);
 
-    const sensed = (await this.reconstructor?.run(frame)) ?? this.nothing;
-    const observed = allFinite(sensed.observation) ? sensed : undefined;
-    await this.command(observed, frame);
-    this.publish(frame, observed ?? this.nothing, takenUs, skipped);
+    const observed = await this.observe(frame);
+    const acted = await this.command(observed, frame);
+    this.publish(frame, observed ?? this.nothing, { takenUs, skipped, acted });
 
+    this.watchdog.sawFrame();
     this.history.push(this.record.observation, this.mirror.action);
     await this.controller?.prepareNext?.(this.history);
+    if (this.controller && !this.script) this.watchdog.checkClosedLoop(this.record);
   }
 
-  private async command(observed: Observation | undefined, frame: Frame): Promise<void> {
+  /** Undefined if the frame is not finite. */
+  private async observe(frame: Frame): Promise<Observation | undefined> {
+    this.record.light = this.meter.light(frame.pixels);
+    if (!this.reconstructor) return this.nothing;
+    const sensed = await this.reconstructor.run(frame);
+    addSetpoint(sensed.observation, this.setpoint.observation);
+    addSetpoint(sensed.coefficients, this.setpoint.coefficients);
+    return allFinite(sensed.observation) ? sensed : undefined;
+  }
+
+  /** Writes to the mirror once, whatever happens, and says whether the controller had its way. */
+  private async command(observed: Observation | undefined, frame: Frame): Promise<boolean> {
     const { controller, script, mirror } = this;
-    if (!controller) return mirror.relax(frame.number);
     try {
-      if (!observed) throw new Trip('the camera frame was not finite');
-      if (script?.isFadingIn) return mirror.apply(this.nothing.observation, 0, frame.number);
-      const action = await controller.act(observed);
-      mirror.apply(script?.withNoise(action) ?? action, controller.leak, frame.number);
+      if (controller) {
+        if (!observed) throw new Trip('the camera frame was not finite');
+        const acts = !script?.isFadingIn && (controller.name === 'pokes' || this.watchdog.isLit(this.record.light));
+        const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
+        mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);
+        return acts || script?.isFadingIn === true;
+      }
     } catch (error) {
-      if (!(error instanceof Trip)) throw error;
-      mirror.relax(frame.number);
-      await this.drive(undefined);
-      this.onTrip(error.message);
+      await this.trip(error);
     }
+    mirror.relax(frame.number);
+    return false;
+  }
+
+  private async trip(error: unknown): Promise<void> {
+    if (!(error instanceof Trip)) throw error;
+    await this.drive(undefined);
+    this.background.clear();
+    this.onTrip(error.message);
   }
 
   private async bridgeGap(skipped: number): Promise<void> {
@@ -106,31 +160,32 @@ export class Loop {
     await this.controller?.prepareNext?.(this.history);
   }
 
-  private publish(frame: Frame, { observation, coefficients }: Observation, takenUs: number, skipped: number): void {
+  private publish(
+    frame: Frame,
+    observed: Observation,
+    { takenUs, skipped, acted }: { takenUs: number; skipped: number; acted: boolean },
+  ): void {
     const sentUs = nowUs();
-    const { record, mirror } = this;
+    const { record } = this;
     record.late = Number(this.bench.camera.isOverdue(frame));
     record.frame = frame.number;
     record.publishedUs = frame.publishedUs;
     record.latencyUs = sentUs - frame.publishedUs;
     record.computeUs = sentUs - takenUs;
     record.controller = CONTROLLERS.indexOf(this.controller?.name ?? 'none');
-    record.policyVersion = this.policyVersion;
     record.skipped = skipped;
-    record.streak = record.late || !this.controller ? 0 : skipped > 0 ? 1 : record.streak + 1;
-    record.saturated = mirror.saturated;
-    record.residual = norm(coefficients);
-    record.diffractedLight = this.diffractedLight.measure(frame.pixels);
-    record.observation = observation;
-    record.action = mirror.action;
-    record.command = mirror.command;
-    this.frames.write(frame);
-    this.records.write(record);
+    record.streak = record.late || !acted ? 0 : skipped > 0 ? 1 : record.streak + 1;
+    record.saturated = this.mirror.saturated;
+    record.residual = norm(observed.coefficients);
+    record.diffractedLight = this.meter.diffractedLight(frame.pixels, record.light);
+    record.pixels = frame.pixels;
+    record.observation = observed.observation;
+    record.coefficients.fill(0, observed.coefficients.length).set(observed.coefficients);
+    this.telemetry.write(record);
   }
 }
 
-function norm(values: Float32Array): number {
-  let sum = 0;
-  for (let index = 0; index < values.length; index++) sum += values[index] * values[index];
-  return Math.sqrt(sum);
+function addSetpoint(values: Float32Array, setpoint: Glide): void {
+  setpoint.step();
+  for (let index = 0; index < values.length; index++) values[index] += setpoint.values[index];
 }

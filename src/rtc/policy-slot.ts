@@ -5,7 +5,8 @@ import type { Loop, Reconstructor } from './loop.js';
 export interface LoadedPolicy {
   controller: PolicyController;
   reconstructor: Reconstructor;
-  version: number;
+  /** Its id, as the records hold it. */
+  number: number;
 }
 
 /** Only between frames. The loop's history and accumulated command carry over every change. */
@@ -28,21 +29,18 @@ export class PolicySlot {
     return this.fallback !== undefined;
   }
 
-  /** The outgoing policy stays loaded until `keep` or `rollBack`. */
+  /** The last policy to have been kept stays loaded until `keep` or `rollBack`. */
   async install(policy: LoadedPolicy): Promise<void> {
-    this.keep();
-    this.fallback = this.current;
+    const unproven = this.fallback && this.current;
+    this.fallback ??= this.current;
     await this.goLive(policy);
+    this.retire(unproven);
   }
 
   keep(): void {
-    const { fallback: retired, current } = this;
+    const retired = this.fallback;
     this.fallback = undefined;
-    if (!retired) return;
-    this.later(async () => {
-      await retired.controller.release();
-      if (retired.reconstructor !== current?.reconstructor) await retired.reconstructor.release();
-    });
+    this.retire(retired);
   }
 
   async rollBack(): Promise<void> {
@@ -53,10 +51,19 @@ export class PolicySlot {
     this.keep();
   }
 
+  private retire(policy: LoadedPolicy | undefined): void {
+    if (!policy) return;
+    const isShared = [this.current, this.fallback].some((other) => other?.reconstructor === policy.reconstructor);
+    this.later(async () => {
+      await policy.controller.release();
+      if (!isShared) await policy.reconstructor.release();
+    });
+  }
+
   private async goLive(policy: LoadedPolicy): Promise<void> {
     const { loop, current: old } = this;
     this.current = policy;
-    loop.policyVersion = policy.version;
+    loop.record.policy = policy.number;
     if (old && loop.reconstructor === old.reconstructor) loop.reconstructor = policy.reconstructor;
     if (old && loop.driver === old.controller) await loop.drive(policy.controller);
   }

@@ -9,8 +9,8 @@ import type { Calibration, SensorCalibration } from './calibration.js';
 // Keeps a dark frame finite.
 const LEAST_LIGHT = 1e-6;
 
-function signalOf(pixels: tf.Tensor, { validPixels, reference }: SensorCalibration): tf.Tensor {
-  const lit = tf.mul(pixels, tf.tensor(validPixels));
+function signalOf(pixels: tf.Tensor, { dark, validPixels, reference }: SensorCalibration): tf.Tensor {
+  const lit = tf.mul(tf.sub(pixels, tf.tensor(dark)), tf.tensor(validPixels));
   const mean = tf.mul(tf.sum(lit), 1 / validPixels.reduce((sum, value) => sum + value));
   return tf.sub(tf.div(lit, tf.maximum(mean, LEAST_LIGHT)), tf.tensor(reference));
 }
@@ -45,7 +45,10 @@ function sense(pixels: tf.Tensor, { basis, sensor }: Calibration, camera: Camera
     return { coefficients, planes: modes.synthesise(coefficients) };
   }
   const signal = signalOf(pixels, sensor);
-  const matrix = tf.tensor(sensor.reconstructor, [basis.count, signal.size]);
+  const matrix = tf.tensor(
+    sensor.reconstructor.map((value) => -value),
+    [basis.count, signal.size],
+  );
   const coefficients = tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true);
   const planes = tf.concat([modes.synthesise(coefficients), pupilImages(signal, camera, basis.actuatorsAcross)], 1);
   return { coefficients, planes };

@@ -1,5 +1,5 @@
 // What the loop publishes about every frame. Metrics, viewers, procedures and the trainer all read these two rings.
-import { type BenchDescription, Ring, type SharedRing } from '../hal/index.js';
+import { type BenchDescription, type Entry, Ring, type SharedRing } from '../hal/index.js';
 
 /** A record's `controller` is an index into this list. */
 export const CONTROLLERS = ['none', 'integrator', 'policy', 'expert', 'pokes'] as const;
@@ -12,29 +12,35 @@ const SCALARS = [
   'latencyUs',
   'computeUs',
   'controller',
-  'policyVersion',
+  // The loaded policy's id, whose 12 hexadecimal digits fit a double; 0 for none.
+  'policy',
   // Frames passed over just before this one, and 1 if the command missed its exposure.
   'skipped',
   'late',
-  // Records in a row, ending here, under one controller with no gap and no late command.
+  // Records in a row, ending here, that one controller acted on with no gap and no late command.
   'streak',
   'saturated',
   // The observation's rms over the pupil, in command units.
   'residual',
-  // See health.ts.
+  // See light-meter.ts.
+  'light',
   'diffractedLight',
 ] as const;
 
 type Scalar = (typeof SCALARS)[number];
-type Vector = 'observation' | 'action' | 'command';
+type Vector = 'observation' | 'action';
+/** `correction` is the loop's own channel of `command`. `coefficients` is the observation by mode, padded with zeros. */
+type Detail = 'pixels' | 'command' | 'correction' | 'coefficients' | 'setpoint';
 
 export type RecordRing = Ring<Scalar, Vector>;
-export type LoopRecord = ReturnType<RecordRing['blank']>;
+export type DetailRing = Ring<never, Detail>;
+export type LoopRecord = Entry<Scalar, Vector | Detail>;
+export type RecordVector = Vector | Detail;
 
-/** The same index names the same frame in both. Pixels are large, so they have a shorter ring of their own. */
+/** The same index names the same frame in both. The long one is the replay buffer; details are kept for seconds. */
 export interface SharedTelemetry {
   records: SharedRing<Scalar, Vector>;
-  frames: SharedRing<never, 'pixels'>;
+  details: SharedRing<never, Detail>;
 }
 
 export interface RecordSpan {
@@ -42,16 +48,57 @@ export interface RecordSpan {
   count: number;
 }
 
+export const policyNumber = (id: string): number => parseInt(id, 16);
+export const policyIdOf = (number: number): string => number.toString(16).padStart(12, '0');
+
 export function createTelemetry(
   { mirror, camera }: BenchDescription,
   recordSlots: number,
-  frameSlots: number,
+  detailSlots: number,
 ): SharedTelemetry {
   const cells = mirror.geometry.actuatorMap.length;
-  const vectors = { observation: cells, action: cells, command: cells };
-  return {
-    records: Ring.create({ capacity: recordSlots, scalars: SCALARS, vectors }).shared,
-    frames: Ring.create({ capacity: frameSlots, scalars: [], vectors: { pixels: camera.shape[0] * camera.shape[1] } })
-      .shared,
+  const details = {
+    pixels: camera.shape[0] * camera.shape[1],
+    command: cells,
+    correction: cells,
+    coefficients: cells,
+    setpoint: cells,
   };
+  return {
+    records: Ring.create({ capacity: recordSlots, scalars: SCALARS, vectors: { observation: cells, action: cells } })
+      .shared,
+    details: Ring.create({ capacity: detailSlots, scalars: [], vectors: details }).shared,
+  };
+}
+
+/** Both rings as one. */
+export class Telemetry {
+  readonly records: RecordRing;
+  readonly details: DetailRing;
+
+  constructor(readonly shared: SharedTelemetry) {
+    this.records = new Ring(shared.records);
+    this.details = new Ring(shared.details);
+  }
+
+  blank(): LoopRecord {
+    return { ...this.records.blank(), ...this.details.blank() };
+  }
+
+  /** Details first, so that a reader who sees a record finds them too. */
+  write(record: LoopRecord): void {
+    this.details.write(record);
+    this.records.write(record);
+  }
+
+  read(index: number, into: LoopRecord): boolean {
+    return this.records.read(index, into) && this.details.read(index, into);
+  }
+
+  /** A copy, or undefined if the frame is no longer held. */
+  copy(index: number, name: RecordVector): Float32Array | undefined {
+    const isLong = name === 'observation' || name === 'action';
+    const values = (isLong ? this.records.vector(index, name) : this.details.vector(index, name)).slice();
+    return index >= (isLong ? this.records : this.details).oldest ? values : undefined;
+  }
 }

@@ -13,12 +13,18 @@ export interface ScriptPlan {
   noise?: Float32Array;
 }
 
-/** Scales turbulence down, in place, until it fits the stroke. */
-export function fitToStroke(turbulence: Float32Array, { strokeMin, strokeMax }: MirrorDescription): Float32Array {
-  const use = turbulence.reduce((peak, value) => Math.max(peak, value / strokeMax, value / strokeMin), 0);
-  const scale = Math.min(1, TURBULENCE_STROKE_SHARE / use);
-  for (let index = 0; index < turbulence.length; index++) turbulence[index] *= scale;
-  return turbulence;
+/** The largest factor, up to 1, at which these shapes fit in the stroke that `under` leaves free. */
+export function strokeFit(
+  shapes: Float32Array,
+  under: Float32Array,
+  { strokeMin, strokeMax }: MirrorDescription,
+): number {
+  let fit = 1;
+  for (let index = 0; index < shapes.length; index++) {
+    const free = (shapes[index] > 0 ? strokeMax : strokeMin) - under[index % under.length];
+    if (shapes[index] !== 0) fit = Math.min(fit, (TURBULENCE_STROKE_SHARE * free) / shapes[index]);
+  }
+  return Math.max(0, fit);
 }
 
 export class Script {

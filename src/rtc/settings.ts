@@ -5,6 +5,10 @@ import { leak } from '../learning/index.js';
 export const loopSettings = z
   .strictObject({
     engine: engineSettings,
+    autoStart: z
+      .boolean()
+      .default(true)
+      .describe('Whether a simulated bench is calibrated, bootstrapped and closed without being asked.'),
     controller: z
       .enum(['policy', 'integrator'])
       .default('policy')
@@ -14,8 +18,30 @@ export const loopSettings = z
 
 export const calibrationSettings = z
   .strictObject({
-    modes: z.int().min(1).max(2304).default(196).describe('Karhunen-Loève modes that are controlled.'),
-    pokeNm: z.number().positive().max(1000).default(10).describe('Size of each push and pull, rms over the pupil.'),
+    basis: z
+      .enum(['kl', 'zernike'])
+      .default('kl')
+      .describe("Karhunen-Loève modes, or the mirror's fits to the Zernike polynomials."),
+    modes: z.int().min(1).max(2304).default(196).describe('Modes that are measured.'),
+    cutOff: z
+      .int()
+      .min(0)
+      .default(0)
+      .describe('Only the lowest so many modes are reconstructed and corrected. 0 means all.'),
+    method: z
+      .enum(['push-pull', 'hadamard'])
+      .default('push-pull')
+      .describe('Pokes one mode at a time, or all actuators at once in Hadamard patterns.'),
+    findDeadActuators: z
+      .boolean()
+      .default(true)
+      .describe('Whether a whole calibration looks for dead actuators, and leaves them out.'),
+    pokeNm: z
+      .number()
+      .positive()
+      .max(1000)
+      .default(10)
+      .describe('Size of each push and pull: the rms of a mode, or the step of an actuator.'),
     framesPerPoke: z.int().min(1).max(100).default(2).describe('Frames averaged for each poke, once it has settled.'),
     magnitude: z.number().min(-10).max(20).default(-3).describe('Brightness of the internal source.'),
     validThreshold: z
@@ -32,7 +58,39 @@ export const calibrationSettings = z
   })
   .prefault({});
 
-export const integratorGain = z.number().min(0).max(3);
+export const guardSettings = z
+  .strictObject({
+    saturatedShare: z
+      .number()
+      .min(0)
+      .max(1)
+      .default(0.2)
+      .describe('More than this share of the actuators at a stroke limit is saturation.'),
+    saturatedFrames: z.int().min(1).default(100).describe('Saturation for so many frames in a row trips the loop.'),
+    staleMs: z.number().min(2).default(250).describe('So long without a frame trips the loop, in real time.'),
+    frozenFrames: z
+      .int()
+      .min(2)
+      .default(10)
+      .describe('So many identical frames, while the mirror moves, trip the loop.'),
+    leastCounts: z
+      .number()
+      .min(0)
+      .default(50)
+      .describe('A frame with less light in the pupil images is dark, and the mirror holds still.'),
+    leastLightShare: z
+      .number()
+      .min(0)
+      .max(1)
+      .default(0.01)
+      .describe('So is one with under this share of the light of the last 1000 frames.'),
+    darkFrames: z.int().min(1).default(50).describe('So many dark frames in a row trip the loop.'),
+  })
+  .prefault({});
+
+export const MAX_GAIN = 3;
+export const MAX_MODAL_GAIN = 100;
+export const integratorGain = z.number().min(0).max(MAX_GAIN);
 
 export const integratorSettings = z
   .strictObject({
@@ -44,6 +102,11 @@ export const integratorSettings = z
       .max(1)
       .default(1)
       .describe('Share of the calibrated modes that is corrected, lowest first.'),
+    modalGains: z
+      .array(z.number().min(0).max(MAX_MODAL_GAIN))
+      .max(2304)
+      .default([])
+      .describe(`Factors on the gain of each mode, lowest first; the rest have 1. No product exceeds ${MAX_GAIN}.`),
   })
   .prefault({});
 
@@ -66,11 +129,12 @@ export const supervisionSettings = z
     cliffNm: z
       .number()
       .positive()
-      .default(2500)
+      .default(2000)
       .describe('A lasting, isolated step this high between neighbouring actuators is a false lock.'),
   })
   .prefault({});
 
 export type CalibrationSettings = z.infer<typeof calibrationSettings>;
+export type GuardSettings = z.infer<typeof guardSettings>;
 export type IntegratorSettings = z.infer<typeof integratorSettings>;
 export type SupervisionSettings = z.infer<typeof supervisionSettings>;

@@ -4,7 +4,7 @@ import { Random } from '../compute/index.js';
 import { type LoopRecord, supervisionSettings } from './index.js';
 import { Supervisor, type Verdict } from './supervisor.js';
 
-const HEALTHY = { residual: 0.05, diffractedLight: 0.3, saturated: 0, command: new Float32Array(CELLS) };
+const HEALTHY = { residual: 0.05, diffractedLight: 0.3, saturated: 0, correction: new Float32Array(CELLS) };
 
 function firstVerdict(
   supervisor: Supervisor,
@@ -48,8 +48,8 @@ it.each([
   ['residual grew', { residual: 0.5 }],
   ['core fell', { diffractedLight: 0.01 }],
   ['end of their stroke', { saturated: 20 }],
-  ['holds a step', { command: cliff }],
-  ['step of', { command: terraces }],
+  ['holds a step', { correction: cliff }],
+  ['step of', { correction: terraces }],
 ])('says that lock is lost, with "%s"', (reason, signs) => {
   expect(firstVerdict(inLock(), 100, signs)).toMatchObject({
     kind: 'lostLock',
@@ -68,5 +68,5 @@ it('waits twice as long each time that lock is lost at once again', () => {
 
 it('takes steps that are large everywhere for turbulence', () => {
   const random = new Random(1);
-  expect(firstVerdict(inLock(), 200, { command: random.normals(CELLS, 1.5) })).toBeUndefined();
+  expect(firstVerdict(inLock(), 200, { correction: random.normals(CELLS, 1.5) })).toBeUndefined();
 });

@@ -1,7 +1,7 @@
 // Judges a closed loop frame by frame: is it still in lock, and is a new policy as good as the last?
-// It only gives verdicts; `LoopControl` acts on them.
+// It only gives verdicts; `Oversight` acts on them.
 import type { MirrorDescription } from '../hal/index.js';
-import { MirrorSteps } from './health.js';
+import { MirrorSteps } from './mirror-steps.js';
 import type { LoopRecord } from './records.js';
 import type { SupervisionSettings } from './settings.js';
 
@@ -55,7 +55,7 @@ export class Supervisor {
   private repeats = 0;
 
   constructor(
-    private readonly settings: SupervisionSettings,
+    public settings: SupervisionSettings,
     mirror: MirrorDescription,
   ) {
     this.steps = new MirrorSteps(mirror);
@@ -69,9 +69,11 @@ export class Supervisor {
     this.usual = new Average(USUAL_FRAMES);
   }
 
-  beginTrial(): void {
+  /** Reconstructors differ in how much they read, so across two the light decides, where there is any to go by. */
+  beginTrial(sameReconstructor = true): void {
     const { residual, diffractedLight, frames } = this.lastUsual;
-    const before = frames > 0 ? { residual, diffractedLight } : { residual: NaN, diffractedLight: NaN };
+    const comparable = sameReconstructor || Number.isNaN(diffractedLight) ? residual : NaN;
+    const before = frames > 0 ? { residual: comparable, diffractedLight } : { residual: NaN, diffractedLight: NaN };
     this.trial = { before, during: new Average(Infinity) };
   }
 
@@ -80,7 +82,7 @@ export class Supervisor {
   }
 
   judge(record: LoopRecord): Verdict | undefined {
-    this.steps.add(record.command);
+    this.steps.add(record.correction);
     this.present.add(record);
     if (this.present.frames <= SETTLING_FRAMES) return undefined;
     // A policy on trial must not lower the standard that the one before it is then held to.

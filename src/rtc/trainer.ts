@@ -26,6 +26,7 @@ export interface TrainerOptions {
   bench: BenchDescription;
   telemetry: SharedTelemetry;
   calibration: Calibration;
+  flat: Float32Array;
   seed: number;
   policy: PolicySettings;
   objective: ObjectiveSettings;
@@ -139,8 +140,8 @@ export class Trainer {
   }
 
   /** The training half of Algorithm 2. */
-  async update(): Promise<Update> {
-    const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = this.options.training;
+  async update(settings: TrainingSettings): Promise<Update> {
+    const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = (this.options.training = settings);
     const agent = this.currentAgent();
     const before = agent.state.policy.weights;
     const dynamicsLoss = await this.study(

@@ -1,6 +1,6 @@
 // Turns the loop's records of scripted episodes into the warm-up buffer, and trains the learned reconstructor on them.
 import { defineProgram, type Engine, type Executable, type Random } from '../compute/index.js';
-import { type BenchDescription, Ring } from '../hal/index.js';
+import type { BenchDescription } from '../hal/index.js';
 import {
   descend,
   drawStreakEnd,
@@ -16,11 +16,12 @@ import {
   WarmUpBuffer,
 } from '../learning/index.js';
 import { Modes } from '../optics/index.js';
-import type { RecordSpan, SharedTelemetry } from './records.js';
+import { type RecordSpan, type SharedTelemetry, Telemetry } from './records.js';
 
 export interface WarmUpOptions {
   bench: BenchDescription;
   telemetry: SharedTelemetry;
+  flat: Float32Array;
   task: Task;
   engine: Engine;
   random: Random;
@@ -40,20 +41,20 @@ export class WarmUp {
     this.buffer = WarmUpBuffer.empty(options.capacity, options.task.basis.actuatorsAcross ** 2);
   }
 
-  /** Under the internal source the mirror is the only aberration, so a frame's residual is minus the command that it saw. */
+  /** Under the internal source the mirror is the only aberration, so a frame's residual is what its command lacked of flat. */
   async ingest({ first, count }: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
-    const { bench, telemetry, learned } = this.options;
-    const [records, frames] = [new Ring(telemetry.records), new Ring(telemetry.frames)];
-    const [record, seen, frame] = [records.blank(), records.blank(), frames.blank()];
+    const { bench, telemetry, flat, learned } = this.options;
+    const rings = new Telemetry(telemetry);
+    const [record, seen] = [rings.blank(), rings.blank()];
     let streak = 0;
     for (let index = first + bench.delayFrames; index < first + count; index++) {
-      const whole =
-        records.read(index, record) && records.read(index - bench.delayFrames, seen) && frames.read(index, frame);
+      const whole = rings.read(index, record) && rings.read(index - bench.delayFrames, seen);
       streak = whole && record.streak > bench.delayFrames ? streak + 1 : 0;
       if (streak === 0) continue;
-      const residual = source === 'internal' ? seen.command.map((value) => -value) : record.observation;
+      const residual =
+        source === 'internal' ? seen.command.map((value, cell) => flat[cell] - value) : record.observation;
       this.buffer.append({ ...record, residual }, streak);
-      if (learned) this.planes.push((await learned.sensing.run(frame)).planes);
+      if (learned) this.planes.push((await learned.sensing.run(record)).planes);
     }
   }
 

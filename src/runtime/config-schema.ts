@@ -2,10 +2,17 @@
 import { z } from 'zod';
 import { benchSettings, mirrorSettings } from '../hal/index.js';
 import { objectiveSettings, policySettings, reconstructorSettings, trainingSettings } from '../learning/index.js';
-import { calibrationSettings, integratorSettings, loopSettings, supervisionSettings } from '../rtc/index.js';
+import {
+  calibrationSettings,
+  guardSettings,
+  integratorSettings,
+  loopSettings,
+  supervisionSettings,
+} from '../rtc/index.js';
 import { simulatedBenchProblem, simulatorSettings } from '../sim-backend/index.js';
 import { experimentSettings } from './experiments/settings.js';
 import { bootstrapSettings, po4aoSettings } from './procedures/settings.js';
+import { storeSettings } from './store/settings.js';
 
 export const configSchema = z.strictObject({
   seed: z.int().min(0).default(1).describe('Seeds the simulated sky and noise, the bootstrap and the training.'),
@@ -13,6 +20,7 @@ export const configSchema = z.strictObject({
   mirror: mirrorSettings,
   simulator: simulatorSettings,
   loop: loopSettings,
+  guard: guardSettings,
   calibration: calibrationSettings,
   integrator: integratorSettings,
   reconstructor: reconstructorSettings,
@@ -22,6 +30,7 @@ export const configSchema = z.strictObject({
   po4ao: po4aoSettings,
   training: trainingSettings,
   supervision: supervisionSettings,
+  store: storeSettings,
   experiment: experimentSettings,
 });
 
@@ -38,7 +47,7 @@ export function configProblem(config: Config): string | undefined {
       8 * bootstrap.rounds * bootstrap.episodesPerRound * bootstrap.episodeFrames,
     ],
     ['po4ao.episodes × episodeFrames', 3 * po4ao.episodes * po4ao.episodeFrames],
-    ['training.replayEpisodes × episodeFrames', 3 * training.replayEpisodes * training.episodeFrames],
+    ['training.replayEpisodes × episodeFrames', 2 * training.replayEpisodes * training.episodeFrames],
   ];
   for (const [keys, planes] of buffers) {
     const gib = (4 * planes * mirror.actuatorsAcross ** 2) / 2 ** 30;

@@ -74,12 +74,14 @@ function parseValue(text: string): unknown {
 function parseAssignment(assignment: string): Table {
   const match = /^([^=]+)=(.*)$/s.exec(assignment);
   if (!match) throw new InputError(`--set needs path.to.key=VALUE, not ${JSON.stringify(assignment)}`);
-  const path = match[1].trim().split('.');
-  return path.reduceRight((value, key) => ({ [key]: value }), parseValue(match[2].trim())) as Table;
+  return nested(match[1].trim(), parseValue(match[2].trim()));
 }
 
+export const nested = (key: string, value: unknown): Table =>
+  key.split('.').reduceRight((inner, name) => ({ [name]: inner }), value) as Table;
+
 /** A key is near if it is misspelt, or if it is right but under the wrong section. */
-function nearestKey(wrong: string): string {
+export function nearestKey(wrong: string): string {
   const leaf = (key: string): string => key.slice(key.lastIndexOf('.') + 1);
   const remoteness = (key: string): number => {
     const [given, valid] = [wrong.toLowerCase(), key.toLowerCase()];

@@ -5,7 +5,9 @@ import type { LoopRecord, RecordRing } from '../rtc/index.js';
 
 const POLL_MS = 50;
 
-export type FrameTiming = Pick<LoopRecord, 'latencyUs' | 'computeUs' | 'skipped' | 'late'>;
+const FIELDS = ['frame', 'latencyUs', 'computeUs', 'skipped', 'late', 'controller', 'policy', 'residual'] as const;
+
+export type FrameSummary = Pick<LoopRecord, (typeof FIELDS)[number]>;
 
 export interface LastSecond {
   frames: number;
@@ -13,7 +15,7 @@ export interface LastSecond {
   latencyUs?: { p50: number; p99: number; max: number };
 }
 
-export class Monitor extends EventEmitter<{ frame: [FrameTiming] }> {
+export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   framesMissed = 0;
   private position = 0;
   private readonly timer = setInterval(() => this.catchUp(), POLL_MS);
@@ -54,15 +56,10 @@ export class Monitor extends EventEmitter<{ frame: [FrameTiming] }> {
     const { records } = this;
     const { count, oldest } = records;
     for (let index = Math.max(this.position, oldest); index < count; index++) {
-      const field = (name: keyof FrameTiming): number => records.scalar(index, name);
-      const timing = {
-        latencyUs: field('latencyUs'),
-        computeUs: field('computeUs'),
-        skipped: field('skipped'),
-        late: field('late'),
-      };
-      this.framesMissed += timing.skipped + timing.late;
-      this.emit('frame', timing);
+      const summary = {} as FrameSummary;
+      for (const field of FIELDS) summary[field] = records.scalar(index, field);
+      this.framesMissed += summary.skipped + summary.late;
+      this.emit('frame', summary);
     }
     this.position = count;
   }

@@ -1,79 +1,71 @@
-// Gets a rig its calibration and its first policy: from the store if these settings have made them before.
+// Gets a simulated bench its calibration and its first policy: from the store if these settings have made them before.
 import { createHash } from 'node:crypto';
-import {
-  decodeCheckpoint,
-  decodeWarmUp,
-  encodeCheckpoint,
-  encodePolicy,
-  encodeWarmUp,
-  policyOf,
-} from '../learning/index.js';
-import { type Calibration, decodeCalibration, encodeCalibration } from '../rtc/index.js';
+import type { Calibration } from '../rtc/index.js';
 import { describeSimulatedBench } from '../sim-backend/index.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
 import { bootstrap } from './procedures/bootstrap.js';
-import { calibrate } from './procedures/calibrate.js';
+import { blankBundle, calibrate, wholeCalibration } from './procedures/calibrate.js';
 import type { Pretrained } from './procedures/curriculum.js';
 import type { Operation } from './procedures/operation.js';
 import { Rig } from './rig.js';
-import type { Store } from './store.js';
+import { Calibrations } from './store/calibrations.js';
+import { Policies } from './store/policies.js';
+import type { Store } from './store/store.js';
 
 export const digest = (settings: unknown): string =>
   createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 12);
 
-// An id covers every setting that shapes the result, and no other: one bootstrap serves every sky.
-function calibrationId({ seed, bench, mirror, simulator, calibration }: Config): string {
-  return digest([
+// These cover every setting that shapes the result, and no other: one bootstrap serves every sky.
+function calibrationRecipe({ seed, bench, mirror, simulator, calibration }: Config): object {
+  const { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor } = simulator;
+  return {
     seed,
     bench,
     mirror,
-    simulator.pupilPixels,
-    simulator.mirrorShiftPitches,
-    simulator.sensor,
+    simulator: { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor },
     calibration,
-  ]);
+  };
 }
 
-export function agentFolder(config: Config): string {
-  const { kind, filters } = config.reconstructor;
-  const reconstructor = kind === 'linear' ? kind : filters;
-  return `agents/${digest([calibrationId(config), config.bootstrap, config.policy, config.objective, reconstructor])}`;
+export function bootstrapRecipe(config: Config): object {
+  const { policy, objective, reconstructor } = config;
+  const kind = reconstructor.kind === 'linear' ? 'linear' : 'learned';
+  return {
+    ...calibrationRecipe(config),
+    bootstrap: config.bootstrap,
+    policy,
+    objective,
+    reconstructor: { ...reconstructor, kind },
+  };
 }
 
-const calibrationFile = (config: Config): string => `calibrations/${calibrationId(config)}.fits`;
+export const agentId = (config: Config, calibration: Calibration): string =>
+  digest([bootstrapRecipe(config), calibration.id]);
 
-export function storedCalibration(config: Config, store: Store): Promise<Calibration | undefined> {
-  const { camera } = describeSimulatedBench(config);
-  return store.read(calibrationFile(config), (bytes) =>
-    decodeCalibration(bytes, camera, config.mirror.actuatorsAcross),
-  );
+export async function storedCalibration(config: Config, store: Store): Promise<Calibration | undefined> {
+  const calibrations = new Calibrations(store, describeSimulatedBench(config));
+  const entry = await calibrations.find(digest(calibrationRecipe(config)));
+  return entry && calibrations.load(entry.id);
 }
 
 export async function runCalibration(rig: Rig, store: Store, operation: Operation): Promise<Calibration> {
-  const calibration = await calibrate(rig, calibrationId(rig.config), operation);
-  await store.write(calibrationFile(rig.config), encodeCalibration(calibration, rig.bench.camera));
-  return calibration;
-}
-
-export async function storedBootstrap(config: Config, store: Store): Promise<Pretrained | undefined> {
-  const folder = agentFolder(config);
-  const state = await store.read(`${folder}/bootstrap-checkpoint.safetensors`, decodeCheckpoint);
-  const warmUp = state && (await store.read(`${folder}/warm-up.safetensors`, decodeWarmUp));
-  return warmUp && { state, warmUp };
+  const blank = blankBundle(rig.bench);
+  const { bundle, made } = await calibrate(rig, blank, wholeCalibration(rig, blank), operation);
+  const calibrations = new Calibrations(store, rig.bench);
+  const { id } = await calibrations.save(bundle, {
+    id: digest(calibrationRecipe(rig.config)),
+    label: '',
+    parent: null,
+    made,
+  });
+  return calibrations.load(id);
 }
 
 /** The rig must be calibrated. */
 export async function runBootstrap(rig: Rig, store: Store, operation: Operation): Promise<Pretrained> {
   const smaller = smallerBench(rig.config);
-  const startFrom = smaller && (await ensureBootstrapped(smaller, store, operation)).state;
-  const fresh = await bootstrap(rig, operation, startFrom);
-  const folder = agentFolder(rig.config);
-  await store.write(`${folder}/warm-up.safetensors`, encodeWarmUp(fresh.warmUp));
-  await store.write(`${folder}/bootstrap-policy.safetensors`, encodePolicy(policyOf(fresh.state)));
-  // Last, because it marks the folder as complete.
-  await store.write(`${folder}/bootstrap-checkpoint.safetensors`, encodeCheckpoint(fresh.state));
-  return fresh;
+  return bootstrap(rig, operation, smaller && (await ensureBootstrapped(smaller, store, operation)).state);
 }
 
 /**
@@ -86,8 +78,7 @@ export async function onCalibratedRig<Result>(
   operation: Operation,
   use: (rig: Rig) => Promise<Result>,
 ): Promise<Result> {
-  const calibration =
-    (await storedCalibration(config, store)) ?? (await onRig(config, (rig) => runCalibration(rig, store, operation)));
+  const calibration = await ensureCalibrated(config, store, operation);
   return onRig(config, async (rig) => {
     await rig.useCalibration(calibration);
     return use(rig);
@@ -95,10 +86,17 @@ export async function onCalibratedRig<Result>(
 }
 
 export async function ensureBootstrapped(config: Config, store: Store, operation: Operation): Promise<Pretrained> {
-  return (
-    (await storedBootstrap(config, store)) ??
-    onCalibratedRig(config, store, operation, (rig) => runBootstrap(rig, store, operation))
-  );
+  const policies = new Policies(store);
+  const agent = agentId(config, await ensureCalibrated(config, store, operation));
+  const stored = await policies.loadBootstrap(agent);
+  if (stored) return stored;
+  const fresh = await onCalibratedRig(config, store, operation, (rig) => runBootstrap(rig, store, operation));
+  await policies.saveBootstrap(agent, fresh);
+  return fresh;
+}
+
+async function ensureCalibrated(config: Config, store: Store, operation: Operation): Promise<Calibration> {
+  return (await storedCalibration(config, store)) ?? onRig(config, (rig) => runCalibration(rig, store, operation));
 }
 
 async function onRig<Result>(config: Config, use: (rig: Rig) => Promise<Result>): Promise<Result> {

@@ -3,13 +3,15 @@ import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
-import { type BenchDescription, Ring, type Source } from '../hal/index.js';
+import type { BenchDescription, Source } from '../hal/index.js';
 import type { Policy } from '../learning/index.js';
 import {
+  type Adjustment,
   buildCalibration,
   buildPolicy,
   type Calibration,
   type Choice,
+  CONTROLLERS,
   createTelemetry,
   GuardedMirror,
   type LoopControl,
@@ -18,7 +20,7 @@ import {
   type RecordRing,
   type RecordSpan,
   type ScriptPlan,
-  type SharedTelemetry,
+  Telemetry,
   type Trainer,
   type TrainerOptions,
   type Verdict,
@@ -28,88 +30,74 @@ import { type Backend, startBackend } from './backend.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
-import { MAX_SCRIPT_FRAMES } from './procedures/settings.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
 import { lowerPriority, presentThreads, type Scheduling } from './workers/scheduling.js';
 import { Thread } from './workers/thread.js';
 
-// A script's frames must still be there when a busy trainer comes for them.
-const FRAME_SLOTS = 2 * MAX_SCRIPT_FRAMES;
+/** Frames whose pixels are held: for a busy trainer, a stalled disk, and the recording of a trip. */
+export const DETAIL_SLOTS = 4096;
 
 // V8's memory reducer pauses an otherwise quiet thread for several frames.
 setFlagsFromString('--no-memory-reducer');
 
 export type TrainerThread = Thread<Trainer, TrainerOptions>;
+export type NumericsThread = Thread<Numerics, NumericsOptions>;
+export type TrialVerdict = Exclude<Verdict, { kind: 'lostLock' }> | { kind: 'superseded' };
 
-export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, frame: number] }> {
+interface RigEvents {
+  state: [LoopState];
+  verdict: [Verdict, frame: number];
+  policy: [Policy];
+}
+
+/** A request that moves the mirror takes a signal, and is dropped if that has been aborted. */
+export class Rig extends EventEmitter<RigEvents> {
   readonly backend: Backend;
   readonly bench: BenchDescription;
-  readonly telemetry: SharedTelemetry;
+  readonly telemetry: Telemetry;
   readonly records: RecordRing;
   /** Resolves if the bench is lost. */
   readonly died: Promise<Error>;
   state: LoopState = { loop: 'open' };
   scheduling: Scheduling = 'normal';
+  source: { name: Source; magnitude?: number } = { name: 'internal' };
+  flat: Float32Array;
+  setpoint: Adjustment['setpoint'];
   calibration: Calibration | undefined;
   policy: Policy | undefined;
-  /** What a rollback would bring back. */
-  private fallback: Policy | undefined;
-  private policyVersion = 0;
+  private trial: { fallback: Policy | undefined; end(verdict: TrialVerdict): void } | undefined;
   private loop: Thread<LoopControl, LoopOptions>;
   private isLoopLost = false;
+  private opening = new AbortController();
   /** Listed before the bench's and the loop's threads exist. */
   private readonly otherThreads = presentThreads();
   private readonly openings = new Int32Array(new SharedArrayBuffer(4));
 
-  constructor(readonly config: Config) {
+  constructor(public config: Config) {
     super();
     this.backend = startBackend(config);
     this.bench = this.backend.description;
+    this.flat = new Float32Array(this.bench.mirror.geometry.actuatorMap.length);
     const replayFrames = config.training.replayEpisodes * config.training.episodeFrames;
-    this.telemetry = createTelemetry(this.bench, Math.max(replayFrames, FRAME_SLOTS), FRAME_SLOTS);
-    this.records = new Ring(this.telemetry.records);
+    this.telemetry = new Telemetry(createTelemetry(this.bench, Math.max(replayFrames, DETAIL_SLOTS), DETAIL_SLOTS));
+    this.records = this.telemetry.records;
     this.loop = this.startLoop();
     this.died = this.backend.died.then((error) => this.loop.stop().then(() => error));
   }
 
   get isOnTrial(): boolean {
-    return this.fallback !== undefined;
+    return this.trial !== undefined;
   }
 
-  /** Returns the first frame that the controller acts on. */
-  close(choice: Choice): Promise<number> {
-    return this.loop.call.close(choice, Atomics.load(this.openings, 0));
+  /** Whether the last frame was a policy's, in a closed loop. */
+  get isDrivenByPolicy(): boolean {
+    const { records } = this;
+    return this.state.loop === 'closed' && CONTROLLERS[records.scalar(records.count - 1, 'controller')] === 'policy';
   }
 
-  /** Takes effect whether or not frames are coming, and ends any script. Resolves when the mirror is flat. */
-  async open(): Promise<void> {
-    Atomics.add(this.openings, 0, 1);
-    if (!this.isLoopLost) await this.loop.call.flattened();
-  }
-
-  async reset(): Promise<void> {
-    if (!this.isLoopLost) return this.loop.call.reset();
-    const policy = this.fallback ?? this.policy;
-    this.isLoopLost = false;
-    this.policy = undefined;
-    this.loop = this.startLoop();
-    if (this.calibration) await this.useCalibration(this.calibration);
-    if (policy) await this.usePolicy(policy);
-    this.enter({ loop: 'open' });
-  }
-
-  play(choice: Choice, plan: ScriptPlan): Promise<RecordSpan> {
-    return this.loop.call.play(choice, plan, Atomics.load(this.openings, 0));
-  }
-
-  passFrames(count: number): Promise<RecordSpan> {
-    return this.loop.call.passFrames(count);
-  }
-
-  /** Resolves once the loop's next frame will show the new source. */
-  async selectSource(source: Source, magnitude?: number): Promise<void> {
-    const frame = await this.backend.source.select(source, magnitude);
-    while (this.frame < frame - 1) await this.passFrames(1);
+  /** Aborted when the loop is next opened, or trips. */
+  get untilOpened(): AbortSignal {
+    return this.opening.signal;
   }
 
   /** The number of the last frame that the loop handled, or -1. */
@@ -117,46 +105,153 @@ export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, f
     return this.records.count === 0 ? -1 : this.records.scalar(this.records.count - 1, 'frame');
   }
 
-  async useCalibration(calibration: Calibration): Promise<void> {
-    await this.loop.call.useCalibration(buildCalibration(calibration, this.bench));
-    this.calibration = calibration;
+  /** Returns the first frame that the controller acts on. */
+  async close(choice: Choice, signal?: AbortSignal): Promise<number> {
+    return this.loop.call.close(choice, this.openingsUnless(signal));
   }
 
-  /** Returns the first frame of the new policy. A trial ends in a `verdict` event. */
-  async usePolicy(policy: Policy, onTrial = false): Promise<number> {
-    const mismatch = policyMismatch(policy, this.bench);
-    if (mismatch) throw new InputError(mismatch);
-    const sameReconstructor =
-      this.policy !== undefined && isDeepStrictEqual(policy.reconstructor, this.policy.reconstructor);
-    const build = buildPolicy(policy, this.calibration!, this.bench, sameReconstructor);
-    const frame = await this.loop.call.usePolicy(build, ++this.policyVersion, onTrial);
-    this.fallback = onTrial ? this.policy : undefined;
-    this.policy = policy;
+  /** Takes effect whether or not frames are coming, and ends any script. Resolves when the mirror is flat. */
+  async open(): Promise<void> {
+    Atomics.add(this.openings, 0, 1);
+    this.interrupt('the loop was opened');
+    // If the loop's thread is lost, this one flattens the mirror.
+    await this.loop.call.rested().catch(() => undefined);
+  }
+
+  async reset(): Promise<void> {
+    if (!this.isLoopLost) {
+      await this.loop.call.reset();
+      return;
+    }
+    this.isLoopLost = false;
+    this.loop = this.startLoop();
+    await this.loadCalibration();
+    await this.adjust({ setpoint: this.setpoint });
+    this.enter({ loop: 'open' });
+  }
+
+  async play(choice: Choice, plan: ScriptPlan, signal: AbortSignal): Promise<RecordSpan> {
+    return this.loop.call.play(choice, plan, this.openingsUnless(signal));
+  }
+
+  async moveOffset(shape: Float32Array, signal: AbortSignal): Promise<number> {
+    return this.loop.call.moveOffset(shape, this.openingsUnless(signal));
+  }
+
+  async playTurbulence(stretch: Float32Array, signal: AbortSignal): Promise<void> {
+    return this.loop.call.playTurbulence(stretch, this.openingsUnless(signal));
+  }
+
+  stopTurbulence(): Promise<void> {
+    return this.loop.call.playTurbulence(undefined, 0);
+  }
+
+  passFrames(count: number): Promise<RecordSpan> {
+    return this.loop.call.passFrames(count);
+  }
+
+  /** Returns the first frame that it applies to. */
+  async adjust(adjustment: Adjustment): Promise<number> {
+    const frame = await this.loop.call.adjust(adjustment);
+    this.flat = adjustment.flat ?? this.flat;
+    this.setpoint = adjustment.setpoint ?? this.setpoint;
     return frame;
   }
 
-  startTrainer(): TrainerThread {
+  /** The loop's next frame shows the new source, unless the wait for it was cut short by an opening or a trip. */
+  async selectSource(name: Source, magnitude?: number): Promise<void> {
+    const signal = this.untilOpened;
+    const frame = await this.backend.source.select(name, magnitude);
+    this.source = { name, magnitude };
+    while (this.frame < frame - 1 && !signal.aborted) await this.passFrames(1);
+  }
+
+  /** The loop must be open. The live policy is built anew for it, and any sensor offset is dropped. */
+  async useCalibration(calibration: Calibration): Promise<void> {
+    const none = new Float32Array(this.flat.length);
+    await this.adjust({ flat: calibration.bundle.flat, setpoint: { observation: none, coefficients: none } });
+    this.calibration = calibration;
+    await this.loadCalibration();
+  }
+
+  /** Returns the first frame of the new policy. */
+  async usePolicy(policy: Policy): Promise<number> {
+    return (await this.install(policy, false)).frame;
+  }
+
+  /** The loop must be closed on a policy, and supervised. */
+  tryPolicy(policy: Policy): Promise<{ frame: number; verdict: Promise<TrialVerdict> }> {
+    return this.install(policy, true);
+  }
+
+  /** A stored agent may have another `history` than the settings have now. */
+  startTrainer(history = this.config.policy.history): TrainerThread {
     const { seed, policy, objective, training } = this.config;
-    const { bench, telemetry } = this;
+    const { bench, telemetry, calibration, flat } = this;
     return new Thread('trainer', {
       bench,
-      telemetry,
-      calibration: this.calibration!,
+      telemetry: telemetry.shared,
+      calibration: calibration!,
+      flat,
       seed,
-      policy,
+      policy: { ...policy, history },
       objective,
       training,
     });
   }
 
-  startNumerics(episodes?: NumericsOptions['episodes']): Thread<Numerics, NumericsOptions> {
-    return new Thread('numerics', { bench: this.bench, seed: this.config.seed, episodes });
+  startNumerics(episodes?: NumericsOptions['episodes'], seed = this.config.seed): NumericsThread {
+    return new Thread('numerics', { bench: this.bench, seed, episodes });
   }
 
   /** The loop flattens the mirror before the bench goes. */
   async stop(): Promise<void> {
+    this.interrupt('the server is shutting down');
     await this.loop.stop();
+    this.endTrial({ kind: 'superseded' });
     await this.backend.stop();
+  }
+
+  private async loadCalibration(): Promise<void> {
+    if (!this.calibration) return;
+    await this.loop.call.useCalibration(buildCalibration(this.calibration, this.bench));
+    if (this.policy) await this.install(this.policy, false, false);
+  }
+
+  private async install(policy: Policy, onTrial: boolean, mayShareReconstructor = true) {
+    const mismatch = policyMismatch(policy, this.bench);
+    if (mismatch) throw new InputError(mismatch);
+    const isShared =
+      mayShareReconstructor &&
+      this.policy !== undefined &&
+      isDeepStrictEqual(policy.reconstructor, this.policy.reconstructor);
+    const frame = await this.loop.call.usePolicy(buildPolicy(policy, this.calibration!, this.bench, isShared), onTrial);
+    const fallback = this.trial?.fallback ?? this.policy;
+    this.endTrial({ kind: 'superseded' });
+    this.policy = policy;
+    this.emit('policy', policy);
+    const verdict = new Promise<TrialVerdict>((end) =>
+      onTrial ? (this.trial = { fallback, end }) : end({ kind: 'kept' }),
+    );
+    return { frame, verdict };
+  }
+
+  private endTrial(verdict: TrialVerdict): void {
+    if (!this.trial) return;
+    if (verdict.kind === 'rolledBack') this.policy = this.trial.fallback;
+    this.trial.end(verdict);
+    this.trial = undefined;
+  }
+
+  private openingsUnless(signal: AbortSignal | undefined): number {
+    signal?.throwIfAborted();
+    return Atomics.load(this.openings, 0);
+  }
+
+  private interrupt(reason: string): void {
+    const { opening } = this;
+    this.opening = new AbortController();
+    opening.abort(new Error(reason));
   }
 
   private startLoop(): Thread<LoopControl, LoopOptions> {
@@ -167,17 +262,19 @@ export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, f
       },
       stateChanged: (state) => this.enter(state),
       judged: (verdict, frame) => {
-        if (verdict.kind === 'rolledBack') this.policy = this.fallback;
-        if (verdict.kind !== 'lostLock') this.fallback = undefined;
+        if (verdict.kind !== 'lostLock') this.endTrial(verdict);
         this.emit('verdict', verdict, frame);
       },
     };
-    const { telemetry, openings, config } = this;
+    const { telemetry, openings, flat, backend } = this;
+    const { loop: settings, guard, supervision } = this.config;
     const options = {
-      link: this.backend.link,
-      telemetry,
-      engine: config.loop.engine,
-      supervision: config.supervision,
+      link: backend.link,
+      telemetry: telemetry.shared,
+      engine: settings.engine,
+      guard,
+      supervision,
+      flat,
       openings,
     };
     const loop = new Thread<LoopControl, LoopOptions>('loop', options, events);
@@ -187,13 +284,15 @@ export class Rig extends EventEmitter<{ state: [LoopState]; verdict: [Verdict, f
 
   private enter(state: LoopState): void {
     this.state = state;
+    if (state.loop === 'tripped') this.interrupt(`the loop tripped, because ${state.reason}`);
     this.emit('state', state);
   }
 
   private async rescueMirror(cause: Error): Promise<void> {
-    const mirror = new GuardedMirror(connectToSimulator(this.backend.link).mirror, this.bench.mirror);
-    if (this.records.count > 0) mirror.resumeFrom(this.records.vector(this.records.count - 1, 'command'));
-    while (!mirror.isFlat) {
+    const mirror = new GuardedMirror(connectToSimulator(this.backend.link).mirror, this.bench.mirror, this.flat);
+    if (this.records.count > 0) mirror.resumeFrom(this.telemetry.details.vector(this.records.count - 1, 'command'));
+    this.endTrial({ kind: 'rolledBack', reason: cause.message });
+    while (!mirror.isRelaxed) {
       mirror.relax(this.frame);
       await sleep(1);
     }

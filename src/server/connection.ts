@@ -1,5 +1,4 @@
-// One WebSocket client: its requests, its rights and its subscriptions.
-import type { Logger } from 'pino';
+// One WebSocket client: its requests and its rights.
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import {
@@ -10,20 +9,20 @@ import {
   isMethodName,
   type MethodName,
   methods,
-  type Params,
-  type Result,
   RpcError,
-  type StreamName,
-  toWireArray,
+  type ServerEvent,
   usageOf,
 } from '../protocol/index.js';
-import { Refusal, type Service } from '../runtime/index.js';
+import { type ConnectionMethod, type Handlers, handlersOf, Refusal, type Service } from '../runtime/index.js';
 import type { Access } from './access.js';
+import type { Control } from './control.js';
+import { codeOf, needsToken } from './failures.js';
+import { Streams } from './streams.js';
 
-// ws would buffer without limit. A viewer this far behind gets no new frames, and one much further is dropped.
-const STREAM_BACKLOG_BYTES = 256 * 1024;
+// ws would buffer answers and events without limit.
 const FATAL_BACKLOG_BYTES = 8 * 1024 * 1024;
 const MAX_BATCH = 32;
+const MAX_UNANSWERED = 256;
 const AUTH_DEADLINE_MS = 10_000;
 
 const requestSchema = z.object({
@@ -33,61 +32,92 @@ const requestSchema = z.object({
   params: z.unknown().optional(),
 });
 
-type Handlers = {
-  [Name in MethodName]: (params: Params<Name>, encoding: Encoding) => Result<Name> | Promise<Result<Name>>;
-};
-
 export interface ConnectionContext {
   service: Service;
   access: Access;
-  log: Logger;
+  control: Control;
 }
 
-function failure(id: string | number | null, error: unknown): object {
-  const code =
-    error instanceof RpcError ? error.code : error instanceof Refusal ? ERROR_CODES.refused : ERROR_CODES.internal;
-  return { jsonrpc: '2.0', id, error: { code, message: (error as Error).message } };
-}
+const failure = (id: string | number | null, error: unknown): object => ({
+  jsonrpc: '2.0',
+  id,
+  error: { code: codeOf(error), message: (error as Error).message },
+});
 
 export class Connection {
-  private readonly subscriptions = new Map<StreamName, NodeJS.Timeout>();
-  private readonly handlers: Handlers;
+  /** Unique, whatever the client calls itself. */
+  name: string;
+  private readonly streams: Streams;
+  private readonly handlers: Record<Encoding, Handlers<MethodName>>;
+  private eventEncoding: Encoding | undefined;
+  private unanswered = 0;
 
   constructor(
     private readonly socket: WebSocket,
-    private isOperator: boolean,
+    private readonly number: number,
+    private hasToken: boolean,
     private readonly context: ConnectionContext,
   ) {
-    const { service, access } = context;
-    const thenStatus = (change: Promise<unknown>): Promise<Result<'status'>> => change.then(() => service.status());
+    const { service, control } = context;
+    this.name = `client #${number}`;
+    this.streams = new Streams(socket, service, (data, encoding) => this.notify('stream.data', data, encoding));
+    const shared = handlersOf(service);
     this.handlers = {
-      auth: ({ token }) => {
-        if (!access.isToken(token)) throw new RpcError(ERROR_CODES.unauthorised, 'that is not the operator token');
-        this.isOperator = true;
-        return { operator: true };
-      },
-      status: () => service.status(),
-      'loop.close': () => thenStatus(service.closeLoop()),
-      'loop.open': () => thenStatus(service.openLoop()),
-      'loop.reset': () => thenStatus(service.resetLoop()),
-      'controller.select': ({ name }) => thenStatus(service.selectController(name)),
-      'stream.subscribe': (params, encoding) => {
-        this.subscribe(params.name, params.maxHz, encoding);
-        return params;
-      },
-      'stream.unsubscribe': (params) => {
-        clearInterval(this.subscriptions.get(params.name));
-        return params;
-      },
+      json: { ...shared, ...this.ownHandlers('json') },
+      msgpack: { ...shared, ...this.ownHandlers('msgpack') },
     };
 
     const deadline = setTimeout(() => this.mayWatch || socket.terminate(), AUTH_DEADLINE_MS);
+    const onEvent = (event: ServerEvent): void => this.eventEncoding && this.notify('event', event, this.eventEncoding);
+    service.desk.bulletin.on('event', onEvent);
     socket.on('message', (bytes: Buffer, isBinary) => void this.receive(bytes, isBinary ? 'msgpack' : 'json'));
-    socket.on('close', () => [deadline, ...this.subscriptions.values()].forEach(clearTimeout));
+    socket.on('close', () => {
+      clearTimeout(deadline);
+      service.desk.bulletin.off('event', onEvent);
+      control.release(this);
+    });
   }
 
   private get mayWatch(): boolean {
-    return this.isOperator || this.context.access.anyoneMayWatch;
+    return this.hasToken || this.context.access.anyoneMayWatch;
+  }
+
+  private ownHandlers(encoding: Encoding): Handlers<ConnectionMethod> {
+    const { service, access, control } = this.context;
+    return {
+      auth: ({ token, name }) => {
+        if (token !== undefined && !access.isToken(token))
+          throw new RpcError(ERROR_CODES.unauthorised, 'that is not the operator token');
+        this.hasToken ||= token !== undefined;
+        if (name) this.name = `${name} #${this.number}`;
+        return { client: this.name, hasToken: this.hasToken };
+      },
+      'events.subscribe': () => {
+        this.eventEncoding = encoding;
+        return service.status();
+      },
+      'control.take': ({ force }) => {
+        control.take(this, force);
+        return service.status();
+      },
+      'control.release': () => {
+        control.release(this);
+        return service.status();
+      },
+      'stream.read': ({ name }) => {
+        const data = this.streams.read(name, encoding);
+        if (!data) throw new Refusal(`the stream ${name} has no frame yet`);
+        return data;
+      },
+      'stream.subscribe': (params) => {
+        this.streams.subscribe(params.name, params.maxHz, encoding);
+        return params;
+      },
+      'stream.unsubscribe': (params) => {
+        this.streams.unsubscribe(params.name);
+        return params;
+      },
+    };
   }
 
   private async receive(bytes: Buffer, encoding: Encoding): Promise<void> {
@@ -98,9 +128,8 @@ export class Connection {
       if (requests.length === 0 || requests.length > MAX_BATCH) {
         throw new RpcError(ERROR_CODES.invalidRequest, `a batch must hold 1 to ${MAX_BATCH} requests`);
       }
-      const responses = (await Promise.all(requests.map((request) => this.answer(request, encoding)))).filter(
-        (response) => response !== undefined,
-      );
+      const answers = await Promise.all(requests.map((request) => this.answer(request, encoding)));
+      const responses = answers.filter((response) => response !== undefined);
       if (responses.length > 0) this.send(isBatch ? responses : responses[0], encoding);
     } catch (error) {
       this.send(failure(null, error), encoding);
@@ -114,10 +143,14 @@ export class Connection {
       return failure(null, new RpcError(ERROR_CODES.invalidRequest, 'this is not a JSON-RPC 2.0 request'));
     const { id, method, params } = request.data;
     try {
+      if (++this.unanswered > MAX_UNANSWERED && method !== 'loop.open')
+        throw new Refusal(`${MAX_UNANSWERED} requests are unanswered; wait for them`);
       const result = await this.dispatch(method, params ?? {}, encoding);
       return id === undefined ? undefined : { jsonrpc: '2.0', id, result };
     } catch (error) {
       return id === undefined ? undefined : failure(id, error);
+    } finally {
+      this.unanswered--;
     }
   }
 
@@ -129,39 +162,36 @@ export class Connection {
       );
     }
     const { access, params: schema } = methods[method];
-    if (!{ anyone: true, watcher: this.mayWatch, operator: this.isOperator }[access]) {
-      throw new RpcError(
-        ERROR_CODES.unauthorised,
-        `${method} needs the operator token (PCLB_TOKEN, or the file "token" in the data folder)`,
-      );
-    }
-    const parsed = schema.safeParse(params);
-    if (!parsed.success) {
-      const [{ path, message }] = parsed.error.issues;
+    if (access !== 'anyone' && !(access === 'watcher' ? this.mayWatch : this.hasToken)) throw needsToken(method);
+    const { data, error } = schema.safeParse(withoutNulls(params));
+    if (error) {
+      const [{ path, message }] = error.issues;
       throw new RpcError(
         ERROR_CODES.invalidParams,
         `${path.join('.') || 'params'}: ${message}; usage: ${usageOf(method)}`,
       );
     }
-    if (access === 'operator') this.context.log.info({ method, params: parsed.data }, 'operator call');
-    return this.handlers[method](parsed.data as never, encoding);
+    const handle = (): unknown => this.handlers[encoding][method](data as never);
+    if (access === 'anyone' || access === 'watcher') return handle();
+    const { control } = this.context;
+    return control.logged(this.name, method, data, () => {
+      if (access === 'control') control.take(this);
+      return handle();
+    });
   }
 
-  private subscribe(name: StreamName, maxHz: number, encoding: Encoding): void {
-    let lastFrame = -1;
-    const sendNewest = (): void => {
-      const newest = this.socket.bufferedAmount < STREAM_BACKLOG_BYTES && this.context.service.newest(name);
-      if (!newest || newest.frame === lastFrame) return;
-      lastFrame = newest.frame;
-      const params = { name, frame: newest.frame, array: toWireArray(newest.values, newest.shape, encoding) };
-      this.send({ jsonrpc: '2.0', method: 'stream.data', params }, encoding);
-    };
-    clearInterval(this.subscriptions.get(name));
-    this.subscriptions.set(name, setInterval(sendNewest, Math.ceil(1000 / maxHz)));
+  private notify(method: string, params: object, encoding: Encoding): void {
+    this.send({ jsonrpc: '2.0', method, params }, encoding);
   }
 
   private send(message: object, encoding: Encoding): void {
     if (this.socket.bufferedAmount > FATAL_BACKLOG_BYTES) this.socket.terminate();
     else this.socket.send(encodeMessage(message, encoding));
   }
+}
+
+/** MessagePack and Python have no undefined, so a null stands for a parameter that is left out. */
+function withoutNulls(params: unknown): unknown {
+  if (typeof params !== 'object' || params === null || Array.isArray(params)) return params;
+  return Object.fromEntries(Object.entries(params).filter(([, value]) => value !== null && value !== undefined));
 }

@@ -1,14 +1,18 @@
 // The HTTP routes and the socket.
 import websocket from '@fastify/websocket';
-import { fastify } from 'fastify';
-import type { Logger } from 'pino';
+import { fastify, type FastifyError } from 'fastify';
+import { ERROR_CODES, MAX_UPLOAD_BYTES } from '../protocol/index.js';
 import { InputError, reasonOf, type Service } from '../runtime/index.js';
 import { Access } from './access.js';
 import { Connection } from './connection.js';
+import { Control } from './control.js';
+import { codeOf, HTTP_STATUS } from './failures.js';
+import { addFileRoutes } from './file-routes.js';
 import { createMetrics } from './metrics.js';
 
 // Even valid MessagePack can cost a hundred times its size in memory.
 const MAX_MESSAGE_BYTES = 64 * 1024;
+const KEEP_ALIVE_MS = 10_000;
 // The socket has its own `auth`.
 const OPEN_ROUTES = new Set(['/healthz', '/readyz', '/ws']);
 
@@ -16,7 +20,6 @@ export interface ServerOptions {
   host: string;
   port: number;
   token: string;
-  log: Logger;
 }
 
 export interface Server {
@@ -24,8 +27,9 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export async function listen(service: Service, { host, port, token, log }: ServerOptions): Promise<Server> {
+export async function listen(service: Service, { host, port, token }: ServerOptions): Promise<Server> {
   const access = new Access(token, host);
+  const context = { service, access, control: new Control(service) };
   const metrics = createMetrics(service);
   const app = fastify({ forceCloseConnections: true });
   await app.register(websocket, {
@@ -46,13 +50,26 @@ export async function listen(service: Service, { host, port, token, log }: Serve
       .header('www-authenticate', 'Bearer')
       .send({ error: 'beyond loopback, watching needs the token' });
   });
+  app.setErrorHandler((error: FastifyError, _, reply) => {
+    if (error.statusCode === 413)
+      return reply
+        .code(413)
+        .send({ error: `a file may have at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB`, code: ERROR_CODES.invalidParams });
+    const code = codeOf(error);
+    return reply.code(error.statusCode ?? HTTP_STATUS[code] ?? 500).send({ error: error.message, code });
+  });
+  // In a scope of their own, so that no other route takes a large body.
+  await app.register(async (scope) => addFileRoutes(scope, context));
   app.get('/', () => ({ name: 'pclb-rtc', routes: ['/api/status', '/metrics', '/healthz', '/readyz', '/ws'] }));
   app.get('/healthz', () => ({ healthy: true }));
   app.get('/readyz', (_, reply) => reply.code(service.isReady ? 200 : 503).send({ ready: service.isReady }));
   app.get('/api/status', () => service.status());
   app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
-  app.get('/ws', { websocket: true }, (socket, { headers }) => {
-    new Connection(socket, access.bearsToken(headers), { service, access, log });
+  let connections = 0;
+  app.get('/ws', { websocket: true }, (socket, { headers, raw }) => {
+    // Frees control from a client whose machine has gone, without asking an idle script to answer pings.
+    raw.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+    new Connection(socket, ++connections, access.bearsToken(headers), context);
   });
 
   try {

@@ -1,5 +1,5 @@
 // Runs a simulator against the link, on the simulator's own thread, on either clock.
-import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { setImmediate as yieldToEvents, setTimeout as sleep } from 'node:timers/promises';
 import { nowUs, Ring } from '../hal/index.js';
 import { answeredFrame, type SimulatorLink } from './link.js';
 import type { Conditions, Simulator } from './simulator.js';
@@ -35,7 +35,8 @@ export class SimulatorClock {
   /** Returns the first frame that will show the change. In lockstep that does not depend on how threads were scheduled. */
   stage(changes: Partial<Conditions>): number {
     const { clock, delayFrames } = this.link.description;
-    const frame = clock === 'lockstep' ? answeredFrame(this.commands) + delayFrames + 1 : this.frames.count + 1;
+    const next = clock === 'lockstep' ? answeredFrame(this.commands) + delayFrames + 1 : this.frames.count + 1;
+    const frame = this.simulator.fault === 'camera-stops' ? this.frames.count : next;
     this.staged.push({ frame, changes });
     return frame;
   }
@@ -54,7 +55,12 @@ export class SimulatorClock {
       }
       while (this.staged.length > 0 && this.staged[0].frame <= number)
         this.simulator.change(this.staged.shift()!.changes);
-      this.takeCommandsUpTo(number - delayFrames);
+      if (this.simulator.fault === 'camera-stops') {
+        await sleep(WAIT_MS);
+        continue;
+      }
+      if (this.simulator.fault !== 'mirror-stuck')
+        this.takeCommandsUpTo(number - delayFrames - this.simulator.settings.simulator.extraDelayFrames);
       const { pixels, strehl, images } = await this.simulator.expose(this.shape);
       if (clock === 'realtime') this.sleepUntilDue();
       if (images) this.images.write({ frame: number, images });

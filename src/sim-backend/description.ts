@@ -13,8 +13,13 @@ export function simulatedBenchProblem({ bench, mirror, simulator }: SimulatedBen
   if (bench.clock === 'realtime' && bench.delayFrames < 2) {
     return 'bench.delayFrames must be at least 2 in real time, where simulating an exposure takes one frame; use bench.clock = "lockstep"';
   }
+  if (bench.clock === 'lockstep' && simulator.fault === 'camera-stops')
+    return 'simulator.fault "camera-stops" needs bench.clock = "realtime"';
   if (simulator.pupilPixels < 2 * (mirror.actuatorsAcross - 1)) {
     return `simulator.pupilPixels ${simulator.pupilPixels} is under 2 per pitch of mirror.actuatorsAcross ${mirror.actuatorsAcross}`;
+  }
+  if (simulator.deadActuators.flat().some((line) => line >= mirror.actuatorsAcross)) {
+    return `simulator.deadActuators must lie on the grid, from 0 to ${mirror.actuatorsAcross - 1}`;
   }
   return pyramidProblem(pyramidGeometry(simulator));
 }

@@ -8,10 +8,10 @@ export function detect(
   sensor: SimulatorSettings['sensor'],
   random: Random,
 ): void {
-  const { photonNoise, readNoiseElectrons } = sensor;
+  const { photonNoise, readNoiseElectrons, biasElectrons } = sensor;
   for (let pixel = 0; pixel < pixels.length; pixel++) {
     const mean = photons * pixels[pixel];
     const readNoise = readNoiseElectrons > 0 ? readNoiseElectrons * random.normal() : 0;
-    pixels[pixel] = (photonNoise ? random.poisson(mean) : mean) + readNoise;
+    pixels[pixel] = (photonNoise ? random.poisson(mean) : mean) + readNoise + biasElectrons;
   }
 }

@@ -31,6 +31,7 @@ export function exposurePrograms(
   const { pupilPixels, sensor, science } = settings.simulator;
   const { geometry, unitNm, strokeMin, strokeMax } = describeSimulatedBench(settings).mirror;
   const across = geometry.actuatorsAcross;
+  const dead = settings.simulator.deadActuators.map(([y, x]) => y * across + x);
   const lit = annularPupil(pupilPixels, geometry.obstruction);
   const litPixels = lit.reduce((sum, value) => sum + value);
   const idealBasis = sensor.kind === 'ideal' ? karhunenLoeveBasis(geometry, settings.calibration.modes) : undefined;
@@ -43,7 +44,7 @@ export function exposurePrograms(
 
   function residualNm(inputs: Record<ExposureInput, tf.Tensor>): tf.Tensor {
     const nmPerUnit = tf.tensor(
-      Float32Array.from(geometry.actuatorMap, (present) => present * unitNm),
+      Float32Array.from(geometry.actuatorMap, (present, cell) => (dead.includes(cell) ? 0 : present * unitNm)),
       [across, across],
     );
     const heights = tf.mul(tf.clipByValue(inputs.command, strokeMin, strokeMax), nmPerUnit);

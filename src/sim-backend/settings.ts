@@ -24,6 +24,7 @@ const sensor = z.strictObject({
   marginPixels: z.int().min(0).max(64).default(1).describe('Detector pixels read out around each pupil image.'),
   zeroPoint: z.number().positive().default(2.55e9).describe('Photons detected per m² and second at magnitude 0.'),
   photonNoise: z.boolean().default(true).describe('Whether photon counts are drawn from a Poisson distribution.'),
+  biasElectrons: z.number().min(0).max(100_000).default(0).describe('Level of a dark pixel.'),
   readNoiseElectrons: z.number().min(0).max(1000).default(0).describe('Read noise, rms per pixel.'),
 });
 
@@ -36,6 +37,15 @@ export const simulatorSettings = z
     engine: engineSettings,
     pupilPixels: z.int().min(16).max(640).default(64).describe('Samples across the pupil.'),
     mirrorShiftPitches: mirrorShiftPitches.default([0, 0]).describe('Misregistration of the mirror, as [y, x].'),
+    deadActuators: z
+      .array(z.tuple([z.int().min(0), z.int().min(0)]))
+      .default([])
+      .describe('Actuators that do not move, each as [y, x].'),
+    extraDelayFrames: z.int().min(0).max(8).default(0).describe('Delay that `bench.delayFrames` does not know of.'),
+    fault: z
+      .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck'])
+      .default('none')
+      .describe('A fault to rehearse.'),
     sky: sky.prefault({}),
     sensor: sensor.prefault({}),
     science: science.prefault({}),

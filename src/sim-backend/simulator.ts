@@ -5,7 +5,7 @@ import { Atmosphere, influenceProfiles } from '../optics/index.js';
 import { describeSimulatedBench } from './description.js';
 import { detect } from './detector.js';
 import { type ExposureInput, exposurePrograms } from './exposure.js';
-import type { SimulatedBenchSettings, Sky } from './settings.js';
+import type { SimulatedBenchSettings, SimulatorSettings, Sky } from './settings.js';
 
 export interface Conditions {
   source: Source;
@@ -13,6 +13,7 @@ export interface Conditions {
   /** Names a sky. The same name and seed give the same turbulence and noise, whatever came before. */
   skyName: string;
   sky: Sky;
+  fault: SimulatorSettings['fault'];
   mirrorShiftPitches: [y: number, x: number];
   /** Science images cost as much as the sensor, so they are made of every so many frames, or of none for 0. */
   imageEveryFrames: number;
@@ -29,19 +30,21 @@ export class Simulator {
   private noise: Random;
   private profiles: Arrays<'profilesY' | 'profilesX'>;
   private framesSinceImage = 0;
+  private lastPixels: Float32Array | undefined;
 
   private constructor(
-    private readonly settings: SimulatedBenchSettings,
+    readonly settings: SimulatedBenchSettings,
     private readonly atmosphere: Atmosphere,
     private readonly sense: Executable<ExposureInput, 'pixels' | 'strehl'>,
     private readonly image: Executable<ExposureInput, 'images'>,
   ) {
-    const { sky, mirrorShiftPitches } = settings.simulator;
+    const { sky, fault, mirrorShiftPitches } = settings.simulator;
     this.conditions = {
       source: 'internal',
       internalMagnitude: 0,
       skyName: '',
       sky,
+      fault,
       mirrorShiftPitches,
       imageEveryFrames: 0,
     };
@@ -63,6 +66,10 @@ export class Simulator {
     return new Simulator(settings, atmosphere, await engine.compile(sense), await engine.compile(image));
   }
 
+  get fault(): Conditions['fault'] {
+    return this.conditions.fault;
+  }
+
   change(changes: Partial<Conditions>): void {
     this.conditions = { ...this.conditions, ...changes };
     if (changes.mirrorShiftPitches) this.profiles = this.shiftedProfiles();
@@ -79,10 +86,17 @@ export class Simulator {
     const inputs = { ...this.atmosphere.arrays, ...this.profiles, command };
     const { pixels, strehl } = await this.sense.run(inputs);
     if (simulator.sensor.kind !== 'ideal') detect(pixels, this.photonsPerFrame(), simulator.sensor, this.noise);
+    this.misread(pixels);
     const { imageEveryFrames } = this.conditions;
     if (imageEveryFrames === 0 || ++this.framesSinceImage < imageEveryFrames) return { pixels, strehl: strehl[0] };
     this.framesSinceImage = 0;
     return { pixels, strehl: strehl[0], ...(await this.image.run(inputs)) };
+  }
+
+  private misread(pixels: Float32Array): void {
+    if (this.fault === 'nan-pixel') pixels[pixels.length >> 1] = NaN;
+    if (this.fault === 'camera-freezes' && this.lastPixels) pixels.set(this.lastPixels);
+    this.lastPixels = pixels;
   }
 
   private shiftedProfiles(): Arrays<'profilesY' | 'profilesX'> {
@@ -95,7 +109,7 @@ export class Simulator {
 
   private photonsPerFrame(): number {
     const { source, sky, internalMagnitude } = this.conditions;
-    if (source === 'dark') return 0;
+    if (source === 'dark' || this.fault === 'no-light') return 0;
     const { diameterM, obstruction, frameRateHz } = this.settings.bench;
     const areaM2 = (Math.PI / 4) * diameterM ** 2 * (1 - obstruction ** 2);
     const magnitude = source === 'sky' ? sky.magnitude : internalMagnitude;

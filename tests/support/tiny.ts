@@ -5,9 +5,10 @@ import { type AgentState, objectiveSettings, type Task, untrainedAgent } from '.
 import { karhunenLoeveBasis } from '../../src/optics/index.js';
 import { bindingOf } from '../../src/rtc/index.js';
 import { type Config, loadConfig, type Operation, Store } from '../../src/runtime/index.js';
-import { storedBootstrap, storedCalibration } from '../../src/runtime/preparation.js';
+import { agentId, storedCalibration } from '../../src/runtime/preparation.js';
 import type { Pretrained } from '../../src/runtime/procedures/curriculum.js';
 import { Rig } from '../../src/runtime/rig.js';
+import { Policies } from '../../src/runtime/store/policies.js';
 import { describeSimulatedBench } from '../../src/sim-backend/index.js';
 import { preparedStore } from './folders.js';
 import { TINY } from './pclb.js';
@@ -47,7 +48,7 @@ export async function preparedRig(...set: string[]): Promise<{ rig: Rig; pretrai
   const rig = startRig(tinyConfig(...set));
   await rig.useCalibration((await storedCalibration(tinyConfig(), store))!);
   await rig.selectSource('sky');
-  return { rig, pretrained: (await storedBootstrap(tinyConfig(), store))! };
+  return { rig, pretrained: (await new Policies(store).loadBootstrap(agentId(tinyConfig(), rig.calibration!)))! };
 }
 
 export async function strehlOver(rig: Rig, frames: number): Promise<number> {

@@ -6,11 +6,12 @@ import { type ConfigSources, loadConfig, withSettings } from '../config.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { digest, ensureBootstrapped, onCalibratedRig } from '../preparation.js';
+import { requireKnownDelay } from '../procedures/bootstrap.js';
 import type { Pretrained } from '../procedures/curriculum.js';
 import { warmUpWithIntegrator } from '../procedures/integrator-warm-up.js';
 import { OnlineLearning } from '../procedures/online-learning.js';
 import type { Operation } from '../procedures/operation.js';
-import type { Store } from '../store.js';
+import type { Store } from '../store/store.js';
 import { scoreEpisodes } from './episodes.js';
 import type { Method } from './methods.js';
 import type { RunResult } from './result.js';
@@ -24,11 +25,13 @@ export interface Experiment {
 }
 
 const LINEAR = { reconstructor: { kind: 'linear' } };
+// A controller that diverges is a result, not a reason to end the run.
+const SCORED_WHATEVER_HAPPENS = { guard: { saturatedShare: 1 } };
 const IDEAL = { simulator: { sensor: { kind: 'ideal' } } };
 
 export function experimentConfig(controller: Method, sources: ConfigSources): Config {
   const implied = { integrator: {}, po4ao: LINEAR, 'pclb-linear': LINEAR, pclb: {}, ideal: {} }[controller];
-  const config = loadConfig(sources, { ...implied, bench: { clock: 'lockstep' } });
+  const config = loadConfig(sources, { ...implied, ...SCORED_WHATEVER_HAPPENS, bench: { clock: 'lockstep' } });
   const forced = { integrator: {}, po4ao: {}, 'pclb-linear': LINEAR, pclb: {}, ideal: IDEAL }[controller];
   return withSettings(config, forced, { bench: { clock: 'lockstep' } });
 }
@@ -44,6 +47,8 @@ function describe(
   const optics = [
     simulator.pupilPixels,
     simulator.mirrorShiftPitches,
+    simulator.deadActuators,
+    simulator.extraDelayFrames,
     { ...simulator.sensor, kind: '' },
     simulator.science,
   ];
@@ -98,6 +103,7 @@ export async function runExperiment(experiment: Experiment, store: Store, operat
   const { choice, policy, pretrained } = await prepare(experiment, store, operation);
 
   return onCalibratedRig(config, store, operation, async (rig) => {
+    if (choice.name === 'policy') requireKnownDelay(rig);
     if (policy) await rig.usePolicy(policy);
     // Every controller meets this sky at its first frame, and nothing was trained or tuned on it.
     await rig.backend.changeConditions({ skyName: 'scored' });

@@ -7,7 +7,9 @@ import { mirrorShiftPitches } from '../../sim-backend/index.js';
 const candidates = (value: z.ZodNumber) => z.array(value).min(1).max(32);
 
 const tuning = z.strictObject({
-  gains: candidates(integratorGain).default([0.3, 0.5, 0.7, 0.9, 1.1, 1.4, 1.8]).describe('Integrator gains to try.'),
+  gains: candidates(integratorGain)
+    .default([0.3, 0.5, 0.7, 0.9, 1.1, 1.4, 1.8, 2.4])
+    .describe('Integrator gains to try.'),
   leaks: candidates(leak).default([0.7, 0.8, 0.9, 0.95, 0.98, 0.995, 1]).describe('Leaks to try.'),
   modeShares: candidates(z.number().positive().max(1))
     .default([0.2, 0.45, 0.75, 1])

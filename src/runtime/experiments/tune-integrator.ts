@@ -7,17 +7,24 @@ import type { Config } from '../config-schema.js';
 import { digest, onCalibratedRig } from '../preparation.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
 import type { Rig } from '../rig.js';
-import type { Store } from '../store.js';
+import type { Store } from '../store/store.js';
 
-const tuningFile = z.object({ version: z.literal(1), integrator: integratorSettings });
+const tuningFile = z.object({ integrator: integratorSettings });
 
 /** Over the second half, because a lock that is going to fail takes a while to. */
-async function score(rig: Rig, settings: IntegratorSettings, frames: number, skyName: string): Promise<number> {
+async function score(
+  rig: Rig,
+  settings: IntegratorSettings,
+  frames: number,
+  skyName: string,
+  signal: AbortSignal,
+): Promise<number> {
   await rig.backend.changeConditions({ skyName });
   await rig.selectSource('sky');
   const { first } = await rig.play(
     { name: 'integrator', settings, reconstructor: rig.policy ? 'learned' : 'linear' },
     { frames },
+    signal,
   );
   // In lockstep a record's index is its frame.
   return rig.backend.science.strehl(first + Math.floor(frames / 2), first + frames - 1)!;
@@ -34,7 +41,7 @@ async function search(rig: Rig, all: IntegratorSettings[], operation: Operation)
   for (const [stage, { candidates, frames }] of stages.entries()) {
     const scored = [];
     for (const settings of ranked.slice(0, candidates)) {
-      scored.push({ settings, strehl: await score(rig, settings, frames, `tuning ${stage}`) });
+      scored.push({ settings, strehl: await score(rig, settings, frames, `tuning ${stage}`, operation.signal) });
       advance(frames);
     }
     ranked = scored.sort((a, b) => b.strehl - a.strehl).map(({ settings }) => settings);
@@ -50,20 +57,21 @@ export async function tuneIntegrator(
   lender?: Policy,
 ): Promise<IntegratorSettings> {
   const { tuning } = config.experiment;
+  const { modalGains } = config.integrator;
   const all = tuning.gains.flatMap((gain) =>
-    tuning.leaks.flatMap((leak) => tuning.modeShares.map((modeShare) => ({ gain, leak, modeShare }))),
+    tuning.leaks.flatMap((leak) => tuning.modeShares.map((modeShare) => ({ gain, leak, modeShare, modalGains }))),
   );
   if (all.length === 1) return all[0];
 
   const { bench, mirror, simulator, calibration } = config;
-  const file = `tunings/${digest([bench, mirror, simulator, calibration, tuning, lender && policyId(lender)])}.json`;
-  const stored = await store.read(file, (bytes) => tuningFile.parse(JSON.parse(new TextDecoder().decode(bytes))));
+  const file = `tunings/${digest([bench, mirror, simulator, calibration, tuning, modalGains, lender && policyId(lender)])}.json`;
+  const stored = await store.readJson(file, 1, tuningFile);
   if (stored) return stored.integrator;
   // With a seed of its own, one tuning serves every run's.
   const integrator = await onCalibratedRig(withSettings(config, { seed: 1 }), store, operation, async (rig) => {
     if (lender) await rig.usePolicy(lender);
     return search(rig, all, operation);
   });
-  await store.write(file, new TextEncoder().encode(JSON.stringify({ version: 1, integrator })));
+  await store.writeJson(file, 1, { integrator });
   return integrator;
 }

@@ -3,6 +3,7 @@ import { Random } from '../../compute/index.js';
 import { type AgentState, policyOf } from '../../learning/index.js';
 import type { Weather } from '../../optics/index.js';
 import { type Choice, RAMP_FRAMES } from '../../rtc/index.js';
+import { Refusal } from '../errors.js';
 import type { Rig } from '../rig.js';
 import { cosineRates, effortOf, type Pretrained, teacher } from './curriculum.js';
 import { type Operation, progressOf } from './operation.js';
@@ -23,8 +24,18 @@ function drawWeather({ r0M, r0Draw, windMPerS }: BootstrapSettings, random: Rand
   };
 }
 
+/** A policy predicts over the delay, and the bootstrap's labels lie one delay back. */
+export function requireKnownDelay({ calibration, bench }: Rig): void {
+  const measured = calibration?.bundle.delayFrames ?? bench.delayFrames;
+  if (Math.abs(measured - bench.delayFrames) <= 0.5) return;
+  throw new Refusal(
+    `the measured delay is ${measured} frames, but policies here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,
+  );
+}
+
 export async function bootstrap(rig: Rig, operation: Operation, startFrom?: AgentState): Promise<Pretrained> {
   const { config } = rig;
+  requireKnownDelay(rig);
   const settings = config.bootstrap;
   const { rounds, episodesPerRound, episodeFrames: frames } = settings;
   const learned = config.reconstructor.kind !== 'linear';
@@ -47,15 +58,15 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
   const teach = teacher(trainer, config, advance);
 
   async function playEpisode(byExpert: boolean): Promise<void> {
-    const turbulence = await numerics.call.turbulence(drawWeather(settings, random)); // Eq. 6
+    const turbulence = await numerics.call.turbulence(drawWeather(settings, random), rig.flat); // Eq. 6
     const noise = await numerics.call.noise(
       random.uniform(...(byExpert ? settings.expertNoise : settings.policyNoise)),
     );
     const gain = random.uniform(...settings.expertGain);
     const driver: Choice = byExpert ? { name: 'expert', gain, leak: config.policy.leak } : { name: 'policy' }; // Eq. 7 to 9
     await rig.selectSource('internal', random.uniform(...settings.magnitude));
-    advance(0);
-    await trainer.call.ingest(await rig.play(driver, { frames, turbulence, noise }), 'internal');
+
+    await trainer.call.ingest(await rig.play(driver, { frames, turbulence, noise }, operation.signal), 'internal');
     advance((frames + RAMP_FRAMES) * effortOf('frame', config));
   }
 

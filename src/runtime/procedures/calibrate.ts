@@ -1,72 +1,237 @@
-// Measures the sensor through the HAL: a flat mirror, then a push and a pull of every mode.
-import { Ring } from '../../hal/index.js';
-import type { Calibration } from '../../rtc/index.js';
-import { InputError } from '../errors.js';
-import type { Rig } from '../rig.js';
-import { type Operation, progressOf } from './operation.js';
+// Measures a bench through the HAL, step by step. An unsound result is refused with a `RangeError`.
+import { joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
+import type { BenchDescription } from '../../hal/index.js';
+import { actuatorCells, type ModalBasis } from '../../optics/index.js';
+import { type CalibrationStep, models } from '../../protocol/index.js';
+import {
+  type Bundle,
+  deadCells,
+  delayOf,
+  hadamardSign,
+  LightMeter,
+  normalised,
+  requireResponse,
+  validPixelsOf,
+} from '../../rtc/index.js';
+import type { NumericsThread, Rig } from '../rig.js';
+import { type Operation, progressOf, untilAborted } from './operation.js';
+import { Probe } from './probe.js';
 
-const FRAMES_PER_SCRIPT = 400;
-const FLAT_POKES = 16;
+const STILL_FRAMES = 64;
+const LEAST_LIGHT_SIGMAS = 10;
+// Roughly how long each takes, for the progress bar.
+const EFFORT: Record<CalibrationStep, number> = {
+  dark: 1,
+  reference: 1,
+  delay: 2,
+  actuators: 12,
+  basis: 4,
+  matrix: 10,
+  reconstructor: 2,
+};
 
-/** The mean frame of each shape. */
-async function measure(rig: Rig, shapes: Float32Array[], advance: (shapes: number) => void): Promise<Float32Array[]> {
-  const { framesPerPoke } = rig.config.calibration;
-  // In lockstep a poke shows exactly one delay later. In real time it is held for one frame more, in case it was late.
-  const { clock, delayFrames } = rig.bench;
-  const [settling, lag] = clock === 'lockstep' ? [0, delayFrames] : [delayFrames + 1, 0];
-  const framesEach = settling + framesPerPoke;
-  const frames = new Ring(rig.telemetry.frames);
-  const frame = frames.blank();
-  const means: Float32Array[] = [];
-  while (means.length < shapes.length) {
-    const some = shapes.slice(means.length, means.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
-    const { first } = await rig.play({ name: 'pokes', shapes: some, framesEach }, { frames: some.length * framesEach });
-    await rig.passFrames(lag);
-    for (let poke = 0; poke < some.length; poke++) {
-      const mean = frames.blank().pixels;
-      for (let step = settling; step < framesEach; step++) {
-        if (!frames.read(first + poke * framesEach + step + lag, frame))
-          throw new Error('calibration frames were overwritten before they were read');
-        frame.pixels.forEach((value, pixel) => (mean[pixel] += value / framesPerPoke));
-      }
-      means.push(mean);
-    }
-    advance(some.length);
-  }
-  return means;
+export function blankBundle({ mirror: { geometry } }: BenchDescription): Bundle {
+  return { flat: new Float32Array(geometry.actuatorMap.length), driven: geometry.actuatorMap };
 }
 
-export async function calibrate(rig: Rig, id: string, operation: Operation): Promise<Calibration> {
-  const settings = rig.config.calibration;
-  const { geometry, unitNm } = rig.bench.mirror;
-  const advance = progressOf(operation, 'calibration', FLAT_POKES + 2 * settings.modes);
-  const numerics = rig.startNumerics();
-  try {
-    const basis = await numerics.call.karhunenLoeveBasis(geometry, settings.modes).catch((error: unknown) => {
-      throw error instanceof RangeError ? new InputError(error.message) : error;
+/** The steps without which this bundle cannot close a loop. */
+export function lackingSteps(bundle: Bundle, { camera }: BenchDescription): CalibrationStep[] {
+  const hasPixels = camera.delivers === 'pixels';
+  const lacks: Record<CalibrationStep, boolean> = {
+    dark: hasPixels && !bundle.dark,
+    reference: hasPixels && !bundle.reference,
+    delay: bundle.settleFrames === undefined,
+    actuators: false,
+    basis: !bundle.modes,
+    matrix: hasPixels && !bundle.interaction && !bundle.reconstructor,
+    reconstructor: !bundle.controlledModes || (hasPixels && !bundle.reconstructor),
+  };
+  return models.calibrationStep.options.filter((step) => lacks[step]);
+}
+
+/** Imported modes are kept. */
+export function wholeCalibration({ config, bench }: Rig, base: Bundle): CalibrationStep[] {
+  const isLeftOut = (step: CalibrationStep): boolean =>
+    (step === 'actuators' && !(config.calibration.findDeadActuators && bench.camera.delivers === 'pixels')) ||
+    (step === 'basis' && base.basisKind === 'imported');
+  return models.calibrationStep.options.filter((step) => !isLeftOut(step));
+}
+
+/** New modes make every matrix void. */
+export function withModes(bundle: Bundle, modes: ModalBasis | undefined): Bundle {
+  return {
+    ...bundle,
+    modes,
+    interaction: undefined,
+    reconstructor: undefined,
+    controlledModes: undefined,
+    conditionNumber: undefined,
+  };
+}
+
+export async function withActuators(bundle: Bundle, driven: Uint8Array, numerics: NumericsThread): Promise<Bundle> {
+  if (driven.every((works, cell) => works === bundle.driven[cell])) return bundle;
+  const imported = bundle.basisKind === 'imported' ? rowsOf(bundle.modes!.commands, driven.length) : undefined;
+  return withModes({ ...bundle, driven }, imported && (await numerics.call.basisFromCommands(driven, imported)));
+}
+
+export async function withReconstructor(
+  bundle: Bundle,
+  { config, bench }: Rig,
+  numerics: NumericsThread,
+): Promise<Bundle> {
+  const { cutOff, maxCondition } = config.calibration;
+  const { count } = bundle.modes!;
+  if (cutOff > count) throw new RangeError(`calibration.cutOff is ${cutOff}, but only ${count} modes were measured`);
+  const controlledModes = cutOff || count;
+  if (bench.camera.delivers === 'reconstructed') return { ...bundle, controlledModes };
+  if (!bundle.interaction) throw new RangeError('there is no interaction matrix to invert; run the step "matrix" too');
+  const rows = rowsOf(bundle.interaction, bundle.interaction.length / count).slice(0, controlledModes);
+  return { ...bundle, controlledModes, ...(await numerics.call.invertInteraction(rows, maxCondition)) };
+}
+
+/** Each step gives the parts that it has found. */
+class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
+  private zonal: Promise<{ cells: number[]; rows: Float32Array[]; noise: number }> | undefined;
+
+  constructor(
+    private readonly rig: Rig,
+    private readonly bundle: Bundle,
+    private readonly probe: Probe,
+    private readonly numerics: NumericsThread,
+  ) {}
+
+  async dark(): Promise<Partial<Bundle>> {
+    await this.rig.selectSource('dark');
+    const frames = await this.probe.flatFrames(STILL_FRAMES);
+    const meter = new LightMeter(this.rig.bench.camera);
+    meter.dark = meanRow(frames);
+    return { dark: meter.dark, darkNoise: Math.sqrt(mean(frames.map((frame) => meter.light(frame) ** 2))) };
+  }
+
+  async reference(): Promise<Partial<Bundle>> {
+    const { config, bench } = this.rig;
+    await this.lightUp();
+    const frame = mixRows([meanRow(await this.probe.flatFrames(STILL_FRAMES)), this.bundle.dark!], [1, -1]);
+    const light = new LightMeter(bench.camera).light(frame);
+    if (light <= Math.max(config.guard.leastCounts, LEAST_LIGHT_SIGMAS * this.bundle.darkNoise!)) {
+      throw new RangeError(
+        `the sensor sees no light (${light.toFixed(0)} counts over the dark); check the source, or lower calibration.magnitude`,
+      );
+    }
+    const validPixels = validPixelsOf(frame, config.calibration.validThreshold);
+    return { validPixels, reference: normalised(frame, validPixels) };
+  }
+
+  async delay(): Promise<Partial<Bundle>> {
+    const across = this.rig.bench.mirror.geometry.actuatorsAcross;
+    // Two waves across the pupil each way, which every sensor sees well.
+    const wave = (line: number): number => Math.cos((4 * Math.PI * line) / (across - 1));
+    const ripple = Float32Array.from(
+      this.bundle.driven,
+      (works, cell) => works * wave(cell % across) * wave(Math.floor(cell / across)),
+    );
+    await this.lightUp();
+    return delayOf(await this.probe.stepResponses(ripple));
+  }
+
+  async actuators(): Promise<Partial<Bundle>> {
+    const { cells, rows, noise } = await this.actuatorResponses();
+    const sizes = rows.map((row) => Math.sqrt(Math.max(0, norm(row) ** 2 - noise ** 2)));
+    const dead = deadCells(this.rig.bench.mirror.geometry, cells, sizes);
+    return withActuators(
+      this.bundle,
+      this.bundle.driven.map((works, cell) => (dead.includes(cell) ? 0 : works)),
+      this.numerics,
+    );
+  }
+
+  async basis(): Promise<Partial<Bundle>> {
+    const { basis: basisKind, modes } = this.rig.config.calibration;
+    return {
+      ...withModes(this.bundle, await this.numerics.call.basis(basisKind, this.bundle.driven, modes)),
+      basisKind,
+    };
+  }
+
+  async matrix(): Promise<Partial<Bundle>> {
+    const { modes } = this.bundle;
+    if (this.rig.config.calibration.method === 'hadamard') {
+      const { cells, rows } = await this.actuatorResponses();
+      return {
+        interaction: await this.numerics.call.byMode(modes!, 'commands', cells, rows),
+        reconstructor: undefined,
+      };
+    }
+    await this.lightUp();
+    const { rows, noise } = await this.probe.responses(rowsOf(modes!.commands, this.bundle.flat.length));
+    requireResponse(median(rows.map(norm)), noise);
+    return { interaction: joinRows(rows), reconstructor: undefined };
+  }
+
+  reconstructor(): Promise<Partial<Bundle>> {
+    return withReconstructor(this.bundle, this.rig, this.numerics);
+  }
+
+  private lightUp(): Promise<void> {
+    return this.rig.selectSource('internal', this.rig.config.calibration.magnitude);
+  }
+
+  /** Measured once, for both steps that need them. */
+  private actuatorResponses(): NonNullable<Steps['zonal']> {
+    return (this.zonal ??= this.measureHadamard());
+  }
+
+  private async measureHadamard(): NonNullable<Steps['zonal']> {
+    const cells = actuatorCells(this.bundle.driven);
+    const patterns = Array.from({ length: 2 ** Math.ceil(Math.log2(cells.length)) }, (_, row) => {
+      const pattern = new Float32Array(this.bundle.flat.length);
+      cells.forEach((cell, column) => (pattern[cell] = hadamardSign(row, column)));
+      return pattern;
     });
-    if (rig.bench.camera.delivers === 'reconstructed') return { id, basis };
+    await this.lightUp();
+    const measured = await this.probe.responses(patterns);
+    const rows = (await this.numerics.call.undoHadamard(measured.rows)).slice(0, cells.length);
+    const noise = measured.noise / Math.sqrt(patterns.length);
+    requireResponse(median(rows.map(norm)), noise);
+    return { cells, rows, noise };
+  }
+}
 
-    const cells = geometry.actuatorMap.length;
-    const amplitude = settings.pokeNm / unitNm;
-    const poke = (mode: number, size: number): Float32Array =>
-      basis.commands.subarray(mode * cells, (mode + 1) * cells).map((value) => size * value);
-    // Each pull follows its push, so that slow drifts of the bench cancel.
-    const pokes = Array.from({ length: 2 * basis.count }, (_, index) =>
-      poke(index >> 1, index % 2 ? -amplitude : amplitude),
-    );
-    await rig.selectSource('internal', settings.magnitude);
-    const flats = await measure(
-      rig,
-      Array.from({ length: FLAT_POKES }, () => new Float32Array(cells)),
-      advance,
-    );
-    const poked = await measure(rig, pokes, advance);
+/** Runs `wanted` and whatever is then lacking, on the flat that the mirror has. The rest comes from `base`. */
+export async function calibrate(
+  rig: Rig,
+  base: Bundle,
+  wanted: CalibrationStep[],
+  operation: Operation,
+): Promise<{ bundle: Bundle; made: CalibrationStep[] }> {
+  const bundle = { ...base, flat: rig.flat };
+  const possible = [...lackingSteps(blankBundle(rig.bench), rig.bench), 'actuators'];
+  const isDue = (step: CalibrationStep): boolean =>
+    (wanted.includes(step) && possible.includes(step)) || lackingSteps(bundle, rig.bench).includes(step);
+  const all = models.calibrationStep.options;
+  const total = all.filter(isDue).reduce((sum, step) => sum + EFFORT[step], 1);
+  const advance = progressOf(operation, 'calibration', total);
 
-    const flat = flats[0].map((_, pixel) => flats.reduce((sum, frame) => sum + frame[pixel], 0) / FLAT_POKES);
-    const [pushes, pulls] = [0, 1].map((parity) => poked.filter((_, index) => index % 2 === parity));
-    return { id, basis, sensor: await numerics.call.calibrateSensor({ flat, pushes, pulls, amplitude }, settings) };
+  const made: CalibrationStep[] = [];
+  let shareLeft = 0;
+  const advanceStep = (share: number): void => {
+    shareLeft -= share;
+    advance(share * EFFORT[made[made.length - 1]]);
+  };
+  const numerics = rig.startNumerics();
+  const steps = new Steps(rig, bundle, new Probe(rig, bundle, operation.signal, advanceStep), numerics);
+  try {
+    for (const step of all) {
+      if (!isDue(step)) continue;
+      made.push(step);
+      shareLeft = 1;
+      Object.assign(bundle, await untilAborted(steps[step](), operation.signal));
+      advanceStep(Math.max(0, shareLeft));
+    }
+    advance(total);
+    return { bundle, made };
   } finally {
-    await numerics.stop();
+    void numerics.stop();
   }
 }

@@ -37,7 +37,7 @@ export async function warmUpWithIntegrator(rig: Rig, operation: Operation): Prom
     await rig.selectSource('sky');
     for (let episode = 0; episode < episodes; episode++) {
       const noise = await numerics.call.noise(firstNoise * (1 - episode / episodes), noiseKind);
-      await trainer.call.ingest(await rig.play(driver, { frames, noise }), 'sky');
+      await trainer.call.ingest(await rig.play(driver, { frames, noise }, operation.signal), 'sky');
       advance(episodeEffort);
     }
     await teach('dynamics', cosineRates(dynamicsSteps, learningRate, 1));

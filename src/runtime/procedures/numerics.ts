@@ -1,8 +1,16 @@
 // The slow parts of procedures: bases, reconstructors, turbulence and noise. Runs on a thread of its own.
-import { defineProgram, Engine, type Executable, Random } from '../../compute/index.js';
+import { defineProgram, Engine, type Executable, joinRows, mixRows, Random, rowsOf } from '../../compute/index.js';
 import type { BenchDescription } from '../../hal/index.js';
-import { karhunenLoeveBasis, MirrorTurbulence, type ModalBasis, Modes, type Weather } from '../../optics/index.js';
-import { calibrateSensor, fitToStroke } from '../../rtc/index.js';
+import {
+  basisFromCommands,
+  karhunenLoeveBasis,
+  MirrorTurbulence,
+  type ModalBasis,
+  Modes,
+  type Weather,
+  zernikeBasis,
+} from '../../optics/index.js';
+import { invertInteraction, strokeFit, undoHadamard } from '../../rtc/index.js';
 
 export interface NumericsOptions {
   bench: BenchDescription;
@@ -12,8 +20,8 @@ export interface NumericsOptions {
 }
 
 export class Numerics {
-  readonly karhunenLoeveBasis = karhunenLoeveBasis;
-  readonly calibrateSensor = calibrateSensor;
+  readonly invertInteraction = invertInteraction;
+  readonly undoHadamard = undoHadamard;
   private readonly engine = new Engine();
   private readonly random: Random;
   private source: MirrorTurbulence | undefined;
@@ -23,12 +31,43 @@ export class Numerics {
     this.random = new Random(options.seed, 'episodes');
   }
 
-  async turbulence(weather: Weather): Promise<Float32Array> {
-    const { mirror, frameRateHz } = this.options.bench;
-    const episodes = this.options.episodes!;
-    const options = { ...mirror, ...episodes, frameRateHz, layerCount: weather.layers.length };
-    this.source ??= await MirrorTurbulence.create(options, this.engine, this.random);
-    return fitToStroke(await this.source.generate(weather, episodes.frames), mirror);
+  basis(kind: 'kl' | 'zernike', actuatorMap: Uint8Array, count: number): ModalBasis {
+    return { kl: karhunenLoeveBasis, zernike: zernikeBasis }[kind](
+      { ...this.options.bench.mirror.geometry, actuatorMap },
+      count,
+    );
+  }
+
+  basisFromCommands(actuatorMap: Uint8Array, commands: Float32Array[]): ModalBasis {
+    return basisFromCommands({ ...this.options.bench.mirror.geometry, actuatorMap }, commands);
+  }
+
+  /** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
+  byMode(basis: ModalBasis, by: 'commands' | 'analysers', cells: number[], rows: Float32Array[]): Float32Array {
+    return joinRows(
+      rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) =>
+        mixRows(
+          rows,
+          cells.map((cell) => mode[cell]),
+        ),
+      ),
+    );
+  }
+
+  /** One episode of a fresh sky, scaled down if the stroke beside `flat` cannot hold it. */
+  async turbulence(weather: Weather, flat: Float32Array): Promise<Float32Array> {
+    const source = await this.turbulenceSource(weather);
+    source.restart();
+    const shapes = await source.generate(weather, this.options.episodes!.frames);
+    return mixRows([shapes], [strokeFit(shapes, flat, this.options.bench.mirror)]);
+  }
+
+  /** The same sky goes on. In shared memory, so that the loop's thread does not have to copy it. */
+  async moreTurbulence(weather: Weather): Promise<Float32Array> {
+    const shapes = await (await this.turbulenceSource(weather)).generate(weather, this.options.episodes!.frames);
+    const shared = new Float32Array(new SharedArrayBuffer(shapes.byteLength));
+    shared.set(shapes);
+    return shared;
   }
 
   /** White over the actuators, then projected on the controlled modes. */
@@ -41,5 +80,11 @@ export class Numerics {
     const draws = this.random.normals(frames * cells, level);
     const white = kind === 'signs' ? draws.map((draw) => level * Math.sign(draw)) : draws;
     return (await this.projection.run({ white })).noise;
+  }
+
+  private async turbulenceSource({ layers }: Weather): Promise<MirrorTurbulence> {
+    const { mirror, frameRateHz } = this.options.bench;
+    const options = { ...mirror, ...this.options.episodes!, frameRateHz, layerCount: layers.length };
+    return (this.source ??= await MirrorTurbulence.create(options, this.engine, this.random));
   }
 }

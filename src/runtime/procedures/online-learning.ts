@@ -13,83 +13,106 @@ export interface LearningCounts {
   rollbacks: number;
 }
 
+export interface LearningOptions {
+  /** The agent whose policy the rig is running, if that is not the pre-trained one. */
+  start?: AgentState;
+  /** The live policy stays, and what is learned is only a candidate. */
+  isPinned?: boolean;
+  /** Older records are not learned from. */
+  firstRecord?: number;
+  counts?: LearningCounts;
+}
+
 export class OnlineLearning {
-  readonly counts: LearningCounts = { swaps: 0, refusals: 0, rollbacks: 0 };
+  readonly counts: LearningCounts;
+  /** The newest agent to have passed its trial or, beside a pinned policy, its check. */
+  best: AgentState;
+  private readonly isPinned: boolean;
+  private readonly firstRecord: number;
   private trainer: TrainerThread | undefined;
-  private candidate: AgentState | undefined;
+  private installing: Promise<unknown> | undefined;
   private mustFallBack = false;
   private isStopped = false;
-  private readonly firstRecord: number;
-  private readonly onVerdict = (verdict: Verdict): void => this.heed(verdict);
 
-  /** The rig must be running the policy of `proven`, which is always the newest agent to have passed its trial. */
   constructor(
     private readonly rig: Rig,
     private readonly pretrained: Pretrained,
-    public proven: AgentState = pretrained.state,
+    {
+      start = pretrained.state,
+      isPinned = false,
+      firstRecord = rig.records.count,
+      counts = { swaps: 0, refusals: 0, rollbacks: 0 },
+    }: LearningOptions = {},
   ) {
-    this.firstRecord = rig.records.count;
+    this.best = start;
+    this.isPinned = isPinned;
+    this.counts = counts;
+    this.firstRecord = firstRecord;
     rig.on('verdict', this.onVerdict);
   }
 
-  /** If this fails, the loop is untouched, and the next call starts a new trainer from the proven agent. */
+  /** If this fails, the loop is untouched, and the next call starts a new trainer from the best agent. */
   async update(): Promise<void> {
-    if (this.rig.isOnTrial) return;
+    if (this.rig.isOnTrial || this.isStopped) return;
     try {
       await (this.mustFallBack ? this.fallBack() : this.improve());
     } catch (error) {
       await this.dismissTrainer();
-      throw error;
+      if (!this.isStopped) throw error;
     }
   }
 
+  /** Once this resolves, no policy of its own goes live any more. */
   async stop(): Promise<void> {
     this.isStopped = true;
     this.rig.off('verdict', this.onVerdict);
-    await this.dismissTrainer();
+    void this.dismissTrainer();
+    await this.installing?.catch(() => undefined);
   }
+
+  private readonly onVerdict = (verdict: Verdict): void => {
+    this.mustFallBack ||= verdict.kind === 'lostLock' && verdict.repeats >= REPEATS_BEFORE_FALLBACK && !this.isPinned;
+  };
 
   private async improve(): Promise<void> {
     const { rig } = this;
-    const { enabled: supervised, tolerance } = rig.config.supervision;
     const trainer = this.trainer ?? (await this.startTrainer());
     // The policy goes on from the one that is live. The dynamics models lose nothing by a rollback.
-    await trainer.call.revert({ policy: this.proven.policy });
-    const { state, errorRatio } = await trainer.call.update();
+    await trainer.call.revert({ policy: this.best.policy });
+    const { state, errorRatio } = await trainer.call.update(rig.config.training);
     // An operator who stepped in meanwhile finds the policy as it was left.
     if (rig.state.loop !== 'closed' || this.isStopped) return;
-    if (supervised && !(errorRatio <= tolerance)) {
-      this.counts.refusals++;
-      return;
+    const { enabled: isSupervised, tolerance } = rig.config.supervision;
+    if (isSupervised && !(errorRatio <= tolerance)) this.counts.refusals++;
+    else if (this.isPinned) this.best = state;
+    else await (this.installing = this.install(state, isSupervised));
+  }
+
+  private async install(state: AgentState, onTrial: boolean): Promise<void> {
+    if (onTrial) {
+      const { verdict } = await this.rig.tryPolicy(policyOf(state));
+      void verdict.then(({ kind }) =>
+        kind === 'kept' ? (this.best = state) : (this.counts.rollbacks += Number(kind === 'rolledBack')),
+      );
+    } else {
+      await this.rig.usePolicy(policyOf(state));
+      this.best = state;
     }
-    await rig.usePolicy(policyOf(state), supervised);
     this.counts.swaps++;
-    if (supervised) this.candidate = state;
-    else this.proven = state;
   }
 
   private async fallBack(): Promise<void> {
+    const { state } = this.pretrained;
     this.mustFallBack = false;
-    if (this.proven === this.pretrained.state) return this.improve();
-    await this.rig.usePolicy(policyOf(this.pretrained.state));
-    this.proven = this.pretrained.state;
+    if (this.best === state) return this.improve();
+    await (this.installing = this.install(state, false));
     this.counts.rollbacks++;
-    await this.trainer?.call.revert({ dynamics: this.proven.dynamics });
-  }
-
-  private heed(verdict: Verdict): void {
-    if (verdict.kind === 'lostLock') {
-      this.mustFallBack ||= verdict.repeats >= REPEATS_BEFORE_FALLBACK;
-      return;
-    }
-    if (verdict.kind === 'kept') this.proven = this.candidate ?? this.proven;
-    else this.counts.rollbacks++;
-    this.candidate = undefined;
+    await this.trainer?.call.revert({ dynamics: state.dynamics });
   }
 
   private async startTrainer(): Promise<TrainerThread> {
-    const trainer = (this.trainer = this.rig.startTrainer());
-    await trainer.call.resume(this.proven, this.pretrained.warmUp, this.firstRecord);
+    const trainer = (this.trainer = this.rig.startTrainer(this.best.description.history));
+    await trainer.call.resume(this.best, this.pretrained.warmUp, this.firstRecord);
     return trainer;
   }
 

@@ -15,3 +15,13 @@ export function progressOf(operation: Operation, name: string, total: number): (
     operation.report(name, Math.min(1, done / total));
   };
 }
+
+/** For work that cannot be interrupted, such as a decomposition. It is left to finish by itself. */
+export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    if (signal.aborted) abort();
+  });
+}

@@ -3,7 +3,7 @@ import { learningRate, steps } from '../../learning/index.js';
 import { outerScaleM, r0M, windMPerS } from '../../optics/index.js';
 import { integratorGain } from '../../rtc/index.js';
 
-export const MAX_SCRIPT_FRAMES = 1000;
+const MAX_SCRIPT_FRAMES = 1000;
 
 const range = (value: z.ZodNumber) =>
   z.tuple([value, value]).refine(([low, high]) => low <= high, 'must be [lowest, highest]');

@@ -1,22 +1,16 @@
 // Entry point of the loop's thread.
 import { Engine, type EngineSettings } from '../../compute/index.js';
-import {
-  LoopControl,
-  type LoopState,
-  type SharedTelemetry,
-  type SupervisionSettings,
-  type Verdict,
-} from '../../rtc/index.js';
+import { LoopControl, type LoopControlOptions, type LoopState, type Verdict } from '../../rtc/index.js';
 import { connectToSimulator, type SimulatorLink } from '../../sim-backend/index.js';
 import { answerCalls, startData } from './inside.js';
 import { scheduleOnTime, type Scheduling } from './scheduling.js';
 
-export interface LoopOptions {
+export interface LoopOptions extends Pick<
+  LoopControlOptions,
+  'telemetry' | 'guard' | 'supervision' | 'flat' | 'openings'
+> {
   link: SimulatorLink;
-  telemetry: SharedTelemetry;
   engine: EngineSettings;
-  supervision: SupervisionSettings;
-  openings: Int32Array;
 }
 
 export interface LoopEvents {
@@ -27,13 +21,11 @@ export interface LoopEvents {
 
 const PRIORITY = 20;
 
-const { link, telemetry, engine, supervision, openings } = startData.options as LoopOptions;
+const { link, engine, ...options } = startData.options as LoopOptions;
 const control = new LoopControl({
+  ...options,
   bench: connectToSimulator(link),
-  telemetry,
   engine: new Engine(engine),
-  supervision,
-  openings,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),
   onState: (state) => void main.stateChanged.asEvent(state),
 });

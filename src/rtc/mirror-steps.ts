@@ -1,41 +1,10 @@
-// Signs of the loop's health that a real bench has too. The reward is not one: a saturated sensor reads small.
-import type { CameraDescription, MirrorDescription } from '../hal/index.js';
+import type { MirrorDescription } from '../hal/index.js';
 
-// In pixels. Nearer to a rim than this, a pixel is partly lit and counts for neither side.
-const RIM_WIDTH = 0.6;
 // Long enough for wind to average out much of the turbulence, short enough to catch a cliff within a few tens of frames.
 const SHAPE_FRAMES = 32;
 // Gaussian turbulence seldom has a step of this many standard deviations. A quarter of its steps are under 0.319.
 const CLIFF_SIGMAS = 4;
 const GAUSSIAN_QUARTILE = 0.319;
-
-/**
- * Light outside the pupil images over light inside them. Only the sharp core of the star is diffracted out there,
- * so this rises with the Strehl ratio however saturated the sensor is.
- */
-export class DiffractedLight {
-  private readonly inside: number[] = [];
-  private readonly outside: number[] = [];
-
-  constructor({ shape: [height, width], pupils }: CameraDescription) {
-    for (let pixel = 0; pixel < height * width && pupils.length > 0; pixel++) {
-      const [y, x] = [Math.floor(pixel / width), pixel % width];
-      const beyondRim = Math.min(...pupils.map((pupil) => Math.hypot(y - pupil.y, x - pupil.x) - pupil.diameter / 2));
-      if (Math.abs(beyondRim) > RIM_WIDTH) (beyondRim < 0 ? this.inside : this.outside).push(pixel);
-    }
-  }
-
-  /** NaN for a camera without pupil images, which no comparison then fails. */
-  measure(pixels: Float32Array): number {
-    return meanOver(pixels, this.outside) / meanOver(pixels, this.inside);
-  }
-}
-
-function meanOver(values: Float32Array, indices: number[]): number {
-  let sum = 0;
-  for (let index = 0; index < indices.length; index++) sum += values[indices[index]];
-  return sum / indices.length;
-}
 
 /**
  * Steps between neighbouring actuators in the mirror's recent mean shape. A false lock holds a cliff

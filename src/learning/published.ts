@@ -1,0 +1,107 @@
+// The state dictionary of a published PO4AO policy (Nousiainen et al.), saved as safetensors.
+import { dot, rowsOf } from '../compute/index.js';
+import { FormatError, type Safetensors } from '../formats/index.js';
+import { networkIn, tensorIn } from './files.js';
+import { type Binding, type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
+
+// A projection on a mirror's low-order modes keeps a tilt; one whose actuators are in another order does not.
+const LEAST_TILT_KEPT = 0.8;
+
+/** What the file does not hold. */
+export interface PublishedSettings {
+  leak: number;
+  actionLimit: number;
+  /** How `F` numbers the actuators, if the file has no `xvalid` and `yvalid`. */
+  order?: 'rows' | 'columns';
+}
+
+export const isPublishedPolicy = ({ tensors }: Safetensors): boolean => 'net.0.weight' in tensors;
+
+function actuatorOrder(
+  tensors: Safetensors['tensors'],
+  actuatorMap: string,
+  order: PublishedSettings['order'],
+): number[] {
+  const across = Math.sqrt(actuatorMap.length);
+  const byRow = Array.from(actuatorMap, (_, cell) => cell).filter((cell) => actuatorMap[cell] === '1');
+  if (!('xvalid' in tensors && 'yvalid' in tensors))
+    return order === 'columns' ? byRow.toSorted((a, b) => (a % across) - (b % across)) : byRow;
+  // The published code indexes [xvalid, yvalid], so its x is our row.
+  const cells = Array.from(tensors.xvalid.data, (row, actuator) => row * across + tensors.yvalid.data[actuator]);
+  if (cells.toSorted((a, b) => a - b).join() !== byRow.join())
+    throw new FormatError("its xvalid and yvalid are not this mirror's actuator map");
+  return cells;
+}
+
+/** Cells without an actuator pass through, as they do in the published network. */
+function projectionIn(
+  tensors: Safetensors['tensors'],
+  actuatorMap: string,
+  order: PublishedSettings['order'],
+): Float32Array {
+  const { shape } = tensors.F;
+  const count = actuatorMap.replaceAll('0', '').length;
+  if (shape.at(-1) !== count)
+    throw new FormatError(`its matrix F is for ${shape.at(-1)} actuators, and this mirror has ${count}`);
+  const rows = rowsOf(tensorIn(tensors, 'F', [...shape.slice(0, -2).fill(1), count, count]), count);
+  const cells = actuatorOrder(tensors, actuatorMap, order);
+  const size = actuatorMap.length;
+
+  const across = Math.sqrt(size);
+  const keeps = (slope: (cell: number) => number): boolean => {
+    const tilt = Float32Array.from(cells, (cell) => slope(cell) - (across - 1) / 2);
+    return (
+      dot(
+        tilt,
+        Float32Array.from(rows, (row) => dot(row, tilt)),
+      ) >=
+      LEAST_TILT_KEPT * dot(tilt, tilt)
+    );
+  };
+  if (
+    !order &&
+    !('xvalid' in tensors) &&
+    !(keeps((cell) => cell % across) && keeps((cell) => Math.floor(cell / across)))
+  ) {
+    throw new FormatError(
+      'its matrix F does not seem to number the actuators row by row; save xvalid and yvalid with it, or give the order',
+    );
+  }
+
+  const projection = new Float32Array(size * size);
+  for (let cell = 0; cell < size; cell++) projection[cell * size + cell] = 1;
+  cells.forEach((to, row) => cells.forEach((from, column) => (projection[to * size + from] = rows[row][column])));
+  return projection;
+}
+
+/** The file does not say what bench it is from, so it is taken to be in this one's units and timing. */
+export function publishedPolicy(
+  { tensors }: Safetensors,
+  binding: Binding,
+  { leak, actionLimit, order }: PublishedSettings,
+): Policy {
+  const [filters, planes] = tensors['net.0.weight'].shape;
+  if (planes % 2 === 0)
+    throw new FormatError(`its network takes ${planes} planes, as a dynamics model does; a policy takes an odd number`);
+  const given = {
+    history: (planes + 1) / 2,
+    filters,
+    leak,
+    actionLimit,
+    observationScale: 1,
+    actionScale: 1,
+    binding,
+    calibration: '',
+  };
+  const { data: description, error } = policyDescriptionSchema.safeParse(given);
+  if (!description)
+    throw new FormatError(`its ${String(error.issues[0].path[0])} is out of range: ${error.issues[0].message}`);
+  const stray = Object.keys(tensors).find((name) => !/^(net\.[024]\.(weight|bias)|F|[xy]valid)$/.test(name));
+  if (stray)
+    throw new FormatError(`it has a tensor ${JSON.stringify(stray)}, which the published three-layer network does not`);
+  return {
+    description,
+    weights: networkIn(tensors, 'net', policyArchitecture(description)),
+    projection: 'F' in tensors ? projectionIn(tensors, binding.actuatorMap, order) : undefined,
+  };
+}

@@ -1,0 +1,140 @@
+// What the server reports: its status, its events, and the entries of its store.
+import { z } from 'zod';
+
+export const id = z.string().regex(/^[0-9a-f]{12}$/, 'must be an id of 12 hexadecimal digits');
+export const label = z.string().max(200);
+export const controller = z.enum(['integrator', 'policy']);
+export const source = z.enum(['dark', 'internal', 'sky']);
+export const recordedStream = z.enum([
+  'sensor',
+  'observation',
+  'coefficients',
+  'action',
+  'correction',
+  'command',
+  'setpoint',
+]);
+export const stream = z.enum([...recordedStream.options, 'shadow']);
+export const calibrationStep = z.enum(['dark', 'reference', 'delay', 'actuators', 'basis', 'matrix', 'reconstructor']);
+
+const loop = z.enum(['open', 'closed', 'tripped']);
+const nm = z.number().nullable();
+
+export const shadow = z.object({
+  policy: id,
+  frames: z.int().describe('Frames that it has been judged on.'),
+  differenceNm: nm.describe('Rms between its commands and the applied ones.'),
+  appliedResidualNm: nm.describe('What the applied commands left, as its reconstructor reads it.'),
+  ownResidualNm: nm.describe('What its own would have left in the same frames.'),
+});
+
+export const alarm = z.object({ time: z.string(), message: z.string() });
+
+export const status = z.object({
+  loop,
+  reason: z.string().nullable().describe('Why the loop tripped.'),
+  controller,
+  source,
+  policy: id.nullable().describe('The live policy.'),
+  pinned: z.boolean().describe('Whether the trainer is kept from replacing it.'),
+  calibration: id.nullable().describe('The calibration in use.'),
+  operation: z
+    .object({ name: z.string(), fraction: z.number() })
+    .nullable()
+    .describe('The long operation that is running.'),
+  operator: z.string().nullable().describe('The client in control.'),
+  frame: z.int().describe('The last frame that the loop handled.'),
+  framesMissed: z.int().describe('Frames skipped or answered late since the start.'),
+  framesPerS: z.number().describe('Frames handled in the last second.'),
+  strehl: z.number().nullable().describe('Long exposure over the last 500 frames.'),
+  residualNm: nm.describe('Mean rms of the observation over the last second.'),
+  latencyUs: z
+    .object({ p50: z.number(), p99: z.number(), max: z.number() })
+    .nullable()
+    .describe('From frame published to command published, over the last second.'),
+  scheduling: z.enum(['realtime', 'normal']).describe("The priority that the loop's thread was granted."),
+  training: z
+    .object({
+      running: z.boolean(),
+      waitsFor: z.string().nullable(),
+      swaps: z.int(),
+      refusals: z.int(),
+      rollbacks: z.int(),
+    })
+    .describe('Whether the trainer runs or what it waits for, and what became of its policies.'),
+  reacquisitions: z.int().describe('Times that lock was lost and sought again from a flat mirror.'),
+  additions: z
+    .array(z.enum(['offset', 'turbulence', 'sensor offset']))
+    .describe('What an operator has added to the mirror or the sensor.'),
+  shadow: shadow.nullable().describe('The policy in shadow mode, and how it does.'),
+  recording: z.object({ id, frames: z.int(), lost: z.int() }).nullable().describe('The recording under way.'),
+  alarm: alarm.nullable().describe('The latest alarm.'),
+});
+
+const time = z.string();
+
+export const event = z.discriminatedUnion('kind', [
+  z
+    .object({ kind: z.literal('state'), time, loop, reason: z.string().nullable() })
+    .describe('The loop opened, closed or tripped.'),
+  z
+    .object({ kind: z.literal('progress'), time, name: z.string(), fraction: z.number() })
+    .describe('A long operation moved on.'),
+  z.object({ kind: z.literal('idle'), time }).describe('It ended, in whatever way.'),
+  z.object({ kind: z.literal('alarm'), time, message: z.string() }).describe('Something needs an operator to look.'),
+  z
+    .object({ kind: z.literal('policy'), time, id, rolledBack: z.string().nullable() })
+    .describe('A policy went live, or came back for the reason given.'),
+  z.object({ kind: z.literal('control'), time, operator: z.string().nullable() }).describe('Control changed hands.'),
+  z
+    .object({ kind: z.literal('change'), time, client: z.string(), method: z.string(), params: z.unknown() })
+    .describe('A client changed something.'),
+]);
+
+const entry = z.object({ id, created: z.iso.datetime(), label });
+
+export const policyEntry = entry.extend({
+  origin: z.enum(['bootstrap', 'trainer', 'import']),
+  parent: id.nullable().describe('The nearest stored policy that it was trained from.'),
+  agent: id.nullable().describe('The bootstrap whose dynamics models and warm-up buffer can train it further.'),
+  calibration: id.nullable(),
+  history: z.int(),
+  filters: z.int(),
+  reconstructor: z.enum(['linear', 'learned']),
+  scores: z
+    .object({ frames: z.int(), residualNm: z.number(), strehl: z.number().nullable() })
+    .nullable()
+    .describe('Means over the frames for which it drove the mirror, in whatever seeing.'),
+});
+
+export const calibrationEntry = entry.extend({
+  parent: id.nullable().describe('The calibration that its other parts come from.'),
+  made: z.array(z.string()).describe('The steps that were run, or the part that was imported.'),
+  lacks: z.array(calibrationStep).describe('Steps to run before it can be applied.'),
+  basis: z.string().nullable(),
+  modes: z.int().nullable().describe('Modes that are corrected.'),
+  conditionNumber: z.number().nullable(),
+  delayFrames: z.number().nullable(),
+  deadActuators: z.array(z.tuple([z.int(), z.int()])).describe('Each as [y, x].'),
+});
+
+export const recordingEntry = entry.extend({
+  origin: z.enum(['operator', 'trip']),
+  streams: z.array(recordedStream),
+  calibration: id.nullable(),
+  ending: z.string().nullable().describe('Why it ended; null while it runs.'),
+  frames: z.int(),
+  missed: z.int().describe('Frames that the loop skipped.'),
+  lost: z.int().describe('Records that the recorder did not reach in time.'),
+  bytes: z.int(),
+});
+
+export type ControllerName = z.infer<typeof controller>;
+export type RecordedStream = z.infer<typeof recordedStream>;
+export type StreamName = z.infer<typeof stream>;
+export type CalibrationStep = z.infer<typeof calibrationStep>;
+export type Status = z.infer<typeof status>;
+export type ServerEvent = z.infer<typeof event>;
+export type PolicyEntry = z.infer<typeof policyEntry>;
+export type CalibrationEntry = z.infer<typeof calibrationEntry>;
+export type RecordingEntry = z.infer<typeof recordingEntry>;

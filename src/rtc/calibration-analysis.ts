@@ -1,0 +1,113 @@
+// From measured frames to the parts of a calibration. A result that is null or unsound is refused with a `RangeError`.
+import { cholesky, dot, Matrix, meanRow, median, mixRows, norm, symmetricEigen, toFloat32 } from '../compute/index.js';
+import { type Geometry, illumination } from '../optics/index.js';
+
+// A response must stand this far above the noise in it.
+const LEAST_SIGNAL_TO_NOISE = 2;
+const SETTLED_SHARE = 0.9;
+// An actuator is judged if it is lit this well, and is dead if it gives this share of the usual response.
+const LEAST_ILLUMINATION = 0.4;
+const DEAD_RESPONSE = 0.4;
+const MOST_DEAD_SHARE = 0.2;
+
+const minus = (a: Float32Array, b: Float32Array): Float32Array => mixRows([a, b], [1, -1]);
+
+export function validPixelsOf(frame: Float32Array, share: number): Float32Array {
+  const threshold = (share * frame.reduce((sum, value) => sum + value)) / frame.length;
+  return frame.map((value) => Number(value >= threshold));
+}
+
+/** Of a frame from which the dark has been taken. */
+export function normalised(frame: Float32Array, valid: Float32Array): Float32Array {
+  const mean = dot(frame, valid) / dot(valid, valid);
+  if (!(mean > 0)) throw new RangeError('the light went out during the measurement');
+  return frame.map((value, pixel) => (value * valid[pixel]) / mean);
+}
+
+/** The size of the noise in one of these signals, which are all of one shape. */
+export function noiseIn(signals: Float32Array[]): number {
+  return median(signals.slice(1).map((signal, index) => norm(minus(signal, signals[index])))) / Math.SQRT2;
+}
+
+export function requireResponse(size: number, noise: number): void {
+  if (size > LEAST_SIGNAL_TO_NOISE * noise) return;
+  const measured = size > 0 ? `the response is ${(size / noise).toFixed(1)} times its noise` : 'there is no response';
+  throw new RangeError(
+    `the sensor does not see the mirror move (${measured}); check the mirror, or raise calibration.pokeNm, framesPerPoke or the brightness`,
+  );
+}
+
+/** Each of `steps` is the signals from the frame that a step of the mirror answered, on. The steps alternate in sign. */
+export function delayOf(steps: Float32Array[][]): { delayFrames: number; settleFrames: number } {
+  const settled = steps.map((signals) => meanRow(signals.slice(-4)));
+  const rises = steps
+    .slice(1)
+    .map((_, step) => mixRows([settled[step + 1], settled[step]], step % 2 ? [1, -1] : [-1, 1]));
+  // Every second rise shares no frames, and so no noise, with the others.
+  const independent = rises.filter((_, step) => step % 2 === 0);
+  const direction = meanRow(independent);
+  requireResponse(norm(direction), noiseIn(independent) / Math.sqrt(independent.length));
+
+  const progress = steps.slice(1).map((signals, step) => {
+    const [from, to] = [settled[step], settled[step + 1]].map((signal) => dot(signal, direction));
+    return signals.map((signal) => (dot(signal, direction) - from) / (to - from));
+  });
+  // The median passes over steps that a missed frame has shifted.
+  const response = progress[0].map((_, frame) => median(progress.map((curve) => curve[frame])));
+  const settleFrames = response.findLastIndex((share) => share < SETTLED_SHARE) + 1;
+  const delayFrames = response.slice(0, settleFrames).reduce((sum, share) => sum + 1 - share, 0);
+  return { delayFrames: Number(delayFrames.toFixed(2)), settleFrames };
+}
+
+/** An entry of Sylvester's Hadamard matrix: the sign is the parity of the bits that row and column share. */
+export function hadamardSign(row: number, column: number): number {
+  let sign = 1;
+  for (let bits = row & column; bits > 0; bits &= bits - 1) sign = -sign;
+  return sign;
+}
+
+/** From the responses to Hadamard patterns to those of single actuators, by the fast Walsh transform. */
+export function undoHadamard(responses: Float32Array[]): Float32Array[] {
+  let rows = responses;
+  for (let bit = 1; bit < rows.length; bit *= 2) {
+    rows = rows.map((_, index, last) =>
+      mixRows([last[index & ~bit], last[index | bit]], [0.5, index & bit ? -0.5 : 0.5]),
+    );
+  }
+  return rows;
+}
+
+/** `responses` has one size for each of `cells`. Actuators at the rim give too little to be judged. */
+export function deadCells(geometry: Geometry, cells: number[], responses: number[]): number[] {
+  const lit = illumination(geometry);
+  const judged = cells
+    .map((cell, index) => ({ cell, gain: responses[index] / lit[cell] }))
+    .filter(({ cell }) => lit[cell] > LEAST_ILLUMINATION);
+  const usual = median(judged.map(({ gain }) => gain));
+  const dead = judged.filter(({ gain }) => gain < DEAD_RESPONSE * usual).map(({ cell }) => cell);
+  if (dead.length > MOST_DEAD_SHARE * judged.length) {
+    throw new RangeError(
+      `${dead.length} of ${judged.length} actuators give no response; check the mirror and its alignment`,
+    );
+  }
+  return dead;
+}
+
+/** The pseudo-inverse, with one row for each of the interaction matrix's. */
+export function invertInteraction(
+  rows: Float32Array[],
+  maxCondition: number,
+): { reconstructor: Float32Array; conditionNumber: number } {
+  const interaction = new Matrix(rows);
+  const normal = interaction.mmul(interaction.transpose());
+  const strengths = symmetricEigen(normal).values;
+  if (!(strengths[0] > 0)) throw new RangeError('the interaction matrix is all zeros');
+  const conditionNumber = Math.sqrt(strengths[0] / Math.max(0, strengths[strengths.length - 1]));
+  if (!(conditionNumber <= maxCondition)) {
+    throw new RangeError(
+      `the interaction matrix has condition number ${conditionNumber.toPrecision(3)}, over calibration.maxCondition ` +
+        `${maxCondition}: the sensor cannot see all ${rows.length} modes; lower calibration.cutOff`,
+    );
+  }
+  return { reconstructor: toFloat32(cholesky(normal).solve(interaction)), conditionNumber };
+}

@@ -1,0 +1,27 @@
+// When each setting may be changed. The longest key or section that matches decides.
+export type Timing = 'live' | 'open loop' | 'start-up';
+
+const TIMINGS: Partial<Record<string, Timing>> = {
+  integrator: 'live',
+  guard: 'live',
+  supervision: 'live',
+  store: 'live',
+  training: 'live',
+  'training.engine': 'start-up',
+  'training.episodeFrames': 'start-up',
+  'training.replayEpisodes': 'start-up',
+  'simulator.sky': 'live',
+  'simulator.sky.layers': 'start-up',
+  'simulator.sky.outerScaleM': 'start-up',
+  'simulator.mirrorShiftPitches': 'live',
+  'simulator.fault': 'live',
+  calibration: 'open loop',
+  bootstrap: 'open loop',
+  policy: 'open loop',
+  objective: 'open loop',
+  'reconstructor.filters': 'open loop',
+};
+
+export function timingOf(key: string): Timing {
+  return TIMINGS[key] ?? (key.includes('.') ? timingOf(key.slice(0, key.lastIndexOf('.'))) : 'start-up');
+}

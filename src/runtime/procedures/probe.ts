@@ -1,0 +1,98 @@
+// Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
+import { meanRow, mixRows } from '../../compute/index.js';
+import { type Bundle, noiseIn, normalised } from '../../rtc/index.js';
+import type { Rig } from '../rig.js';
+
+const FRAMES_PER_SCRIPT = 400;
+// Longer than any delay that a loop can be closed with.
+export const STEP_FRAMES = 32;
+export const STEPS = 9;
+const NOISE_SHAPES = 8;
+
+export class Probe {
+  private readonly none: Float32Array;
+
+  /** `bundle` gains its parts as they are measured, and `advance` is told the share of each measurement done. */
+  constructor(
+    private readonly rig: Rig,
+    private readonly bundle: Bundle,
+    private readonly signal: AbortSignal,
+    private readonly advance: (share: number) => void,
+  ) {
+    this.none = new Float32Array(bundle.flat.length);
+  }
+
+  get amplitude(): number {
+    return this.rig.config.calibration.pokeNm / this.rig.bench.mirror.unitNm;
+  }
+
+  async flatFrames(count: number): Promise<Float32Array[]> {
+    const [frames] = await this.hold([this.none], STEP_FRAMES + count);
+    this.advance(1);
+    return frames.slice(STEP_FRAMES);
+  }
+
+  /** The signals after each of several steps between a push and a pull of this shape. */
+  async stepResponses(shape: Float32Array): Promise<Float32Array[][]> {
+    const shapes = Array.from({ length: STEPS }, (_, step) =>
+      mixRows([shape], [step % 2 ? -this.amplitude : this.amplitude]),
+    );
+    const steps = await this.hold(shapes, STEP_FRAMES);
+    this.advance(1);
+    return steps.map((frames) => frames.map((frame) => this.signalOf(frame)));
+  }
+
+  /** The signal of one unit of each pattern, and the size of the noise in it. */
+  async responses(patterns: Float32Array[]): Promise<{ rows: Float32Array[]; noise: number }> {
+    const { amplitude } = this;
+    // Each pull follows its push, so that slow drifts of the bench cancel.
+    const pokes = patterns.flatMap((pattern) => [mixRows([pattern], [amplitude]), mixRows([pattern], [-amplitude])]);
+    const signals = await this.settledSignals([...pokes, ...Array.from({ length: NOISE_SHAPES }, () => this.none)]);
+    return {
+      rows: patterns.map((_, index) =>
+        mixRows(signals.slice(2 * index, 2 * index + 2), [0.5 / amplitude, -0.5 / amplitude]),
+      ),
+      noise: noiseIn(signals.slice(pokes.length)) / (Math.SQRT2 * amplitude),
+    };
+  }
+
+  private async settledSignals(shapes: Float32Array[]): Promise<Float32Array[]> {
+    const { framesPerPoke } = this.rig.config.calibration;
+    // In lockstep a poke shows exactly one delay later. In real time it is held for one frame more, in case it was late.
+    const settleFrames = this.bundle.settleFrames!;
+    const [settling, lag] = this.rig.bench.clock === 'lockstep' ? [0, settleFrames] : [settleFrames + 1, 0];
+    const framesEach = settling + framesPerPoke;
+    const signals: Float32Array[] = [];
+    while (signals.length < shapes.length) {
+      const some = shapes.slice(signals.length, signals.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
+      const held = await this.hold(some, framesEach, lag);
+      signals.push(...held.map((frames) => this.signalOf(meanRow(frames.slice(settling)))));
+      this.advance(some.length / shapes.length);
+    }
+    return signals;
+  }
+
+  private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {
+    const { rig, signal } = this;
+    const { first } = await rig.play(
+      { name: 'pokes', shapes, framesEach },
+      { frames: shapes.length * framesEach },
+      signal,
+    );
+    await rig.passFrames(lag);
+    signal.throwIfAborted();
+    return shapes.map((_, shape) =>
+      Array.from({ length: framesEach }, (_, step) => {
+        const frame = rig.telemetry.copy(first + shape * framesEach + step + lag, 'pixels');
+        if (!frame) throw new Error('calibration frames were overwritten before they were read');
+        if (!frame.every(Number.isFinite)) throw new RangeError('the camera gave a frame that is not finite');
+        return frame;
+      }),
+    );
+  }
+
+  private signalOf(frame: Float32Array): Float32Array {
+    const { dark, validPixels } = this.bundle;
+    return dark && validPixels ? normalised(mixRows([frame, dark], [1, -1]), validPixels) : frame;
+  }
+}

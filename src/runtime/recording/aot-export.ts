@@ -1,0 +1,143 @@
+// A recording with its calibration as an AOT file. Commands are wavefront path in metres; the sensor's signal is by valid pixel.
+import { joinRows, mixRows, rowsOf } from '../../compute/index.js';
+import { type AotSeries, encodeAot, type FitsImage, rowReference } from '../../formats/index.js';
+import type { BenchDescription } from '../../hal/index.js';
+import { actuatorCells } from '../../optics/index.js';
+import type { RecordedStream } from '../../protocol/index.js';
+import { type Calibration, normalised } from '../../rtc/index.js';
+import type { Recording } from './recording.js';
+
+const pick = (values: Float32Array, indices: number[], scale = 1): Float32Array =>
+  Float32Array.from(indices, (index) => scale * values[index]);
+const transposed = (rows: Float32Array[]): Float32Array =>
+  joinRows(Array.from(rows[0], (_, column) => Float32Array.from(rows, (row) => row[column])));
+const image = (shape: number[], data: Float32Array, BUNIT?: string): FitsImage => ({
+  header: BUNIT ? { BUNIT } : {},
+  shape,
+  data,
+});
+
+function timesOf(recording: Recording) {
+  const [times, frames] = [new Float64Array(recording.frames), new Float64Array(recording.frames)];
+  let [index, closed] = [0, 0];
+  for (const { TIME, FRAME, CONTROLLER } of recording.rows()) {
+    times[index] = Number(TIME);
+    frames[index++] = Number(FRAME);
+    closed += Number(CONTROLLER === 'integrator' || CONTROLLER === 'policy');
+  }
+  return { times, frames, isMostlyClosed: 2 * closed > index };
+}
+
+export function asAot(
+  recording: Recording,
+  { bundle, basis, sensor }: Calibration,
+  { mirror, camera }: BenchDescription,
+): Iterable<Buffer> {
+  const { diameterM, obstruction, actuatorMap, actuatorsAcross: across } = mirror.geometry;
+  const cells = actuatorCells(actuatorMap);
+  const valid = actuatorCells(Uint8Array.from(sensor?.validPixels ?? []));
+  const unitM = mirror.unitNm / 1e9;
+  const { times, frames, isMostlyClosed } = timesOf(recording);
+  const positions = (line: (cell: number) => number): Float64Array =>
+    Float64Array.from(cells, (cell) => (line(cell) / (across - 1) - 0.5) * diameterM);
+  const byMode = (matrix: Float32Array, count: number, indices: number[], scale = 1): Float32Array[] =>
+    rowsOf(matrix, matrix.length / count)
+      .slice(0, basis.count)
+      .map((row) => pick(row, indices, scale));
+
+  function series(
+    stream: RecordedStream,
+    shape: number[],
+    convert: (frame: Float32Array) => Float32Array,
+    BUNIT?: string,
+  ): AotSeries | undefined {
+    function* pieces(): Generator<Float32Array> {
+      for (const frame of recording.arrays(stream)) yield convert(frame);
+    }
+    const header = { TIME_UID: rowReference('loop'), ...(BUNIT && { BUNIT }) };
+    return recording.streams.includes(stream)
+      ? { header, shape: [recording.frames, ...shape], pieces: pieces() }
+      : undefined;
+  }
+  const commands = (stream: RecordedStream): AotSeries | undefined =>
+    series(stream, [cells.length], (frame) => pick(frame, cells, unitM), 'm');
+  const measure = (frame: Float32Array): Float32Array =>
+    pick(normalised(mixRows([frame, sensor!.dark], [1, -1]), sensor!.validPixels), valid);
+
+  return encodeAot({
+    name: 'pclb-rtc',
+    beginning: new Date(1000 * times[0]),
+    end: new Date(1000 * times[times.length - 1]),
+    tables: {
+      TIME: { UID: 'loop', TIMESTAMPS: times, FRAME_NUMBERS: frames },
+      TELESCOPES: {
+        UID: 'telescope',
+        TYPE: 'Main Telescope',
+        SEGMENT_TYPE: 'Monolithic',
+        ENCLOSING_D: diameterM,
+        INSCRIBED_D: diameterM,
+        OBSTRUCTION_D: obstruction * diameterM,
+      },
+      SOURCES: { UID: 'star', TYPE: 'Natural Guide Star' },
+      DETECTORS: {
+        UID: 'camera',
+        FRAME_RATE: Number(recording.header.RATE_HZ),
+        PIXEL_INTENSITIES: series('sensor', camera.shape, (frame) => frame),
+        DARK: sensor && image(camera.shape, sensor.dark),
+        WEIGHT_MAP: sensor && image(camera.shape, sensor.validPixels),
+      },
+      WAVEFRONT_SENSORS: {
+        UID: 'sensor',
+        TYPE: 'Pyramid',
+        SOURCE_UID: rowReference('star'),
+        DETECTOR_UID: rowReference('camera'),
+        DIMENSIONS: 1,
+        N_VALID_SUBAPERTURES: valid.length,
+        MEASUREMENTS: sensor && series('sensor', [1, valid.length], measure),
+        REF_MEASUREMENTS: sensor && image([1, valid.length], pick(sensor.reference, valid)),
+      },
+      WAVEFRONT_SENSORS_PYRAMID: { UID: 'sensor', N_SIDES: camera.pupils.length },
+      WAVEFRONT_CORRECTORS: {
+        UID: 'mirror',
+        TYPE: 'Deformable Mirror',
+        TELESCOPE_UID: rowReference('telescope'),
+        N_VALID_ACTUATORS: cells.length,
+      },
+      WAVEFRONT_CORRECTORS_DM: {
+        UID: 'mirror',
+        ACTUATORS_X: positions((cell) => cell % across),
+        ACTUATORS_Y: positions((cell) => Math.floor(cell / across)),
+        STROKE: (mirror.strokeMax - mirror.strokeMin) * unitM,
+      },
+      LOOPS: {
+        UID: 'loop',
+        TYPE: 'Control Loop',
+        COMMANDED_UID: rowReference('mirror'),
+        TIME_UID: rowReference('loop'),
+        STATUS: isMostlyClosed ? 'Closed' : 'Open',
+        COMMANDS: commands('command'),
+        REF_COMMANDS: image([cells.length], pick(bundle.flat, cells, unitM), 'm'),
+        FRAMERATE: Number(recording.header.RATE_HZ),
+        DELAY: bundle.delayFrames ?? Number(recording.header.DELAY),
+      },
+      LOOPS_CONTROL: {
+        UID: 'loop',
+        INPUT_SENSOR_UID: rowReference('sensor'),
+        // An observation is signed to cancel the error, and these are the error itself.
+        MODAL_COEFFICIENTS: series('coefficients', [basis.count], (frame) => frame.map((value) => -unitM * value), 'm'),
+        RESIDUAL_COMMANDS: commands('action'),
+        MODES_TO_COMMANDS: image([cells.length, basis.count], transposed(byMode(basis.commands, basis.count, cells))),
+        COMMANDS_TO_MODES: image([basis.count, cells.length], joinRows(byMode(basis.analysers, basis.count, cells))),
+        MEASUREMENTS_TO_MODES:
+          sensor &&
+          image([basis.count, 1, valid.length], joinRows(byMode(sensor.reconstructor, basis.count, valid, unitM))),
+        MODES_TO_MEASUREMENTS:
+          bundle.interaction &&
+          image(
+            [1, valid.length, basis.count],
+            transposed(byMode(bundle.interaction, bundle.modes!.count, valid, 1 / unitM)),
+          ),
+      },
+    },
+  });
+}

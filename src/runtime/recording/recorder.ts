@@ -1,0 +1,137 @@
+// Copies the loop's records to the disk, a second at a time. The loop never waits for it; what it is too slow for is counted.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { encodeHeader, encodeImage, encodeTable, type Row, valuesIn } from '../../formats/index.js';
+import { nowUs } from '../../hal/index.js';
+import type { RecordingEntry } from '../../protocol/index.js';
+import type { RecordSpan } from '../../rtc/index.js';
+import { Refusal } from '../errors.js';
+import { DETAIL_SLOTS, type Rig } from '../rig.js';
+import { newId } from '../store/catalogue.js';
+import type { Recordings } from '../store/recordings.js';
+import { COLUMNS, FORMAT, rowOf, shapeOf, TABLE, vectorOf, VERSION } from './layout.js';
+
+const POLL_MS = 20;
+const PIECE_MS = 1000;
+const PIECE_BYTES = 8 * 2 ** 20;
+
+export type RecordingPlan = Pick<RecordingEntry, 'origin' | 'streams' | 'label'>;
+
+export class Recorder {
+  /** Never rejects. */
+  readonly ended: Promise<RecordingEntry>;
+  failure: string | undefined;
+  private readonly epochS = Date.now() / 1000 - nowUs() / 1e6;
+  private readonly streams;
+  private readonly pieceFrames: number;
+  private position: number;
+  private end: number;
+  private lostSinceRow = 0;
+  private reason = 'it has all its frames';
+
+  private constructor(
+    private readonly rig: Rig,
+    private readonly recordings: Recordings,
+    readonly entry: RecordingEntry,
+    { first, count }: RecordSpan,
+  ) {
+    const shapes = entry.streams.map((name) => ({ name, shape: shapeOf(name, rig) }));
+    const frameBytes = shapes.reduce((sum, { shape }) => sum + 4 * valuesIn(shape), 0);
+    this.pieceFrames = Math.min(DETAIL_SLOTS / 4, Math.ceil(PIECE_BYTES / frameBytes));
+    this.streams = shapes.map(({ name, shape }) => ({
+      name,
+      shape,
+      size: valuesIn(shape),
+      values: new Float32Array(this.pieceFrames * valuesIn(shape)),
+    }));
+    [this.position, this.end] = [first, first + count];
+    this.ended = this.run();
+  }
+
+  static async start(rig: Rig, recordings: Recordings, plan: RecordingPlan, span: RecordSpan): Promise<Recorder> {
+    const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB);
+    if (lack) throw new Refusal(lack);
+    const counts = { frames: 0, missed: 0, lost: 0, bytes: 0 };
+    const entry = await recordings.add({
+      id: newId(),
+      ...plan,
+      calibration: rig.calibration?.id ?? null,
+      ending: null,
+      ...counts,
+    });
+    return new Recorder(rig, recordings, entry, span);
+  }
+
+  /** Every frame up to now is still written. */
+  stop(reason: string): Promise<RecordingEntry> {
+    [this.end, this.reason] = [Math.min(this.end, this.rig.records.count), reason];
+    return this.ended;
+  }
+
+  private async run(): Promise<RecordingEntry> {
+    const { rig, recordings, entry } = this;
+    try {
+      for (let piece = 0; this.position < this.end; piece++) {
+        await this.untilPieceIsDue();
+        const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB);
+        if (lack) throw new Error(lack);
+        await this.write(piece, this.copy());
+      }
+    } catch (error) {
+      this.failure = (error as Error).message;
+    }
+    entry.ending = this.failure ?? this.reason;
+    // If even this cannot be written, the pieces are counted when the recording is next listed.
+    return recordings.update(entry.id, ({ label }) => ({ ...entry, label })).catch(() => entry);
+  }
+
+  private async untilPieceIsDue(): Promise<void> {
+    const dueMs = performance.now() + PIECE_MS;
+    const isFull = (): boolean => this.rig.records.count >= Math.min(this.end, this.position + this.pieceFrames);
+    while (!isFull() && performance.now() < dueMs) await sleep(POLL_MS);
+  }
+
+  private copy(): Row[] {
+    const { telemetry, bench } = this.rig;
+    const record = telemetry.blank();
+    const rows: Row[] = [];
+    const last = Math.min(this.end, telemetry.records.count);
+    for (; this.position < last && rows.length < this.pieceFrames; this.position++) {
+      if (this.position < telemetry.details.oldest || !telemetry.read(this.position, record)) {
+        this.lostSinceRow++;
+        this.entry.lost++;
+        continue;
+      }
+      for (const { name, size, values } of this.streams)
+        values.set(record[vectorOf(name)].subarray(0, size), rows.length * size);
+      rows.push(rowOf(record, this.lostSinceRow, this.epochS, bench.mirror.unitNm));
+      this.lostSinceRow = 0;
+    }
+    return rows;
+  }
+
+  private async write(piece: number, rows: Row[]): Promise<void> {
+    if (rows.length === 0) return;
+    const { entry } = this;
+    const { frameRateHz, delayFrames, mirror } = this.rig.bench;
+    const cards = {
+      FORMAT,
+      VERSION,
+      RATE_HZ: frameRateHz,
+      DELAY: delayFrames,
+      UNIT_NM: mirror.unitNm,
+      CALIB: entry.calibration ?? '',
+    };
+    const images = this.streams.flatMap(({ name, shape, size, values }) =>
+      encodeImage({
+        header: { EXTNAME: name.toUpperCase() },
+        shape: [rows.length, ...shape],
+        data: values.subarray(0, rows.length * size),
+      }),
+    );
+    const file = Buffer.concat([encodeHeader('PRIMARY', [], cards), ...encodeTable(TABLE, COLUMNS, rows), ...images]);
+    await this.recordings.writePiece(entry.id, piece, file);
+    entry.frames += rows.length;
+    entry.missed += rows.reduce((sum, row) => sum + Number(row.SKIPPED), 0);
+    entry.bytes += file.length;
+  }
+}

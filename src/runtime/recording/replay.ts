@@ -1,0 +1,81 @@
+// Runs a controller over a recording, as a shadow of the one that drove the mirror.
+import { existsSync } from 'node:fs';
+import { Engine } from '../../compute/index.js';
+import { decodePolicy, type Policy } from '../../learning/index.js';
+import { models, type RecordedStream } from '../../protocol/index.js';
+import { policyMismatch, Understudy, type UnderstudyScore } from '../../rtc/index.js';
+import { describeSimulatedBench } from '../../sim-backend/index.js';
+import type { Config } from '../config-schema.js';
+import { InputError } from '../errors.js';
+import { type Operation, progressOf } from '../procedures/operation.js';
+import { Calibrations } from '../store/calibrations.js';
+import { Policies } from '../store/policies.js';
+import { Recordings } from '../store/recordings.js';
+import { readDecoded, type Store } from '../store/store.js';
+import { Recording } from './recording.js';
+
+/** Each is a stored id or a file. Without a policy, the integrator of the settings is run. */
+export interface Replay {
+  recording: string;
+  policy?: string;
+}
+
+export interface Replayed {
+  score: UnderstudyScore;
+  shape: number[];
+  /** For each recorded frame; undefined while the controller's history is filling. */
+  actions: AsyncGenerator<Float32Array | undefined>;
+}
+
+const isStoredId = (name: string): boolean => models.id.safeParse(name).success && !existsSync(name);
+
+function loadPolicy(name: string, store: Store): Promise<Policy> {
+  return isStoredId(name) ? new Policies(store).load(name) : readDecoded(name, decodePolicy);
+}
+
+/** The score is complete once the actions have been taken. */
+export async function replay(named: Replay, config: Config, store: Store, operation: Operation): Promise<Replayed> {
+  const bench = describeSimulatedBench(config);
+  const recording = await (isStoredId(named.recording)
+    ? new Recordings(store).open(named.recording)
+    : Recording.open([named.recording]));
+  const has = (stream: RecordedStream): boolean => recording.streams.includes(stream);
+  const calibrationId = models.id.safeParse(recording.header.CALIB).data;
+  if (!calibrationId || !has('correction') || !(has('sensor') || has('observation'))) {
+    throw new InputError(
+      `recording ${named.recording} needs a calibration, the stream correction, and sensor or observation`,
+    );
+  }
+  const calibration = await new Calibrations(store, bench).load(calibrationId);
+  const policy = named.policy === undefined ? undefined : await loadPolicy(named.policy, store);
+  const mismatch = policy && policyMismatch(policy, bench);
+  if (mismatch) throw new InputError(mismatch);
+  const role = policy ? { policy } : { integrator: config.integrator };
+  const understudy = await Understudy.create(role, calibration, bench, new Engine(config.loop.engine));
+
+  async function* actions(): Replayed['actions'] {
+    const advance = progressOf(operation, 'replay', recording.frames);
+    const streams = (['correction', 'sensor', 'setpoint', 'observation'] as const).map((name) =>
+      has(name) && !(name === 'observation' && has('sensor')) ? recording.arrays(name) : undefined,
+    );
+    for (const { FRAME, STREAK } of recording.rows()) {
+      const [correction, pixels, setpoint, observation] = streams.map((stream) => stream?.next().value as Float32Array);
+      yield await understudy.follow({
+        frame: Number(FRAME),
+        streak: Number(STREAK),
+        correction,
+        pixels,
+        setpoint,
+        observation,
+      });
+      advance(1);
+    }
+  }
+  return {
+    get score() {
+      return understudy.score;
+    },
+    shape: [recording.frames, ...recording.shapeOf('correction')],
+    actions: actions(),
+  };
+}

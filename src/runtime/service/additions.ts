@@ -1,0 +1,145 @@
+// What an operator adds by hand: a flat, an offset or turbulence on the mirror, and an offset on the sensor.
+import { dot, mixRows, rowsOf } from '../../compute/index.js';
+import { type ModalBasis, weatherSettings } from '../../optics/index.js';
+import { type ArrayParam, fromWireArray, type Params, type Status } from '../../protocol/index.js';
+import { InputError, Refusal } from '../errors.js';
+import { onGrid, requireWithinStroke } from '../shapes.js';
+import { calibrationInUse, type Desk, requireUntripped } from './desk.js';
+
+const STRETCH_FRAMES = 250;
+
+type Form = 'command' | 'modesNm' | 'signal';
+type Shape = Partial<Record<Form, ArrayParam>>;
+
+const isZero = (values: Float32Array): boolean => values.every((value) => value === 0);
+const project = (matrix: Float32Array, values: Float32Array): Float32Array =>
+  Float32Array.from(rowsOf(matrix, values.length), (row) => dot(row, values));
+
+export class Additions {
+  /** An opening or a trip takes both off the mirror, and aborts their signals. */
+  private offset: { shape: Float32Array; until: AbortSignal } | undefined;
+  private turbulence: { stop: AbortController; until: AbortSignal } | undefined;
+  private skies = 0;
+
+  constructor(private readonly desk: Desk) {}
+
+  get present(): Status['additions'] {
+    const { setpoint } = this.desk.rig;
+    const isPresent = {
+      offset: this.offset?.until.aborted === false && !isZero(this.offset.shape),
+      turbulence: this.turbulence?.until.aborted === false,
+      'sensor offset': setpoint !== undefined && !isZero(setpoint.coefficients),
+    };
+    return (Object.keys(isPresent) as Status['additions']).filter((name) => isPresent[name]);
+  }
+
+  /** A procedure would take them for part of the bench. */
+  requireNone(): void {
+    const remedies = {
+      offset: 'mirror.shape channel=offset',
+      turbulence: 'turbulence.stop',
+      'sensor offset': 'sensor.offset',
+    };
+    const [name] = this.present;
+    if (name) throw new Refusal(`the ${name} would spoil the measurement; call ${remedies[name]} first`);
+  }
+
+  shapeMirror({ channel, ...given }: Params<'mirror.shape'>): Promise<number> {
+    const { rig, operations } = this.desk;
+    return operations.change(async (signal) => {
+      requireUntripped(rig);
+      const shape = this.commandOf(given);
+      const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
+      requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : rig.flat], [1, 1]), rig.bench.mirror);
+      if (channel === 'flat') return rig.adjust({ flat: requireWithinStroke(shape, rig.bench.mirror) });
+      const frame = await rig.moveOffset(shape, signal);
+      this.offset = { shape, until: signal };
+      return frame;
+    });
+  }
+
+  offsetSensor(given: Params<'sensor.offset'>): Promise<number> {
+    const { rig, operations } = this.desk;
+    return operations.change(async () => {
+      const { basis } = calibrationInUse(rig);
+      const coefficients = project(basis.analysers, this.commandOf(given));
+      const observation = this.synthesise(basis, coefficients);
+      requireWithinStroke(mixRows([observation, rig.flat], [1, 1]), rig.bench.mirror);
+      return rig.adjust({ setpoint: { observation, coefficients } });
+    });
+  }
+
+  startTurbulence(conditions: Params<'turbulence.start'>): Promise<void> {
+    const { rig, operations, bulletin } = this.desk;
+    return operations.change(async (untilOpened) => {
+      requireUntripped(rig);
+      const { basis } = calibrationInUse(rig);
+      await this.fadeTurbulence();
+      const { bootstrap, seed } = rig.config;
+      const weather = weatherSettings.parse(conditions);
+      // Not the bootstrap's seed, so that a policy is not tried on what it was trained on.
+      const numerics = rig.startNumerics(
+        { basis, frames: STRETCH_FRAMES, outerScaleM: bootstrap.outerScaleM },
+        seed + ++this.skies,
+      );
+      const stop = new AbortController();
+      const until = AbortSignal.any([stop.signal, untilOpened]);
+      const playStretch = async (): Promise<void> =>
+        rig.playTurbulence(await numerics.call.moreTurbulence(weather), until);
+      const first = playStretch();
+      const keepPlaying = async (): Promise<void> => {
+        for (await first; ;) await playStretch();
+      };
+      void keepPlaying().catch(async (error: Error) => {
+        void numerics.stop();
+        if (until.aborted) return;
+        bulletin.alarm(`the turbulence on the mirror has ended: ${error.message}`);
+        await this.fadeTurbulence().catch(() => undefined);
+      });
+      this.turbulence = { stop, until };
+      await first;
+    });
+  }
+
+  stopTurbulence(): Promise<void> {
+    return this.desk.operations.inTurn(() => this.fadeTurbulence());
+  }
+
+  private async fadeTurbulence(): Promise<void> {
+    if (!this.present.includes('turbulence')) return;
+    this.turbulence!.stop.abort();
+    await this.desk.rig.stopTurbulence();
+  }
+
+  private commandOf(shape: Shape): Float32Array {
+    const { rig } = this.desk;
+    const { mirror } = rig.bench;
+    const [given, ...others] = Object.entries(shape).filter(([, array]) => array) as [Form, ArrayParam][];
+    if (!given) return new Float32Array(rig.flat.length);
+    if (others.length > 0) throw new InputError(`give ${given[0]} or ${others[0][0]}, not both`);
+    const [form, values] = [given[0], fromWireArray(given[1])];
+    if (!values.every(Number.isFinite)) throw new InputError(`${form} holds values that are not finite`);
+    if (form === 'command') return onGrid(values, mirror);
+    const { basis, bundle, sensor } = calibrationInUse(rig);
+    if (form === 'modesNm')
+      return this.synthesise(
+        bundle.modes!,
+        values.map((nm) => nm / mirror.unitNm),
+      );
+    if (values.length !== sensor?.reference.length) {
+      throw new InputError(
+        `signal has ${values.length} values, but the sensor has ${sensor?.reference.length ?? 'no'} pixels`,
+      );
+    }
+    return this.synthesise(basis, project(sensor.reconstructor, values));
+  }
+
+  private synthesise({ commands, count }: ModalBasis, coefficients: Float32Array): Float32Array {
+    if (coefficients.length > count)
+      throw new InputError(`modesNm has ${coefficients.length} values, but there are ${count} modes`);
+    return mixRows(
+      rowsOf(commands, commands.length / count),
+      Array.from({ length: count }, (_, mode) => coefficients[mode] ?? 0),
+    );
+  }
+}

@@ -1,0 +1,61 @@
+// Reads and changes the settings of a running server.
+import type { Params, Result } from '../../protocol/index.js';
+import { listSettings, nearestKey, nested, withSettings } from '../config.js';
+import type { Config } from '../config-schema.js';
+import { timingOf } from '../config-timing.js';
+import { InputError, Refusal } from '../errors.js';
+import { type Desk, requireLoop } from './desk.js';
+import type { Driving } from './driving.js';
+import type { Training } from './training.js';
+
+// The weather does not wait for an operation to end.
+const ALSO_DURING_OPERATIONS = new Set(['simulator', 'guard', 'store']);
+
+const unknownSetting = (path: string): InputError =>
+  new InputError(`unknown setting ${JSON.stringify(path)}; the nearest is ${nearestKey(path)}`);
+
+export class LiveSettings {
+  private readonly keys = listSettings().map(({ key }) => key);
+
+  constructor(
+    private readonly desk: Desk,
+    private readonly driving: Driving,
+    private readonly training: Training,
+  ) {}
+
+  get(path: string): Result<'config.get'> {
+    if (path && !this.keys.some((key) => `${key}.`.startsWith(`${path}.`))) throw unknownSetting(path);
+    const names = path ? path.split('.') : [];
+    return {
+      path,
+      value: names.reduce<unknown>((section, name) => Reflect.get(section as object, name), this.desk.rig.config),
+    };
+  }
+
+  set({ path, value }: Params<'config.set'>): Promise<Result<'config.set'>> {
+    const { rig, operations } = this.desk;
+    if (!this.keys.includes(path)) throw unknownSetting(path);
+    const timing = timingOf(path);
+    if (timing === 'start-up') throw new Refusal(`${path} can be set only at start-up`);
+    const [section] = path.split('.');
+    return operations.inTurn(async () => {
+      const config = withSettings(rig.config, nested(path, value));
+      if (!ALSO_DURING_OPERATIONS.has(section)) operations.requireIdle();
+      if (timing === 'open loop' && rig.state.loop === 'closed') requireLoop(rig, 'open');
+      rig.config = config;
+      if (timing === 'open loop' || !config.training.enabled) await this.training.leave();
+      return { frame: await this.apply(section, config) };
+    });
+  }
+
+  private async apply(section: string, { simulator, guard, supervision }: Config): Promise<number> {
+    const { rig } = this.desk;
+    if (section === 'simulator') {
+      const { sky, fault, mirrorShiftPitches } = simulator;
+      return rig.backend.changeConditions({ sky, fault, mirrorShiftPitches });
+    }
+    if (section === 'guard' || section === 'supervision') return rig.adjust({ guard, supervision });
+    const isInUse = section === 'integrator' && this.driving.controller === section && rig.state.loop === 'closed';
+    return isInUse ? rig.adjust({ choice: this.driving.choiceOf() }) : rig.frame + 1;
+  }
+}

@@ -1,0 +1,162 @@
+// Which policy is live, and the stored ones: bootstrap, import, export, activate, pin, roll back and delete.
+import { readSafetensors } from '../../formats/index.js';
+import { decodePolicy, encodePolicy, isPublishedPolicy, type Policy, publishedPolicy } from '../../learning/index.js';
+import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../../protocol/index.js';
+import { bindingOf, policyAsOnnx, policyMismatch } from '../../rtc/index.js';
+import { InputError, Refusal } from '../errors.js';
+import { runBootstrap } from '../preparation.js';
+import type { Operation } from '../procedures/operation.js';
+import { newId } from '../store/catalogue.js';
+import type { Additions } from './additions.js';
+import { borrowing, calibrationInUse, type Desk, requireLoop } from './desk.js';
+import type { Training } from './training.js';
+
+export class PolicyDesk {
+  constructor(
+    private readonly desk: Desk,
+    private readonly training: Training,
+    private readonly additions: Additions,
+    /** Whether the loop is closed on a policy. */
+    private readonly isDriving: () => boolean,
+  ) {}
+
+  async entryOf(id: string): Promise<PolicyEntry> {
+    const { policies } = this.desk;
+    return (await policies.find(id)) ?? (await this.training.storeRecent(id)) ?? policies.get(id);
+  }
+
+  /** A stored policy that may drive this bench. */
+  async fitting(id: string): Promise<{ entry: PolicyEntry; policy: Policy }> {
+    const entry = await this.entryOf(id);
+    return { entry, policy: this.requireFit(await this.desk.policies.load(id)) };
+  }
+
+  bootstrap({ activate, label }: Params<'bootstrap.run'>): Promise<PolicyEntry> {
+    return this.desk.operations.run('bootstrap', async (operation) => {
+      const entry = await this.train(newId(), label, operation);
+      if (activate) await this.goLive(entry.id, { isPinned: false });
+      return entry;
+    });
+  }
+
+  /** Only from within an operation. */
+  async train(agent: string, label: string, operation: Operation): Promise<PolicyEntry> {
+    const { rig, store, policies } = this.desk;
+    requireLoop(rig, 'open');
+    calibrationInUse(rig);
+    this.additions.requireNone();
+    await this.training.leave();
+    await this.requireRoom();
+    return policies.saveBootstrap(agent, await borrowing(rig, () => runBootstrap(rig, store, operation)), label);
+  }
+
+  activate({ id, trial }: Params<'policy.activate'>): Promise<Result<'policy.activate'>> {
+    return this.desk.operations.change(async () => ({ id, frame: await this.goLive(id, { isPinned: true, trial }) }));
+  }
+
+  /** Only from within a change or an operation. Returns the policy's first frame. */
+  async goLive(id: string, { isPinned = false, trial = false }): Promise<number> {
+    const { rig, session } = this.desk;
+    calibrationInUse(rig);
+    const { entry, policy } = await this.fitting(id);
+    await this.training.leave();
+    const isTried = trial && this.isDriving() && rig.config.supervision.enabled;
+    const frame = isTried ? await this.passTrial(policy) : await rig.usePolicy(policy);
+    if (session.policy?.id !== id) session.previous = session.policy?.id;
+    Object.assign(session, { policy: entry, isPinned });
+    await session.save();
+    return frame;
+  }
+
+  pin(isPinned: boolean): Promise<void> {
+    const { session, operations } = this.desk;
+    return operations.change(async () => {
+      this.live();
+      await this.training.leave();
+      session.isPinned = isPinned;
+      if (!isPinned) session.previous = undefined;
+      await session.save();
+    });
+  }
+
+  rollBack(): Promise<Result<'policy.rollback'>> {
+    const { session, operations, policies } = this.desk;
+    return operations.change(async () => {
+      await this.training.leave();
+      const live = await policies.get(this.live().id);
+      const id = (session.isPinned ? session.previous : undefined) ?? live.parent;
+      if (!id) throw new Refusal(`policy ${live.id} has no parent to go back to; call policy.activate`);
+      const frame = await this.goLive(id, { isPinned: true });
+      session.previous = undefined;
+      return { id, frame };
+    });
+  }
+
+  delete({ id, descendants }: Params<'policy.delete'>): Promise<string[]> {
+    const { session, operations, policies } = this.desk;
+    return operations.change(async () => {
+      await this.training.leave();
+      const doomed = [await policies.get(id)];
+      const all = descendants ? await policies.list() : [];
+      for (const ancestor of doomed)
+        doomed.push(...all.filter((entry) => entry.parent === ancestor.id && !doomed.includes(entry)));
+      const ids = doomed.map((entry) => entry.id);
+      if (ids.includes(session.policy?.id ?? ''))
+        throw new Refusal(`policy ${session.policy!.id} is live; activate another first`);
+      if (ids.includes(session.previous ?? '')) session.previous = undefined;
+      this.training.forget();
+      for (const entry of doomed.toReversed()) await policies.delete(entry);
+      return ids;
+    });
+  }
+
+  import(file: Uint8Array, { label, ...published }: UploadOptions<'policies'>): Promise<PolicyEntry> {
+    const { rig, operations, policies } = this.desk;
+    const tensors = readSafetensors(file);
+    const policy = this.requireFit(
+      isPublishedPolicy(tensors) ? publishedPolicy(tensors, bindingOf(rig.bench), published) : decodePolicy(file),
+    );
+    return operations.inTurn(async () => {
+      await this.requireRoom();
+      const entry = await policies.save(policy, { origin: 'import', parent: null, agent: null, label });
+      return label && entry.label !== label ? policies.update(entry.id, () => ({ label })) : entry;
+    });
+  }
+
+  async export(id: string, format: Format<'policies'>): Promise<Uint8Array> {
+    const { rig, policies } = this.desk;
+    if (format === 'safetensors') return encodePolicy(await policies.load((await this.entryOf(id)).id));
+    const { policy } = await this.fitting(id);
+    return policyAsOnnx(policy, calibrationInUse(rig), rig.bench, format === 'onnx' ? 'observation' : 'pixels');
+  }
+
+  private live(): PolicyEntry {
+    const { policy } = this.desk.session;
+    if (!policy) throw new Refusal('no policy is live; call bootstrap.run or policy.activate');
+    return policy;
+  }
+
+  private async passTrial(policy: Policy): Promise<number> {
+    const { frame, verdict } = await this.desk.rig.tryPolicy(policy);
+    const outcome = await verdict;
+    if (outcome.kind === 'kept') return frame;
+    throw new Refusal(
+      `the policy was rolled back: ${'reason' in outcome ? outcome.reason : 'its trial was interrupted'}; trial=false keeps it regardless`,
+    );
+  }
+
+  private requireFit(policy: Policy): Policy {
+    const mismatch = policyMismatch(policy, this.desk.rig.bench);
+    if (mismatch) throw new InputError(mismatch);
+    return policy;
+  }
+
+  private async requireRoom(): Promise<void> {
+    const { rig, policies, session } = this.desk;
+    const most = rig.config.store.policies;
+    if (await policies.makeRoom(most - 1, session.policiesInUse)) return;
+    throw new Refusal(
+      `the store is full, with ${most} policies that must be kept; delete one, or raise store.policies`,
+    );
+  }
+}

@@ -1,0 +1,113 @@
+// The operator's recording, and the one that each trip leaves.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Format, models, type Params, type RecordingEntry, type Status } from '../../protocol/index.js';
+import type { RecordSpan } from '../../rtc/index.js';
+import { Refusal } from '../errors.js';
+import { asAot } from '../recording/aot-export.js';
+import { Recorder, type RecordingPlan } from '../recording/recorder.js';
+import { DETAIL_SLOTS } from '../rig.js';
+import type { Desk } from './desk.js';
+
+// The rest of the ring is the time that there is to copy them.
+const TRIP_FRAMES = Math.floor(0.75 * DETAIL_SLOTS);
+const RAMP_DOWN_MS = 30;
+
+export class RecordingDesk {
+  private readonly running = new Map<string, Recorder>();
+  private tripSaved: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly desk: Desk) {
+    desk.rig.on('state', (state) => {
+      if (state.loop !== 'tripped') return;
+      const saved = this.saveTrip(state.reason).catch((error: Error) =>
+        desk.bulletin.alarm(`the trip's records are not stored: ${error.message}`),
+      );
+      this.tripSaved = Promise.all([this.tripSaved, saved]);
+    });
+  }
+
+  get status(): Status['recording'] {
+    const entry = this.operators?.entry;
+    return entry ? { id: entry.id, frames: entry.frames, lost: entry.lost } : null;
+  }
+
+  private get operators(): Recorder | undefined {
+    return [...this.running.values()].find(({ entry }) => entry.origin === 'operator');
+  }
+
+  start({ streams, frames, label }: Params<'recording.start'>): Promise<RecordingEntry> {
+    const { rig, operations } = this.desk;
+    return operations.inTurn(async () => {
+      if (this.operators) throw new Refusal(`recording ${this.operators.entry.id} is under way; call recording.stop`);
+      const about: RecordingPlan = { origin: 'operator', streams: [...new Set(streams)], label };
+      return (await this.record(about, { first: rig.records.count, count: frames ?? Infinity })).entry;
+    });
+  }
+
+  async stop(): Promise<RecordingEntry> {
+    const entry = await this.end('it was stopped');
+    if (!entry) throw new Refusal('nothing is being recorded');
+    return entry;
+  }
+
+  async end(reason: string): Promise<RecordingEntry | undefined> {
+    return this.operators?.stop(reason);
+  }
+
+  async wait(id: string): Promise<RecordingEntry> {
+    const { recordings } = this.desk;
+    return this.running.get(id)?.ended ?? recordings.recounted(await recordings.get(id));
+  }
+
+  async list(): Promise<RecordingEntry[]> {
+    const entries: RecordingEntry[] = [];
+    for (const { id, label } of await this.desk.recordings.list())
+      entries.push({ ...(this.running.get(id)?.entry ?? (await this.wait(id))), label });
+    return entries;
+  }
+
+  async delete(id: string): Promise<string[]> {
+    const { recordings } = this.desk;
+    if (this.running.has(id)) throw new Refusal(`recording ${id} is under way; call recording.stop`);
+    await recordings.remove((await recordings.get(id)).id);
+    return [id];
+  }
+
+  /** Of one that is under way, what has been written so far. */
+  async export(id: string, format: Format<'recordings'>): Promise<Iterable<Uint8Array>> {
+    const { rig, recordings, calibrations } = this.desk;
+    const { calibration } = await recordings.get(id);
+    const recording = await recordings.open(id);
+    if (format === 'fits') return recording.asOneFile();
+    if (!calibration) throw new Refusal(`recording ${id} was made without a calibration, which AOT needs`);
+    return asAot(recording, await calibrations.load(calibration), rig.bench);
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all([this.end('the server was stopped'), this.tripSaved]);
+  }
+
+  private async record(about: RecordingPlan, span: RecordSpan): Promise<Recorder> {
+    const { rig, recordings, bulletin } = this.desk;
+    const recorder = await Recorder.start(rig, recordings, about, span);
+    const { id } = recorder.entry;
+    this.running.set(id, recorder);
+    void recorder.ended.then(({ lost }) => {
+      this.running.delete(id);
+      if (recorder.failure) bulletin.alarm(`recording ${id} has ended early: ${recorder.failure}`);
+      if (lost > 0) bulletin.alarm(`recording ${id} lost ${lost} records, because the disk was too slow`);
+    });
+    return recorder;
+  }
+
+  private async saveTrip(reason: string): Promise<void> {
+    const { rig, recordings } = this.desk;
+    await sleep(RAMP_DOWN_MS);
+    const count = Math.min(TRIP_FRAMES, rig.records.count);
+    const about: RecordingPlan = { origin: 'trip', streams: models.recordedStream.options, label: '' };
+    const recorder = await this.record(about, { first: rig.records.count - count, count });
+    await recorder.stop(`the loop tripped, because ${reason}`);
+    const unlabelled = (await recordings.list()).filter(({ origin, label }) => origin === 'trip' && label === '');
+    for (const { id } of unlabelled.slice(rig.config.store.tripRecordings)) await recordings.remove(id);
+  }
+}

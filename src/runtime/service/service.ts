@@ -1,0 +1,232 @@
+// The system as an operator sees it: its parts, its start and its end, and what it reports.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { valuesIn } from '../../formats/index.js';
+import { policyId, policyOf } from '../../learning/index.js';
+import type { Status, StreamName } from '../../protocol/index.js';
+import type { Config } from '../config-schema.js';
+import { InputError } from '../errors.js';
+import { Monitor } from '../monitor.js';
+import { agentId, runCalibration, storedCalibration } from '../preparation.js';
+import type { Operation } from '../procedures/operation.js';
+import { shapeOf, vectorOf } from '../recording/layout.js';
+import { Rig } from '../rig.js';
+import { Calibrations } from '../store/calibrations.js';
+import { Policies } from '../store/policies.js';
+import { Recordings } from '../store/recordings.js';
+import type { Store } from '../store/store.js';
+import { Additions } from './additions.js';
+import { Bulletin } from './bulletin.js';
+import { CalibrationDesk } from './calibration-desk.js';
+import { borrowing, type Desk } from './desk.js';
+import { Driving } from './driving.js';
+import { LiveSettings } from './live-settings.js';
+import { Operations } from './operations.js';
+import { PolicyDesk } from './policy-desk.js';
+import { RecordingDesk } from './recording-desk.js';
+import { Scorekeeper } from './scorekeeper.js';
+import { Session } from './session.js';
+import { Shadow } from './shadow.js';
+import { Training } from './training.js';
+
+const STREHL_FRAMES = 500;
+const LOCKSTEP_FRAMES = 50;
+const SCORES_EVERY_MS = 10_000;
+
+export interface Snapshot {
+  frame: number;
+  shape: number[];
+  values: Float32Array;
+}
+
+export class Service {
+  readonly desk: Desk;
+  readonly monitor: Monitor;
+  readonly additions: Additions;
+  readonly policies: PolicyDesk;
+  readonly calibrations: CalibrationDesk;
+  readonly recordings: RecordingDesk;
+  readonly shadow: Shadow;
+  readonly driving: Driving;
+  readonly settings: LiveSettings;
+  readonly scores: Scorekeeper;
+  /** The client in control. The server keeps it up. */
+  operator: string | null = null;
+  private readonly training: Training;
+  private readonly scoreTimer = setInterval(
+    () => void this.scores.store().catch(() => undefined),
+    SCORES_EVERY_MS,
+  ).unref();
+  private reacquisitions = 0;
+  private isStopping = false;
+
+  constructor(config: Config, store: Store, log: Logger) {
+    if (config.simulator.sensor.kind === 'ideal') {
+      throw new InputError('simulator.sensor.kind "ideal" reads the truth, and is only for `pclb run`');
+    }
+    const [rig, bulletin] = [new Rig(config), new Bulletin(log)];
+    store.onDamage = (message) => bulletin.alarm(message);
+    const desk = (this.desk = {
+      rig,
+      store,
+      bulletin,
+      calibrations: new Calibrations(store, rig.bench),
+      policies: new Policies(store),
+      recordings: new Recordings(store),
+      operations: new Operations(rig, bulletin),
+      session: new Session(rig, store, bulletin),
+    });
+    this.monitor = new Monitor(rig.records);
+    this.scores = new Scorekeeper(desk, this.monitor);
+    this.training = new Training(desk);
+    this.additions = new Additions(desk);
+    this.policies = new PolicyDesk(
+      desk,
+      this.training,
+      this.additions,
+      () => rig.state.loop === 'closed' && this.driving.controller === 'policy',
+    );
+    this.recordings = new RecordingDesk(desk);
+    this.shadow = new Shadow(desk, this.policies);
+    this.calibrations = new CalibrationDesk(desk, this.additions, () =>
+      Promise.all([this.training.leave(), this.shadow.end(), this.recordings.end('another calibration was applied')]),
+    );
+    this.driving = new Driving(desk, this.policies, this.training);
+    this.settings = new LiveSettings(desk, this.driving, this.training);
+    this.announceLoop();
+    if (config.bench.clock === 'lockstep') void this.keepFramesComing();
+  }
+
+  /** Whether the loop is closed, or could be at once. */
+  get isReady(): boolean {
+    const { rig, operations, session } = this.desk;
+    const isPrepared = rig.calibration !== undefined && (session.policy !== undefined || !this.driving.needsPolicy());
+    return rig.state.loop === 'closed' || (rig.state.loop === 'open' && !operations.progress && isPrepared);
+  }
+
+  /** Goes on from the store. With `loop.autoStart` it also makes what is lacking, and closes the loop. */
+  start(): Promise<void> {
+    const { rig, operations } = this.desk;
+    const { autoStart } = rig.config.loop;
+    return operations.run('start', async (operation) => {
+      await this.restore();
+      if (!autoStart) return;
+      await this.prepare(operation);
+      await rig.close(this.driving.choiceOf(), operation.signal);
+    });
+  }
+
+  status(): Status {
+    const { rig, session, operations, bulletin } = this.desk;
+    const { frame } = rig;
+    const { frames, residual, latencyUs = null } = this.monitor.lastSecond();
+    return {
+      loop: rig.state.loop,
+      reason: rig.state.loop === 'tripped' ? rig.state.reason : null,
+      controller: this.driving.controller,
+      source: rig.source.name,
+      policy: session.policy && rig.policy ? policyId(rig.policy) : null,
+      pinned: session.isPinned,
+      calibration: rig.calibration?.id ?? null,
+      operation: operations.progress,
+      operator: this.operator,
+      frame,
+      framesMissed: this.monitor.framesMissed,
+      framesPerS: frames,
+      strehl: rig.backend.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null,
+      residualNm: residual === undefined ? null : residual * rig.bench.mirror.unitNm,
+      latencyUs,
+      scheduling: rig.scheduling,
+      training: this.training.status,
+      reacquisitions: this.reacquisitions,
+      additions: this.additions.present,
+      shadow: this.shadow.score,
+      recording: this.recordings.status,
+      alarm: bulletin.alarms.at(0) ?? null,
+    };
+  }
+
+  newest(stream: StreamName): Snapshot | undefined {
+    const { rig } = this.desk;
+    const shape = shapeOf(stream === 'shadow' ? 'action' : stream, rig);
+    if (stream === 'shadow') {
+      const { actions } = this.shadow;
+      const entry = actions?.blank();
+      return entry && actions?.read(actions.count - 1, entry)
+        ? { frame: entry.frame, shape, values: entry.action }
+        : undefined;
+    }
+    const index = rig.records.count - 1;
+    const values = index < 0 ? undefined : rig.telemetry.copy(index, vectorOf(stream));
+    return values && { frame: rig.records.scalar(index, 'frame'), shape, values: values.subarray(0, valuesIn(shape)) };
+  }
+
+  async stop(): Promise<void> {
+    const { rig, operations } = this.desk;
+    this.isStopping = true;
+    this.monitor.stop();
+    clearInterval(this.scoreTimer);
+    // The mirror first: nothing else may delay it.
+    await rig.stop();
+    await operations.ended();
+    await Promise.all([this.training.stop(), this.shadow.end(), this.recordings.finish()]);
+    await this.scores.store();
+  }
+
+  private async restore(): Promise<void> {
+    const { rig, store, session, calibrations, policies } = this.desk;
+    await store.sweep();
+    await rig.selectSource('sky');
+    const last = await session.recall();
+    const wasInUse = last?.calibration && (await calibrations.find(last.calibration));
+    const calibration = wasInUse ? await calibrations.load(wasInUse.id) : await storedCalibration(rig.config, store);
+    if (!calibration) return;
+    await rig.useCalibration(calibration);
+    if (last?.policy && (await policies.find(last.policy))) {
+      await this.policies.goLive(last.policy, { isPinned: last.pinned });
+      return;
+    }
+    const pretrained = await policies.loadBootstrap(agentId(rig.config, calibration));
+    if (!pretrained) return;
+    const about = { origin: 'bootstrap', parent: null, agent: agentId(rig.config, calibration), label: '' } as const;
+    await this.policies.goLive((await policies.save(policyOf(pretrained.state), about)).id, {});
+  }
+
+  private async prepare(operation: Operation): Promise<void> {
+    const { rig, store, session } = this.desk;
+    if (!rig.calibration)
+      await this.calibrations.use(await borrowing(rig, () => runCalibration(rig, store, operation)));
+    if (session.policy || !this.driving.needsPolicy()) return;
+    const { id } = await this.policies.train(agentId(rig.config, rig.calibration!), '', operation);
+    await this.policies.goLive(id, {});
+  }
+
+  private announceLoop(): void {
+    const { rig, bulletin } = this.desk;
+    rig.on('state', (state) => {
+      const reason = state.loop === 'tripped' ? state.reason : null;
+      bulletin.post({ kind: 'state', loop: state.loop, reason });
+      if (reason) bulletin.alarm(`the loop has tripped, because ${reason}`);
+      else bulletin.log.info(`the loop is ${state.loop}`);
+    });
+    rig.on('policy', (policy) => bulletin.post({ kind: 'policy', id: policyId(policy), rolledBack: null }));
+    rig.on('verdict', (verdict, frame) => {
+      if (verdict.kind === 'lostLock') {
+        this.reacquisitions++;
+        bulletin.alarm(`seeking lock from a flat mirror: ${verdict.reason}`);
+      } else if (verdict.kind === 'rolledBack') {
+        bulletin.log.info({ frame }, `rolled back a new policy: ${verdict.reason}`);
+        bulletin.post({ kind: 'policy', id: policyId(rig.policy!), rolledBack: verdict.reason });
+      }
+    });
+  }
+
+  /** A lockstep bench runs only while it is asked to. Here that is no faster than real time; a procedure asks for itself. */
+  private async keepFramesComing(): Promise<void> {
+    const { rig, operations } = this.desk;
+    while (!this.isStopping) {
+      const frames = !operations.progress && rig.passFrames(LOCKSTEP_FRAMES).catch(() => undefined);
+      await Promise.all([frames, sleep((1000 * LOCKSTEP_FRAMES) / rig.bench.frameRateHz)]);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+// Mirror shapes as users give them. What does not fit is refused with a `RangeError`.
+import type { MirrorDescription } from '../hal/index.js';
+import { actuatorCells } from '../optics/index.js';
+
+/** From one value for each cell of the grid, or for each actuator row by row. */
+export function onGrid(
+  values: Float32Array,
+  { geometry: { actuatorMap, actuatorsAcross } }: MirrorDescription,
+): Float32Array {
+  const cells = actuatorCells(actuatorMap);
+  if (values.length === actuatorMap.length) return values.map((value, cell) => (actuatorMap[cell] ? value : 0));
+  if (values.length !== cells.length) {
+    throw new RangeError(
+      `it has ${values.length} values, but the mirror has ${cells.length} actuators on a ${actuatorsAcross} × ${actuatorsAcross} grid`,
+    );
+  }
+  const grid = new Float32Array(actuatorMap.length);
+  cells.forEach((cell, actuator) => (grid[cell] = values[actuator]));
+  return grid;
+}
+
+export function requireWithinStroke(
+  shape: Float32Array,
+  { strokeMin, strokeMax, geometry }: MirrorDescription,
+): Float32Array {
+  const cell = shape.findIndex((value) => !(value >= Math.fround(strokeMin) && value <= Math.fround(strokeMax)));
+  if (cell < 0) return shape;
+  const place = `[${Math.floor(cell / geometry.actuatorsAcross)}, ${cell % geometry.actuatorsAcross}]`;
+  throw new RangeError(
+    `actuator ${place} would be at ${shape[cell].toPrecision(3)}, outside the stroke of ${strokeMin} to ${strokeMax} command units`,
+  );
+}

@@ -1,0 +1,45 @@
+import type { BenchDescription } from '../../hal/index.js';
+import { type CalibrationEntry, models } from '../../protocol/index.js';
+import { type Bundle, type Calibration, calibrationOf, decodeBundle, encodeBundle } from '../../rtc/index.js';
+import { InputError } from '../errors.js';
+import { lackingSteps } from '../procedures/calibrate.js';
+import { Catalogue } from './catalogue.js';
+import type { Store } from './store.js';
+
+export class Calibrations extends Catalogue<CalibrationEntry> {
+  constructor(
+    store: Store,
+    private readonly bench: BenchDescription,
+  ) {
+    super(store, { folder: 'calibrations', ending: '.fits', noun: 'calibration' }, models.calibrationEntry);
+  }
+
+  save(bundle: Bundle, about: Pick<CalibrationEntry, 'id' | 'label' | 'parent' | 'made'>): Promise<CalibrationEntry> {
+    const { actuatorMap, actuatorsAcross: across } = this.bench.mirror.geometry;
+    const dead = [...actuatorMap.keys()].filter((cell) => actuatorMap[cell] && !bundle.driven[cell]);
+    const summary = {
+      lacks: lackingSteps(bundle, this.bench),
+      basis: bundle.basisKind ?? null,
+      modes: bundle.controlledModes ?? null,
+      conditionNumber: bundle.conditionNumber ?? null,
+      delayFrames: bundle.delayFrames ?? null,
+      deadActuators: dead.map((cell): [number, number] => [Math.floor(cell / across), cell % across]),
+    };
+    return this.add({ ...about, ...summary }, encodeBundle(bundle, this.bench));
+  }
+
+  bundle(id: string): Promise<Bundle> {
+    return this.read(id, (bytes) => decodeBundle(bytes, this.bench));
+  }
+
+  async load(id: string): Promise<Calibration> {
+    return wholeOrRefused(id, await this.bundle(id), this.bench);
+  }
+}
+
+export function wholeOrRefused(id: string, bundle: Bundle, bench: BenchDescription): Calibration {
+  const lacks = lackingSteps(bundle, bench);
+  if (lacks.length > 0)
+    throw new InputError(`calibration ${id} still lacks ${lacks.join(', ')}; call calibration.run from=${id} steps=[]`);
+  return calibrationOf(id, bundle, bench.camera.delivers === 'pixels')!;
+}

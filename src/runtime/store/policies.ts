@@ -1,0 +1,94 @@
+// The stored policies with their lineage, and the agents that can train them further.
+import {
+  type AgentState,
+  decodeCheckpoint,
+  decodePolicy,
+  decodeWarmUp,
+  encodeCheckpoint,
+  encodePolicy,
+  encodeWarmUp,
+  type Policy,
+  policyId,
+  policyOf,
+} from '../../learning/index.js';
+import { models, type PolicyEntry } from '../../protocol/index.js';
+import type { Pretrained } from '../procedures/curriculum.js';
+import { Catalogue } from './catalogue.js';
+import type { Store } from './store.js';
+
+const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
+
+/** Of entries that are newest first, the one whose loss leaves the smallest gap for its age. */
+export function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): PolicyEntry | undefined {
+  const ageOf = (index: number): number => 1 + nowMs - Date.parse(entries[Math.min(index, entries.length - 1)].created);
+  const gaps = entries.flatMap((entry, index) =>
+    index > 0 && isExpendable(entry) && !inUse.includes(entry.id)
+      ? { entry, gap: ageOf(index + 1) / ageOf(index - 1) }
+      : [],
+  );
+  return gaps.sort((a, b) => a.gap - b.gap).at(0)?.entry;
+}
+
+export class Policies extends Catalogue<PolicyEntry> {
+  constructor(store: Store) {
+    super(store, { folder: 'policies', ending: '.safetensors', noun: 'policy' }, models.policyEntry);
+  }
+
+  load(id: string): Promise<Policy> {
+    return this.read(id, decodePolicy);
+  }
+
+  /** A policy that is there already keeps its entry. */
+  async save(policy: Policy, about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'>): Promise<PolicyEntry> {
+    const id = policyId(policy);
+    const { history, filters, calibration } = policy.description;
+    const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
+    return (
+      (await this.find(id)) ??
+      this.add(
+        { id, ...about, ...summary, reconstructor: policy.reconstructor ? 'learned' : 'linear' },
+        encodePolicy(policy),
+      )
+    );
+  }
+
+  /** Its children become its parent's. An agent goes with the last of its policies. */
+  async delete({ id, parent, agent }: PolicyEntry): Promise<void> {
+    const others = (await this.list()).filter((entry) => entry.id !== id);
+    for (const child of others) if (child.parent === id) await this.update(child.id, () => ({ parent }));
+    await this.remove(id);
+    if (agent && !others.some((entry) => entry.agent === agent)) await this.store.remove(`agents/${agent}`);
+  }
+
+  /** Thins out the trainer's policies until there are at most `count`, and says whether it could. */
+  async makeRoom(count: number, inUse: string[]): Promise<boolean> {
+    for (let entries = await this.list(); entries.length > count; entries = await this.list()) {
+      const victim = leastMissed(entries, inUse, Date.now());
+      if (!victim) return false;
+      await this.delete(victim);
+    }
+    return true;
+  }
+
+  async saveBootstrap(agent: string, { state, warmUp }: Pretrained, label = ''): Promise<PolicyEntry> {
+    await this.store.remove(`agents/${agent}/checkpoint.safetensors`);
+    await this.store.write(`agents/${agent}/warm-up.safetensors`, encodeWarmUp(warmUp));
+    // This one marks the folder as complete.
+    await this.store.write(`agents/${agent}/bootstrap.safetensors`, encodeCheckpoint(state));
+    return this.save(policyOf(state), { origin: 'bootstrap', parent: null, agent, label });
+  }
+
+  async loadBootstrap(agent: string): Promise<Pretrained | undefined> {
+    const state = await this.store.read(`agents/${agent}/bootstrap.safetensors`, decodeCheckpoint);
+    const warmUp = state && (await this.store.read(`agents/${agent}/warm-up.safetensors`, decodeWarmUp));
+    return warmUp && { state, warmUp };
+  }
+
+  saveCheckpoint(agent: string, state: AgentState): Promise<void> {
+    return this.store.write(`agents/${agent}/checkpoint.safetensors`, encodeCheckpoint(state));
+  }
+
+  loadCheckpoint(agent: string): Promise<AgentState | undefined> {
+    return this.store.read(`agents/${agent}/checkpoint.safetensors`, decodeCheckpoint);
+  }
+}

@@ -1,0 +1,98 @@
+// The data folder. Every file is written under a temporary name and renamed, so a crash leaves the old one whole.
+import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
+import { mkdir, readdir, readFile, rm, stat, statfs } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { z } from 'zod';
+import { InputError, reasonOf } from '../errors.js';
+
+// What write-file-atomic calls a file until it is whole. No write takes an hour.
+const UNFINISHED = /^(agents|calibrations|policies|recordings|sessions)\/.*\.(json|fits|safetensors)\.\d+$/;
+const ABANDONED_MS = 3_600_000;
+
+/** Reads and decodes a file, and names it if either fails. */
+export async function readDecoded<Content>(
+  path: string,
+  decode: (bytes: Uint8Array) => Content,
+  remedy = '',
+): Promise<Content> {
+  try {
+    return decode(await readFile(path));
+  } catch (error) {
+    throw new InputError(`cannot read ${path}: ${reasonOf(error)}${remedy}`, { cause: error });
+  }
+}
+
+export class Store {
+  /** Told of a damaged file that is passed over. */
+  onDamage: (message: string) => undefined = () => undefined;
+
+  constructor(readonly directory: string) {
+    try {
+      mkdirSync(directory, { recursive: true });
+      accessSync(directory, constants.W_OK);
+    } catch (error) {
+      throw new InputError(`cannot use ${directory} as a folder to write in: ${reasonOf(error)}`);
+    }
+  }
+
+  pathOf(name: string): string {
+    return join(this.directory, name);
+  }
+
+  async list(folder: string): Promise<string[]> {
+    return existsSync(this.pathOf(folder)) ? readdir(this.pathOf(folder)) : [];
+  }
+
+  /** Undefined if there is no such file. A damaged one is an error, and is left as it is. */
+  async read<Content>(name: string, decode: (bytes: Uint8Array) => Content): Promise<Content | undefined> {
+    try {
+      return await readDecoded(this.pathOf(name), decode, '; move it away to have it made anew');
+    } catch (error) {
+      if (((error as Error).cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+      throw error;
+    }
+  }
+
+  readJson<Content>(name: string, version: number, schema: z.ZodType<Content>): Promise<Content | undefined> {
+    return this.read(name, (bytes) => {
+      const stored: unknown = JSON.parse(new TextDecoder().decode(bytes));
+      const found = z.object({ version: z.number() }).safeParse(stored).data?.version;
+      if (found !== version) throw new Error(`it has format version ${found}, and this release reads ${version}`);
+      const { data, error } = schema.safeParse(stored);
+      if (error) throw new Error(`its "${error.issues[0].path.map(String).join('.')}" is damaged`);
+      return data;
+    });
+  }
+
+  async write(name: string, bytes: Uint8Array): Promise<void> {
+    const path = this.pathOf(name);
+    try {
+      await mkdir(dirname(path), { recursive: true });
+      await writeFileAtomic(path, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
+    } catch (error) {
+      throw new Error(`cannot write ${path}: ${reasonOf(error)}`, { cause: error });
+    }
+  }
+
+  writeJson(name: string, version: number, content: object): Promise<void> {
+    return this.write(name, Buffer.from(`${JSON.stringify({ version, ...content }, null, 2)}\n`));
+  }
+
+  remove(name: string): Promise<void> {
+    return rm(this.pathOf(name), { recursive: true, force: true });
+  }
+
+  async freeMiB(): Promise<number> {
+    const { bavail, bsize } = await statfs(this.directory);
+    return (bavail * bsize) / 2 ** 20;
+  }
+
+  /** Deletes the halves of files that a killed process left. */
+  async sweep(): Promise<void> {
+    for (const name of await readdir(this.directory, { recursive: true })) {
+      const written = UNFINISHED.test(name) ? await stat(this.pathOf(name)).catch(() => undefined) : undefined;
+      if (written && Date.now() - written.mtimeMs > ABANDONED_MS) await this.remove(name);
+    }
+  }
+}

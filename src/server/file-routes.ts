@@ -1,0 +1,74 @@
+// Uploads and downloads. An upload only adds to the store, so it needs the token but not control.
+import { Readable } from 'node:stream';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import {
+  DOWNLOAD_FORMATS,
+  ERROR_CODES,
+  type FileKind,
+  type Format,
+  MAX_UPLOAD_BYTES,
+  models,
+  RpcError,
+  type Uploaded,
+  type UploadKind,
+  type UploadOptions,
+  uploads,
+} from '../protocol/index.js';
+import type { ConnectionContext } from './connection.js';
+import { needsToken } from './failures.js';
+
+function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
+  const { data, error } = schema.safeParse(given);
+  if (error)
+    throw new RpcError(
+      ERROR_CODES.invalidParams,
+      `${error.issues[0].path.join('.') || 'query'}: ${error.issues[0].message}`,
+    );
+  return data;
+}
+
+export function addFileRoutes(app: FastifyInstance, { service, access, control }: ConnectionContext): void {
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer', bodyLimit: MAX_UPLOAD_BYTES }, (_, body, done) =>
+    done(null, body),
+  );
+
+  function upload<Kind extends UploadKind>(
+    kind: Kind,
+    store: (file: Buffer, options: UploadOptions<Kind>) => Promise<Uploaded[Kind]>,
+  ): void {
+    // Before the body is read.
+    const onRequest = async ({ headers }: FastifyRequest): Promise<void> => {
+      if (!access.bearsToken(headers)) throw needsToken('an upload');
+    };
+    app.post(`/api/${kind}`, { onRequest }, ({ headers, query, body = Buffer.alloc(0) }) => {
+      const options = checked<object>(uploads[kind], { ...(query as object) }) as UploadOptions<Kind>;
+      const client =
+        new URLSearchParams(`name=${String(headers['pclb-client'] ?? '')}`).get('name')!.slice(0, 60) ||
+        'an HTTP client';
+      return control.logged(client, `POST /api/${kind}`, options, () => store(body as Buffer, options));
+    });
+  }
+
+  function download<Kind extends FileKind>(
+    kind: Kind,
+    read: (id: string, format: Format<Kind>) => Promise<Uint8Array | Iterable<Uint8Array>>,
+  ): void {
+    const formats: readonly Format<Kind>[] = DOWNLOAD_FORMATS[kind];
+    const schema = z.strictObject({ id: models.id, format: z.enum(formats).optional() });
+    app.get(`/api/${kind}/:id`, { exposeHeadRoute: false }, async ({ params, query }, reply) => {
+      const { id, format = formats[0] } = checked(schema, { ...(query as object), ...(params as object) });
+      const file = await read(id, format);
+      return reply
+        .type('application/octet-stream')
+        .send(Readable.from(file instanceof Uint8Array ? [file] : file, { objectMode: false }));
+    });
+  }
+
+  upload('policies', (file, options) => service.policies.import(file, options));
+  upload('calibrations', (file, options) => service.calibrations.import(file, options));
+  download('policies', (id, format) => service.policies.export(id, format));
+  download('calibrations', (id) => service.desk.calibrations.read(id, (bytes) => bytes));
+  download('recordings', (id, format) => service.recordings.export(id, format));
+}

@@ -1,0 +1,49 @@
+// One viewer's streams. The kernel would buffer seconds of frames for a slow one, so each frame is followed by a ping,
+// and only the pong, which says that the frame has been read, makes room for another.
+import type { WebSocket } from 'ws';
+import { type Encoding, type StreamData, type StreamName, toWireArray } from '../protocol/index.js';
+import type { Service } from '../runtime/index.js';
+
+const MOST_UNREAD = 2;
+
+export class Streams {
+  private readonly timers = new Map<StreamName, NodeJS.Timeout>();
+  private readonly unread = new Map<string, number>();
+
+  constructor(
+    private readonly socket: WebSocket,
+    private readonly service: Service,
+    private readonly send: (data: StreamData, encoding: Encoding) => void,
+  ) {
+    socket.on('pong', (payload) => {
+      const unread = this.unread.get(String(payload));
+      if (unread) this.unread.set(String(payload), unread - 1);
+    });
+    socket.on('close', () => this.timers.forEach(clearInterval));
+  }
+
+  read(name: StreamName, encoding: Encoding): StreamData | undefined {
+    const newest = this.service.newest(name);
+    return newest && { name, frame: newest.frame, array: toWireArray(newest.values, newest.shape, encoding) };
+  }
+
+  subscribe(name: StreamName, maxHz: number, encoding: Encoding): void {
+    let lastFrame = -1;
+    const sendNewest = (): void => {
+      const unread = this.unread.get(name) ?? 0;
+      const data = unread < MOST_UNREAD && this.read(name, encoding);
+      if (!data || data.frame === lastFrame) return;
+      lastFrame = data.frame;
+      this.send(data, encoding);
+      this.unread.set(name, unread + 1);
+      this.socket.ping(name);
+    };
+    this.unsubscribe(name);
+    if (this.socket.readyState === this.socket.OPEN)
+      this.timers.set(name, setInterval(sendNewest, Math.ceil(1000 / maxHz)));
+  }
+
+  unsubscribe(name: StreamName): void {
+    clearInterval(this.timers.get(name));
+  }
+}

@@ -1,8 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['src/**/*.test.ts', 'tests/**/*.test.ts'],
+    include: mode === 'python' ? ['tests/python/*.test.ts'] : ['src/**/*.test.ts', 'tests/*.test.ts'],
     setupFiles: ['tests/support/setup.ts'],
     globalSetup: ['tests/support/prepared-store.ts'],
     // Terminating a thread inside the tensor runtime aborts the process.
@@ -10,4 +10,4 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },
-});
+}));

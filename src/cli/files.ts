@@ -1,8 +1,8 @@
 // Imports and exports, by way of a running server.
 import { readFile, stat } from 'node:fs/promises';
 import { type FileKind, type Format, MAX_UPLOAD_BYTES, type UploadKind, uploads } from '../protocol/index.js';
-import { InputError, reasonOf } from '../runtime/light.js';
-import { printResult, writeWhole } from './output.js';
+import { InputError, reasonOf, writeWhole } from '../runtime/light.js';
+import { interruption, printResult } from './output.js';
 import { type RemoteOptions, withClient } from './remote.js';
 
 async function contentOf(path: string): Promise<Buffer> {
@@ -34,7 +34,7 @@ export function exportFile<Kind extends FileKind>(
 ): Promise<void> {
   return withClient(options, async (client) => {
     const { body } = await client.download(kind, id, options.format);
-    await writeWhole(path, body!);
+    await writeWhole(path, body!, interruption());
     printResult(options, { path }, `Wrote ${path}`);
   });
 }

@@ -1,6 +1,7 @@
 import { encodeHeader, encodePixels, padding, valuesIn } from '../formats/index.js';
 import { loadConfig, replay, Store } from '../runtime/index.js';
-import { type CommonOptions, interruption, printResult, writeWhole } from './output.js';
+import { writeWhole } from '../runtime/light.js';
+import { type CommonOptions, interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
 
 export async function replayRecording(

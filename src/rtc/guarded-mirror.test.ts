@@ -75,7 +75,7 @@ it('sends nothing of an action that is not finite', () => {
 it('goes to flat in equal steps', () => {
   const { mirror, written } = guarded();
   mirror.apply(Float32Array.of(-0.5, 0, 0, 0), 1, 0);
-  while (!mirror.isFlat) mirror.relax(0);
+  while (!mirror.isRelaxed) mirror.relax(0);
   expect(written).toHaveLength(RAMP_FRAMES + 1);
   written.forEach(([value], step) => expect(value).toBeCloseTo(-0.5 * (1 - step / RAMP_FRAMES)));
 });

@@ -2,3 +2,4 @@
 export { InputError, reasonOf } from './errors.js';
 export { METHODS, type Method } from './experiments/methods.js';
 export { findOrCreateToken, findToken } from './token.js';
+export { writeWhole } from './write-whole.js';

@@ -48,5 +48,6 @@ export function createMetrics(service: Service): Registry {
   gauge('residual_meters', 'Rms of the observation.', () => (service.status().residualNm ?? NaN) / 1e9);
   gauge('loop_closed', '1 while the loop is closed.', () => Number(service.status().loop === 'closed'));
   gauge('loop_tripped', '1 while the loop is tripped.', () => Number(service.status().loop === 'tripped'));
+  gauge('memory_bytes', 'Resident memory of the server.', () => process.memoryUsage.rss());
   return registry;
 }

@@ -11,7 +11,7 @@ export interface Served extends Running {
   data: string;
   token: string;
   operator: Client;
-  until(isSo: (status: Status) => boolean): Promise<Status>;
+  until: (isSo: (status: Status) => boolean) => Promise<Status>;
 }
 
 export async function startServer({

@@ -9,7 +9,8 @@ import { type Operation, progressOf } from './operation.js';
 import { type Stint, watchStint } from './stint.js';
 
 const LEAST_GAIN = 0.02;
-const STEP = 0.6;
+// A gain rises more slowly than it falls, since the sensor grows more sensitive as the loop takes hold.
+const [RISE, FALL] = [0.35, 0.7];
 
 type Integrator = Extract<Choice, { name: 'integrator' }>;
 
@@ -42,7 +43,12 @@ export async function optimiseGains(
     const correlations = autocorrelations(latest, lag, basis.count);
     // A mode that the operator has switched off stays off.
     gains = gains.map(
-      (gain, mode) => gain && Math.min(MAX_GAIN, Math.max(LEAST_GAIN, gain * Math.exp(STEP * correlations[mode]))),
+      (gain, mode) =>
+        gain &&
+        Math.min(
+          MAX_GAIN,
+          Math.max(LEAST_GAIN, gain * Math.exp((correlations[mode] > 0 ? RISE : FALL) * correlations[mode])),
+        ),
     );
     await rig.adjust({ choice: { ...start, settings: { ...start.settings, gain: 1, modalGains: gains } } });
     latest = await watchStint(rig, frames, operation.signal);

@@ -2,12 +2,13 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { mkdir, readdir, readFile, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
+
 import { z } from 'zod';
 import { InputError, reasonOf } from '../errors.js';
+import { UNFINISHED, writeWhole } from '../write-whole.js';
 
-// What write-file-atomic calls a file until it is whole. No write takes an hour.
-const UNFINISHED = /^(agents|calibrations|policies|recordings|sessions)\/.*\.(json|fits|safetensors)\.\d+$/;
+const OWN_FOLDERS = /^(agents|calibrations|policies|recordings|sessions)\b/;
+// No write takes an hour.
 const ABANDONED_MS = 3_600_000;
 
 /** Reads and decodes a file, and names it if either fails. */
@@ -67,12 +68,10 @@ export class Store {
 
   async write(name: string, bytes: Uint8Array): Promise<void> {
     const path = this.pathOf(name);
-    try {
-      await mkdir(dirname(path), { recursive: true });
-      await writeFileAtomic(path, Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
-    } catch (error) {
+    await mkdir(dirname(path), { recursive: true }).catch((error: Error) => {
       throw new Error(`cannot write ${path}: ${reasonOf(error)}`, { cause: error });
-    }
+    });
+    await writeWhole(path, bytes);
   }
 
   writeJson(name: string, version: number, content: object): Promise<void> {
@@ -91,7 +90,10 @@ export class Store {
   /** Deletes the halves of files that a killed process left. */
   async sweep(): Promise<void> {
     for (const name of await readdir(this.directory, { recursive: true })) {
-      const written = UNFINISHED.test(name) ? await stat(this.pathOf(name)).catch(() => undefined) : undefined;
+      const written =
+        OWN_FOLDERS.test(name) && UNFINISHED.test(name)
+          ? await stat(this.pathOf(name)).catch(() => undefined)
+          : undefined;
       if (written && Date.now() - written.mtimeMs > ABANDONED_MS) await this.remove(name);
     }
   }

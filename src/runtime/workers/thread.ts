@@ -37,21 +37,26 @@ export class Thread<Api extends object, Options> {
       workerData: { signals, options } satisfies WorkerData<Options>,
     }));
     alive.add(signals);
-    this.call = createBirpc<Api, object>(events, {
+    const rpc = createBirpc<Api, object>(events, {
       post: (message) => worker.postMessage(message),
       on: (listener) => void worker.on('message', listener),
       timeout: -1,
     });
 
-    let cause: Error | undefined;
+    let [cause, ending]: (Error | undefined)[] = [];
+    // A call to a thread that has ended says why it did.
+    this.call = new Proxy(rpc, {
+      get: (target, method) => (ending ? () => Promise.reject(ending) : Reflect.get(target, method)),
+    });
+
     worker.on('error', (error) => (cause = error));
     this.exited = new Promise((resolve) => worker.once('exit', resolve));
     this.died = new Promise((resolve) => {
       worker.once('exit', () => {
         alive.delete(signals);
-        const error = new Error(`the ${name} thread stopped${cause ? `: ${cause.message}` : ''}`, { cause });
-        this.call.$close(error);
-        if (Atomics.load(signals, STOP_REQUESTED) === 0) resolve(error);
+        ending = new Error(`the ${name} thread stopped${cause ? `: ${cause.message}` : ''}`, { cause });
+        rpc.$close(ending);
+        if (Atomics.load(signals, STOP_REQUESTED) === 0) resolve(ending);
       });
     });
   }

@@ -1,0 +1,51 @@
+// Swaps between a running server's oldest and newest policy, in stretches that alternate with undisturbed ones.
+// It stops the trainer, and leaves a policy pinned.
+//   npx tsx benchmarks/swaps.ts [SWAPS] [URL] [DATA]
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mean, mixRows, norm } from '../src/compute/index.js';
+import { Client } from '../src/protocol/index.js';
+import { findToken } from '../src/runtime/light.js';
+import { Recordings } from '../src/runtime/store/recordings.js';
+import { Store } from '../src/runtime/store/store.js';
+
+const STRETCHES = 10;
+
+const [swaps = '500', url = 'http://127.0.0.1:8470', data = 'pclb-data'] = process.argv.slice(2);
+const operator = await Client.connect(url, { token: findToken(data), name: 'swaps' });
+await operator.call('trainer.stop');
+const entries = await operator.call('policy.list');
+if (entries.length < 2) throw new Error('let the trainer store a second policy first');
+const pair = [entries[entries.length - 1].id, entries[0].id];
+
+const { id } = await operator.call('recording.start', { streams: ['command'] });
+const frameNow = async (): Promise<number> => (await operator.call('status')).frame;
+const swapping: [first: number, last: number][] = [];
+for (let stretch = 0, done = 0; stretch < STRETCHES; stretch++) {
+  const [first, startMs] = [await frameNow(), performance.now()];
+  for (; done < ((stretch + 1) * Number(swaps)) / STRETCHES; done++)
+    await operator.call('policy.activate', { id: pair[done % 2], trial: false });
+  swapping.push([first, await frameNow()]);
+  await sleep(performance.now() - startMs);
+}
+await operator.call('recording.stop');
+
+const recording = await new Recordings(new Store(data)).open(id);
+const [rows, commands] = [[...recording.rows()], [...recording.arrays('command')]];
+const frames = rows.slice(1).map((row, last) => ({
+  isSwap: row.POLICY !== rows[last].POLICY,
+  isAmongSwaps: swapping.some(([first, end]) => Number(row.FRAME) > first && Number(row.FRAME) <= end),
+  missed: Number(row.SKIPPED) + Number(row.LATE),
+  step: norm(mixRows([commands[last + 1], commands[last]], [1, -1])),
+}));
+function summary(some: typeof frames): object {
+  const steps = some.map(({ step }) => step);
+  const missed = some.reduce((sum, frame) => sum + frame.missed, 0);
+  return { frames: some.length, missed, meanStep: mean(steps), largestStep: steps.reduce((a, b) => Math.max(a, b)) };
+}
+console.table({
+  'first frame of a policy': summary(frames.filter(({ isSwap }) => isSwap)),
+  'while swapping': summary(frames.filter(({ isAmongSwaps }) => isAmongSwaps)),
+  undisturbed: summary(frames.filter(({ isAmongSwaps }) => !isAmongSwaps)),
+});
+await operator.call('recording.delete', { id });
+operator.close();

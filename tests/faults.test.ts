@@ -1,0 +1,190 @@
+// After each fault the mirror is safe, and the store opens whole.
+import { execFileSync } from 'node:child_process';
+import { readdirSync, watch } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, vi } from 'vitest';
+import { Ring } from '../src/hal/index.js';
+import { encodePolicy } from '../src/learning/index.js';
+import { Store } from '../src/runtime/index.js';
+import { Calibrations } from '../src/runtime/store/calibrations.js';
+import { Policies } from '../src/runtime/store/policies.js';
+import { Recordings } from '../src/runtime/store/recordings.js';
+import type { Thread } from '../src/runtime/workers/thread.js';
+import { type Bench, largest, serveBench, UNTRAINED } from './support/bench.js';
+import { serveForTest, stopServer } from './support/server.js';
+import { bench as description } from './support/tiny.js';
+
+/** What the simulated mirror was last sent, by whichever thread. */
+function mirrorOf({ rig }: Bench): Float32Array {
+  const commands = new Ring(rig.backend.link.commands);
+  return commands.vector(commands.count - 1, 'command').slice();
+}
+
+const expectFlatMirror = (bench: Bench): Promise<void> =>
+  expect.poll(() => largest(mirrorOf(bench)), { timeout: 10_000 }).toBe(0);
+
+/** Reads every stored thing to its end. */
+async function expectWholeStore(data: string): Promise<void> {
+  const store = new Store(data);
+  store.onDamage = (message) => expect.unreachable(message);
+  const [calibrations, policies, recordings] = [
+    new Calibrations(store, description),
+    new Policies(store),
+    new Recordings(store),
+  ];
+  for (const { id } of await calibrations.list()) await calibrations.load(id);
+  for (const { id, agent } of await policies.list())
+    await Promise.all([policies.load(id), agent && policies.loadCheckpoint(agent)]);
+  for (const listed of await recordings.list()) {
+    const { id, frames } = await recordings.recounted(listed);
+    expect(frames > 0 ? [...(await recordings.open(id)).arrays('command')] : []).toHaveLength(frames);
+  }
+  expect(await policies.list()).not.toEqual([]);
+}
+
+/** A message that is no call makes the thread throw where nothing catches. */
+const crash = (thread: Thread<object, unknown>): void => thread['worker'].postMessage(null);
+
+async function expectRecovery(bench: Bench): Promise<void> {
+  await expect(bench.call('loop.close')).rejects.toThrow('call loop.reset');
+  expect((await bench.call('loop.open')).loop).toBe('tripped');
+  await bench.call('config.set', { path: 'simulator.fault', value: 'none' });
+  expect((await bench.call('loop.reset')).loop).toBe('open');
+  await bench.after(10);
+  await bench.call('loop.close');
+  expect(await bench.after(600)).toMatchObject({ loop: 'closed', strehl: expect.toSatisfy((strehl) => strehl > 0.6) });
+  await bench.stop();
+  await expectWholeStore(bench.data);
+}
+
+it.each([
+  ['no-light', 'light was lost'],
+  ['nan-pixel', 'not finite'],
+  ['camera-freezes', 'same frame'],
+])(
+  'trips on %s, flattens the mirror, saves the last records and stays tripped until it is reset',
+  async (value, reason) => {
+    const bench = await serveBench([UNTRAINED]);
+    await bench.after(300);
+    await bench.call('config.set', { path: 'simulator.fault', value });
+    const tripped = await bench.until(({ loop }) => loop === 'tripped');
+    expect(tripped.reason).toContain(reason);
+    await expectFlatMirror(bench);
+    await expect
+      .poll(() => bench.call('recording.list'), { timeout: 10_000 })
+      .toMatchObject([
+        { origin: 'trip', ending: expect.stringContaining(reason), frames: expect.toSatisfy((frames) => frames > 300) },
+      ]);
+    await expectRecovery(bench);
+  },
+);
+
+it('trips when the camera stops, and flattens the mirror without frames', async () => {
+  const slow = ['bench.clock=realtime', 'bench.frameRateHz=500', 'simulator.sky.r0M=0.2', 'simulator.sky.windMPerS=5'];
+  const bench = await serveBench([...slow, 'loop.controller=integrator']);
+  await bench.after(50);
+  expect(largest(mirrorOf(bench))).toBeGreaterThan(0);
+  await bench.call('config.set', { path: 'simulator.fault', value: 'camera-stops' });
+  expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('no frame came');
+  await expectFlatMirror(bench);
+  await bench.call('loop.reset');
+  await expect(bench.call('calibration.run')).rejects.toThrow('no frame came');
+  await expectRecovery(bench);
+});
+
+it('trips when the mirror saturates', async () => {
+  const bench = await serveBench([
+    'loop.controller=integrator',
+    'mirror.strokeMin=-0.2',
+    'mirror.strokeMax=0.3',
+    'integrator.leak=1',
+  ]);
+  expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('end of their stroke');
+  await expectFlatMirror(bench);
+});
+
+it('refuses NaN weights at the door, and trips on any that got past it', async () => {
+  const bench = await serveBench([UNTRAINED]);
+  const sound = bench.rig.policy!;
+  const poisoned = { ...sound, weights: sound.weights.map(() => NaN) };
+  await expect(bench.client.upload('policies', encodePolicy(poisoned))).rejects.toThrow('not finite');
+  await bench.rig.usePolicy(poisoned);
+  expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('not finite');
+  await expectFlatMirror(bench);
+  await bench.call('policy.activate', { id: (await bench.call('policy.list'))[0].id });
+  await expectRecovery(bench);
+});
+
+it('goes on when the trainer dies, and starts another', async () => {
+  const bench = await serveBench();
+  const started = vi.spyOn(bench.rig, 'startTrainer');
+  const { training } = await bench.until((status) => status.training.swaps > 0);
+  crash(started.mock.results[0].value);
+  const later = await bench.until(
+    (status) => started.mock.calls.length > 1 && status.training.swaps > training.swaps + 1,
+  );
+  expect(later.loop).toBe('closed');
+  expect((await bench.call('alarm.list')).map(({ message }) => message)).toContainEqual(
+    expect.stringContaining('trainer thread stopped'),
+  );
+  await bench.stop();
+  await expectWholeStore(bench.data);
+});
+
+it("flattens the mirror when the loop's thread dies, and starts another on a reset", async () => {
+  const bench = await serveBench();
+  await bench.after(300);
+  crash(bench.rig['loop']);
+  expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('loop thread stopped');
+  await expectFlatMirror(bench);
+  await expectRecovery(bench);
+});
+
+it.runIf(process.platform === 'linux')(
+  'keeps the loop closed when the disk is full, and stores again when there is room',
+  async () => {
+    const served = await serveForTest({ set: ['store.saveEverySeconds=0.1'] });
+    const { operator, child, data } = served;
+    const limitFiles = (bytes: number | string): unknown =>
+      execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`]);
+    await served.until(({ loop }) => loop === 'closed');
+    const { id } = await operator.call('recording.start');
+    await served.until(({ recording }) => recording!.frames > 0);
+    limitFiles(100);
+    const { ending, frames } = await operator.call('recording.wait', { id });
+    expect(ending).toContain('cannot write');
+    expect((await served.until(({ alarm }) => alarm?.message.includes('learned is not stored') === true)).loop).toBe(
+      'closed',
+    );
+    await expectWholeStore(data);
+
+    const stored = (await operator.call('policy.list')).length;
+    limitFiles('unlimited');
+    await expect
+      .poll(async () => (await operator.call('policy.list')).length, { timeout: 60_000 })
+      .toBeGreaterThan(stored);
+    expect(await operator.call('recording.list')).toMatchObject([{ id, frames }]);
+    expect(await stopServer(served)).toBe(0);
+  },
+);
+
+it.each([
+  ['a piece of a recording', (data: string, recording: string) => join(data, 'recordings', recording)],
+  ['a checkpoint', (data: string) => join(data, 'agents', readdirSync(join(data, 'agents'))[0])],
+])('starts again, with the recording so far, after SIGKILL while saving %s', async (_, folderIn) => {
+  const served = await serveForTest({ set: ['store.saveEverySeconds=0.1'] });
+  const { operator, child, data } = served;
+  await served.until(({ loop }) => loop === 'closed');
+  const { id } = await operator.call('recording.start');
+  const { recording } = await served.until((status) => status.recording!.frames > 0);
+  // The first sign of a write is its temporary file.
+  const watcher = watch(folderIn(data, id), () => child.kill('SIGKILL'));
+  await served.ended.finally(() => watcher.close());
+
+  const again = await serveBench([], data);
+  expect((await again.after(600)).strehl).toBeGreaterThan(0.6);
+  const [entry] = await again.call('recording.list');
+  expect([entry.ending, entry.frames >= recording!.frames]).toEqual(['it was cut short', true]);
+  await again.stop();
+  await expectWholeStore(data);
+});

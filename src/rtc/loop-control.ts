@@ -45,6 +45,8 @@ export interface LoopControlOptions extends LoopSetup {
    */
   openings: Int32Array;
   supervision: SupervisionSettings;
+  /** Called after each frame that has no staged change to make. */
+  onSlack?(): void;
   onState(state: LoopState): void;
   onVerdict(verdict: Verdict, frame: number): void;
 }
@@ -93,6 +95,7 @@ export class LoopControl {
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
       if (this.staged.length > 0) await this.staged.shift()!();
+      else if (handled) this.options.onSlack?.();
       for (const caller of this.waiting) if (caller.isDone() && this.waiting.delete(caller)) caller.resolve();
     }
   }

@@ -2,7 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
+
 import type { BenchDescription, Source } from '../hal/index.js';
 import type { Policy } from '../learning/index.js';
 import {
@@ -30,6 +30,7 @@ import { type Backend, startBackend } from './backend.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
+import { configureCollector } from './workers/garbage.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
 import { lowerPriority, presentThreads, type Scheduling } from './workers/scheduling.js';
 import { Thread } from './workers/thread.js';
@@ -37,8 +38,7 @@ import { Thread } from './workers/thread.js';
 /** Frames whose pixels are held: for a busy trainer, a stalled disk, and the recording of a trip. */
 export const DETAIL_SLOTS = 4096;
 
-// V8's memory reducer pauses an otherwise quiet thread for several frames.
-setFlagsFromString('--no-memory-reducer');
+configureCollector();
 
 export type TrainerThread = Thread<Trainer, TrainerOptions>;
 export type NumericsThread = Thread<Numerics, NumericsOptions>;

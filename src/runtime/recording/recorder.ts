@@ -1,6 +1,6 @@
 // Copies the loop's records to the disk, a second at a time. The loop never waits for it; what it is too slow for is counted.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { encodeHeader, encodeImage, encodeTable, type Row, valuesIn } from '../../formats/index.js';
+import { encodeHeader, encodeTable, padding, type Row, valuesIn } from '../../formats/index.js';
 import { nowUs } from '../../hal/index.js';
 import type { RecordingEntry } from '../../protocol/index.js';
 import type { RecordSpan } from '../../rtc/index.js';
@@ -121,17 +121,19 @@ export class Recorder {
       UNIT_NM: mirror.unitNm,
       CALIB: entry.calibration ?? '',
     };
-    const images = this.streams.flatMap(({ name, shape, size, values }) =>
-      encodeImage({
-        header: { EXTNAME: name.toUpperCase() },
-        shape: [rows.length, ...shape],
-        data: values.subarray(0, rows.length * size),
-      }),
-    );
-    const file = Buffer.concat([encodeHeader('PRIMARY', [], cards), ...encodeTable(TABLE, COLUMNS, rows), ...images]);
+    // In place: mapping and unmapping megabytes every second holds up the loop's thread too.
+    const images = this.streams.flatMap(({ name, shape, size, values }) => {
+      const pixels = Buffer.from(values.buffer, 0, 4 * rows.length * size).swap32();
+      return [
+        encodeHeader('IMAGE', [rows.length, ...shape], { EXTNAME: name.toUpperCase() }),
+        pixels,
+        padding(pixels.length),
+      ];
+    });
+    const file = [encodeHeader('PRIMARY', [], cards), ...encodeTable(TABLE, COLUMNS, rows), ...images];
     await this.recordings.writePiece(entry.id, piece, file);
     entry.frames += rows.length;
     entry.missed += rows.reduce((sum, row) => sum + Number(row.SKIPPED), 0);
-    entry.bytes += file.length;
+    entry.bytes += file.reduce((sum, part) => sum + part.length, 0);
   }
 }

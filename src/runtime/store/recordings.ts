@@ -10,7 +10,7 @@ export class Recordings extends Catalogue<RecordingEntry> {
     super(store, { folder: 'recordings', ending: '', noun: 'recording' }, models.recordingEntry);
   }
 
-  writePiece(id: string, piece: number, file: Uint8Array): Promise<void> {
+  writePiece(id: string, piece: number, file: Uint8Array[]): Promise<void> {
     return this.store.write(`${this.nameOf(id)}/${String(piece).padStart(6, '0')}.fits`, file);
   }
 

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 
 import { z } from 'zod';
 import { InputError, reasonOf } from '../errors.js';
-import { UNFINISHED, writeWhole } from '../write-whole.js';
+import { type Bytes, UNFINISHED, writeWhole } from '../write-whole.js';
 
 const OWN_FOLDERS = /^(agents|calibrations|policies|recordings|sessions)\b/;
 // No write takes an hour.
@@ -66,7 +66,7 @@ export class Store {
     });
   }
 
-  async write(name: string, bytes: Uint8Array): Promise<void> {
+  async write(name: string, bytes: Bytes): Promise<void> {
     const path = this.pathOf(name);
     await mkdir(dirname(path), { recursive: true }).catch((error: Error) => {
       throw new Error(`cannot write ${path}: ${reasonOf(error)}`, { cause: error });

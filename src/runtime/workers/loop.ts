@@ -2,6 +2,7 @@
 import { Engine, type EngineSettings } from '../../compute/index.js';
 import { LoopControl, type LoopControlOptions, type LoopState, type Verdict } from '../../rtc/index.js';
 import { connectToSimulator, type SimulatorLink } from '../../sim-backend/index.js';
+import { collectorInSlack } from './garbage.js';
 import { answerCalls, startData } from './inside.js';
 import { scheduleOnTime, type Scheduling } from './scheduling.js';
 
@@ -26,6 +27,7 @@ const control = new LoopControl({
   ...options,
   bench: connectToSimulator(link),
   engine: new Engine(engine),
+  onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),
   onState: (state) => void main.stateChanged.asEvent(state),
 });

@@ -17,11 +17,17 @@ export type Row = Partial<Record<string, number | string | Float64Array>>;
 const widthOf = ({ format }: Column): number => (format.endsWith('A') ? parseInt(format) : format === 'QD' ? 16 : 8);
 export const rowBytes = (columns: Column[]): number => columns.reduce((sum, column) => sum + widthOf(column), 0);
 
-export function encodeTableHeader(name: string, columns: Column[], rows: number, heapBytes = 0): Buffer {
+export function encodeTableHeader(
+  name: string,
+  columns: Column[],
+  rows: number,
+  heap = { bytes: 0, longest: 0 },
+): Buffer {
   const described = columns.flatMap((column, index) => {
     const cards = {
       TTYPE: column.name,
-      TFORM: column.format,
+      // The length is optional in FITS, but aotpy needs it.
+      TFORM: column.format === 'QD' ? `QD(${heap.longest})` : column.format,
       TUNIT: column.unit,
       TNULL: column.format === 'K' ? NULL_INTEGER : undefined,
     };
@@ -29,7 +35,7 @@ export function encodeTableHeader(name: string, columns: Column[], rows: number,
       value === undefined ? [] : [[`${key}${index + 1}`, value]],
     );
   });
-  const cards = { PCOUNT: heapBytes, TFIELDS: columns.length, ...Object.fromEntries(described), EXTNAME: name };
+  const cards = { PCOUNT: heap.bytes, TFIELDS: columns.length, ...Object.fromEntries(described), EXTNAME: name };
   return encodeHeader('BINTABLE', [rows, rowBytes(columns)], cards);
 }
 
@@ -52,7 +58,13 @@ export function encodeTable(name: string, columns: Column[], rows: Row[]): Buffe
       offset += widthOf(column);
     }
   }
-  return [encodeTableHeader(name, columns, rows.length, heapBytes), body, ...heap, padding(body.length + heapBytes)];
+  const longest = Math.max(0, ...heap.map(({ length }) => length / 8));
+  return [
+    encodeTableHeader(name, columns, rows.length, { bytes: heapBytes, longest }),
+    body,
+    ...heap,
+    padding(body.length + heapBytes),
+  ];
 }
 
 /** Reads whole rows of a table that has just these columns, none of them a list. */

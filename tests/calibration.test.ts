@@ -92,11 +92,12 @@ describe('a calibration', () => {
 });
 
 describe('an imported', () => {
-  it('flat is applied with its bundle, also after a restart', async () => {
+  it('flat gets a reference of its own, and lasts over a restart', async () => {
     const bench = await serveBench([WAITING]);
     const flat = Float32Array.from(description.mirror.geometry.actuatorMap, (present) => present / 16);
-    const { id } = await bench.client.upload('calibrations', fits(flat, [9, 9]), { part: 'flat' });
-    await bench.call('calibration.apply', { id });
+    const imported = await bench.client.upload('calibrations', fits(flat, [9, 9]), { part: 'flat' });
+    const { id, made } = await bench.call('calibration.run', { from: imported.id, steps: [] });
+    expect(made).toEqual(['reference']);
     await bench.stop();
     const again = await serveBench([WAITING], bench.data);
     expect((await again.after(60)).calibration).toBe(id);
@@ -109,6 +110,9 @@ describe('an imported', () => {
     const upload = (matrix: Float32Array) =>
       bench.client.upload('calibrations', fits(matrix, shape), { part: 'interaction' });
     await expect(upload(data.map((value) => -value))).rejects.toThrow('check its sign');
+    await expect(upload(data.map((value, index) => (index < data.length / 44 ? -value : value)))).rejects.toThrow(
+      'mode 0 as -1',
+    );
     await bench.call('calibration.apply', { id: (await upload(data)).id });
     expect(await strehlWithIntegrator(bench)).toBeGreaterThan(0.9);
   });
@@ -133,6 +137,7 @@ describe('an imported', () => {
       [flat(99), 'flat', 'outside the stroke'],
       [flat(NaN), 'flat', 'not finite'],
       [fits(new Float32Array(5), [5]), 'flat', 'it has 5 values'],
+      [fits(new Float32Array(CELLS), [3, 27]), 'flat', 'shape [3, 27]'],
       [flat(0), 'bundle', 'not a pclb calibration'],
     ];
     for (const [file, part, reason] of cases) {

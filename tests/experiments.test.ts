@@ -36,7 +36,7 @@ it.each(['po4ao', 'pclb-linear'])('closes the loop in good seeing with %s', asyn
 it('scores a policy file as it is, and refuses it on another bench', async () => {
   const data = preparedStore();
   const file = readdirSync(data, { recursive: true, encoding: 'utf8' }).find((name) =>
-    name.endsWith('bootstrap-policy.safetensors'),
+    /^policies.*safetensors$/.test(name),
   )!;
   const result = await run(data, '--policy', join(data, file));
   expect(result.strehl).toBeGreaterThan(0.75);

@@ -2,7 +2,8 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { type Bench, type Frame, nowUs } from '../src/hal/index.js';
 import { type Backend, startBackend } from '../src/runtime/backend.js';
-import { connectToSimulator } from '../src/sim-backend/index.js';
+import { connect as connectTo } from '../src/runtime/connect.js';
+import { emulate, streamSettings } from './support/emulator.js';
 import { relativeError, sum } from './support/numbers.js';
 import { basis, CELLS, tinyConfig } from './support/tiny.js';
 
@@ -10,18 +11,24 @@ const WAIT_MS = 20_000;
 const FLAT = new Float32Array(CELLS);
 const TIP = basis.commands.slice(0, CELLS).map((value) => 0.1 * value);
 
-function connect(clock: string, ...set: string[]): Bench & { backend: Backend } {
-  const backend = startBackend(
-    tinyConfig(`bench.clock=${clock}`, 'bench.frameRateHz=100', 'simulator.sensor.photonNoise=false', ...set),
-  );
+let lastFrame = -1;
+
+async function connect(kind: string, ...set: string[]): Promise<Bench & { backend: Backend }> {
+  const where = kind === 'streams' ? streamSettings() : [`bench.clock=${kind}`];
+  const settings = [...where, 'bench.frameRateHz=100', 'simulator.sensor.photonNoise=false', ...set];
+  if (kind === 'streams') await emulate(settings);
+  const backend = startBackend(tinyConfig(...settings), () => lastFrame);
   onTestFinished(() => backend.stop());
-  return { ...connectToSimulator(backend.link), backend };
+  const bench = await connectTo(backend.link);
+  bench.mirror.acquire?.();
+  lastFrame = -1;
+  return { ...bench, backend };
 }
 
 /** Takes a frame and answers it. */
 function step({ camera, mirror }: Bench, command = FLAT): Frame {
   const frame = structuredClone(camera.next(WAIT_MS)!);
-  mirror.write(command, frame.number);
+  mirror.write(command, (lastFrame = frame.number));
   return frame;
 }
 
@@ -33,9 +40,9 @@ function settled(bench: Bench, command: Float32Array, from = 0): Frame {
   }
 }
 
-describe.each(['lockstep', 'realtime'])('the simulator in %s', (clock) => {
-  it('delivers frames of the described shape, each once, with rising numbers and times', () => {
-    const bench = connect(clock);
+describe.each(['lockstep', 'realtime', 'streams'])('the backend %s', (clock) => {
+  it('delivers frames of the described shape, each once, with rising numbers and times', async () => {
+    const bench = await connect(clock);
     const frames = Array.from({ length: 10 }, () => step(bench));
     const [height, width] = bench.description.camera.shape;
     expect(frames[0].pixels).toHaveLength(height * width);
@@ -46,41 +53,44 @@ describe.each(['lockstep', 'realtime'])('the simulator in %s', (clock) => {
     });
   });
 
-  it('shows a command, and its removal', () => {
-    const bench = connect(clock);
+  it('shows a command, and its removal', async () => {
+    const bench = await connect(clock);
     const [before, poked, after] = [FLAT, TIP, FLAT].map((command) => settled(bench, command).pixels);
     expect(relativeError(poked, before)).toBeGreaterThan(0.05);
     expect(relativeError(after, before)).toBeLessThan(1e-6);
   });
 
   it('switches its source at the frame that it names', async () => {
-    const bench = connect(clock);
+    const bench = await connect(clock);
     const light = async (source: 'dark' | 'internal', magnitude?: number): Promise<number> =>
-      sum(settled(bench, FLAT, await bench.backend.source.select(source, magnitude)).pixels);
+      sum(settled(bench, FLAT, await bench.backend.source!.select(source, magnitude)).pixels);
     expect(await light('dark')).toBe(0);
     expect((await light('internal', 0)) / (await light('internal', 5))).toBeCloseTo(100, 2);
   });
 });
 
 describe('in lockstep', () => {
-  it.each([1, 2, 4])('a command first shows %i frames later', (delay) => {
-    const bench = connect('lockstep', `bench.delayFrames=${delay}`);
+  it.each([1, 2, 4])('a command first shows %i frames later', async (delay) => {
+    const bench = await connect('lockstep', `bench.delayFrames=${delay}`);
     const frames = Array.from({ length: 6 }, () => step(bench, TIP).pixels);
     expect(frames.findIndex((pixels) => relativeError(pixels, frames[0]) > 0.01)).toBe(delay);
   });
 
-  it('the camera times out until it is answered', () => {
-    const { camera } = connect('lockstep');
+  it('the camera times out until it is answered', async () => {
+    const { camera } = await connect('lockstep');
     expect([camera.next(WAIT_MS)?.number, camera.next(WAIT_MS)?.number, camera.next(50)]).toEqual([0, 1, undefined]);
   });
 });
 
-it('in real time a slow reader gets the newest frame, and the mirror keeps its shape meanwhile', () => {
-  const bench = connect('realtime');
-  const poked = settled(bench, TIP);
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
-  expect(bench.camera.isOverdue(poked)).toBe(true);
-  const later = bench.camera.next(WAIT_MS)!;
-  expect(later.number).toBeGreaterThan(poked.number + 2);
-  expect(later.pixels).toEqual(poked.pixels);
-});
+it.each(['realtime', 'streams'])(
+  'on %s a slow reader gets the newest frame, and the mirror keeps its shape meanwhile',
+  async (kind) => {
+    const bench = await connect(kind);
+    const poked = settled(bench, TIP);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+    expect(bench.camera.isOverdue(poked)).toBe(true);
+    const later = bench.camera.next(WAIT_MS)!;
+    expect(later.number).toBeGreaterThan(poked.number + 2);
+    expect(later.pixels).toEqual(poked.pixels);
+  },
+);

@@ -37,6 +37,7 @@ it('holds the wavefront of a sensor offset, given by mode or as a signal', async
   const [tip] = rowsOf(interaction!, interaction!.length / modes!.count);
   await bench.call('sensor.offset', { signal: [...mixRows([tip], [0.01])] });
   expect(await mirrorModesNm(bench)).toEqual(near([10, 0, 0]));
+  await expect(bench.call('sensor.offset', { modesNm: [0, 0, 120] })).rejects.toThrow('where the sensor is linear');
   await bench.call('loop.open');
   await expect(bench.call('calibration.run')).rejects.toThrow('sensor offset would spoil');
 });
@@ -97,10 +98,13 @@ it('says why a setting cannot be changed', async () => {
   expect((await call('config.get', { path: 'integrator.gain' })).value).toBe(0.6);
 });
 
-it('lets an opening overtake a closing that was asked for before it', async () => {
+it('lets an opening overtake a closing that was asked for before it, but not one after it', async () => {
   const bench = await serveBench([WAITING]);
   const id = (await bench.call('status')).policy!;
   await Promise.allSettled([bench.call('policy.activate', { id }), bench.call('loop.close'), bench.call('loop.open')]);
   expect((await bench.after(100)).loop).toBe('open');
   expect(largest(await bench.read('command'))).toBe(0);
+  await bench.call('loop.close');
+  await Promise.all([bench.call('loop.open'), bench.call('loop.close')]);
+  expect((await bench.after(100)).loop).toBe('closed');
 });

@@ -1,4 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, vi } from 'vitest';
 import { writeSafetensors } from '../src/formats/index.js';
 import { decodePolicy, encodePolicy, type Policy } from '../src/learning/index.js';
 import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
@@ -50,7 +52,50 @@ describe('the trainer', () => {
   });
 });
 
+describe('a restart', () => {
+  it('finds the pinned policy and the one before it, whatever other settings have done in the store', async () => {
+    const bench = await serveBench([EAGER, 'store.policies=4']);
+    await afterSwaps(bench, 2);
+    const { policy: before } = await bench.call('policy.pin');
+    await bench.call('policy.unpin');
+    await afterSwaps(bench, 4);
+    const { policy: pinned } = await bench.call('policy.pin');
+    await bench.call('policy.activate', { id: before!, trial: false });
+    await bench.call('policy.activate', { id: pinned!, trial: false });
+    await bench.stop();
+
+    const other = await serveBench([EAGER, 'store.policies=4', WAITING, 'bootstrap.rounds=3'], bench.data);
+    await other.call('policy.activate', { id: (await other.call('policy.list')).at(-1)!.id });
+    await other.call('policy.unpin');
+    await other.call('loop.close');
+    await afterSwaps(other, 5);
+    await other.stop();
+
+    const again = await serveBench([WAITING], bench.data);
+    expect(await again.call('status')).toMatchObject({ policy: pinned, pinned: true });
+    expect((await again.call('policy.rollback')).id).toBe(before);
+  });
+
+  it('raises an alarm for a damaged policy, and goes on from the bootstrap', async () => {
+    const bench = await serveBench([WAITING]);
+    const [{ policy }, id] = [await bench.call('status'), await importVariant(bench, scaled(1.001))];
+    await bench.call('policy.activate', { id });
+    await bench.stop();
+    truncateSync(join(bench.data, 'policies', `${id}.safetensors`), 3000);
+    const again = await serveBench([WAITING], bench.data);
+    expect(await again.call('status')).toMatchObject({ policy, alarm: { message: expect.stringContaining(id) } });
+  });
+});
+
 describe('an operator', () => {
+  it('pins the policy that is stored, even while a trial ends', async () => {
+    const bench = await serveBench();
+    await bench.until(() => bench.rig.isOnTrial);
+    const usePolicy = bench.rig.usePolicy.bind(bench.rig);
+    vi.spyOn(bench.rig, 'usePolicy').mockImplementationOnce((policy) => bench.after(200).then(() => usePolicy(policy)));
+    expect((await bench.call('policy.pin')).policy).toBe(bench.service.desk.session.policy!.id);
+  });
+
   it('rolls back to the policy before an activation, and from a trained one to its parent', async () => {
     const bench = await serveBench();
     const [first] = await bench.call('policy.list');
@@ -67,12 +112,11 @@ describe('an operator', () => {
     expect((await bench.call('policy.list')).map(({ id }) => id)).toEqual([trained, first.id]);
   });
 
-  it('is told that a ruined policy was rolled back', async () => {
-    const bench = await serveBench([UNTRAINED]);
-    const { policy } = await bench.after(400);
-    await expect(bench.call('policy.activate', { id: await importVariant(bench, scaled(0)) })).rejects.toThrow(
-      'was rolled back',
-    );
+  it('is told that a ruined policy was rolled back, even just after closing', async () => {
+    const bench = await serveBench([UNTRAINED, WAITING]);
+    const [{ policy }, id] = [await bench.call('status'), await importVariant(bench, scaled(0))];
+    await bench.call('loop.close');
+    await expect(bench.call('policy.activate', { id })).rejects.toThrow('was rolled back');
     expect(await bench.call('status')).toMatchObject({ policy, pinned: false, loop: 'closed' });
   });
 
@@ -86,6 +130,9 @@ describe('an operator', () => {
       description: { ...description, binding: { ...description.binding, delayFrames: 3 } },
     });
     await expect(importVariant(bench, slower)).rejects.toThrow('trained for delayFrames 3, but this bench has 2');
+    await expect(importVariant(bench, () => ({ projection: new Float32Array(81 * 81).fill(1) }))).rejects.toThrow(
+      'amplifies an action 81.0 times',
+    );
     await expect(bench.client.upload('policies', file.subarray(0, -8))).rejects.toThrow('cut short');
     const watcher = await bench.connect({ token: undefined });
     await expect(watcher.upload('policies', file)).rejects.toThrow('needs the operator token');

@@ -76,6 +76,7 @@ it('is replayed by the policy that made it exactly, and by another controller di
   const [[replayed], original] = [readFits(readFileSync(out)), imageIn(readFileSync(path), 'ACTION')];
   expect(relativeError(replayed.data.slice(-81), original.data.slice(-81))).toBeLessThan(1e-4);
   expect((await pclbJson<UnderstudyScore>('replay', path, ...store)).differenceNm).toBeGreaterThan(10);
+  expect((await pclb('replay', path, ...store, '--set', 'bench.delayFrames=3')).stderr).toContain('with delay 2');
   expect(await pclb('replay', out, ...store)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining(`${out}: this is not a pclb recording`),
@@ -92,4 +93,12 @@ it('ends, with an alarm, before it eats the reserve of the disk', async () => {
     loop: 'closed',
     alarm: { message: expect.stringContaining('ended early') },
   });
+});
+
+it('is not started while the server stops', async () => {
+  const bench = await serveBench([UNTRAINED]);
+  const stopped = bench.stop();
+  await expect(bench.call('recording.start')).rejects.toThrow(/shutting down|connection/);
+  await stopped;
+  expect(await bench.service.recordings.list()).toEqual([]);
 });

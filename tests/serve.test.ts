@@ -54,6 +54,7 @@ it.each([
   [['serve', '--config', 'nowhere.toml'], 'cannot read nowhere.toml'],
   [['serve', '--port', '70000'], 'from 0 to 65535'],
   [['run', '--r0', '7cm'], 'must be a number'],
+  [['run', '--set', 'simulator.sensor.kind=ideal'], 'reads the truth'],
   [['run', '--r0', '70'], 'simulator.sky.r0M is 70'],
   [['run', '--policy', TINY], 'not a safetensors file'],
   [['run', '--data', TINY], 'as a folder to write in'],

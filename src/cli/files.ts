@@ -1,6 +1,13 @@
 // Imports and exports, by way of a running server.
 import { readFile, stat } from 'node:fs/promises';
-import { type FileKind, type Format, MAX_UPLOAD_BYTES, type UploadKind, uploads } from '../protocol/index.js';
+import {
+  DOWNLOAD_FORMATS,
+  type FileKind,
+  type Format,
+  MAX_UPLOAD_BYTES,
+  type UploadKind,
+  uploads,
+} from '../protocol/index.js';
 import { InputError, reasonOf, writeWhole } from '../runtime/light.js';
 import { interruption, printResult } from './output.js';
 import { type RemoteOptions, withClient } from './remote.js';
@@ -33,7 +40,9 @@ export function exportFile<Kind extends FileKind>(
   options: RemoteOptions & { format?: Format<Kind> },
 ): Promise<void> {
   return withClient(options, async (client) => {
-    const { body } = await client.download(kind, id, options.format);
+    const formats: readonly Format<Kind>[] = DOWNLOAD_FORMATS[kind];
+    const format = options.format ?? formats.find((name) => path.toLowerCase().endsWith(`.${name}`));
+    const { body } = await client.download(kind, id, format);
     await writeWhole(path, body!, interruption());
     printResult(options, { path }, `Wrote ${path}`);
   });

@@ -45,9 +45,9 @@ function command(parent: Command, name: string, description: string, example: st
 const json = (): Option => new Option('--json', 'print one JSON value and nothing else');
 const data = (): Option => new Option('--data <dir>', 'the store').default('./pclb-data');
 
-function configured(parent: Command, name: string, description: string, example: string): Command {
+function configured(parent: Command, name: string, description: string, example: string, preset = 'demo'): Command {
   return command(parent, name, description, example)
-    .option('--preset <name>', 'the bench to start from', 'demo')
+    .option('--preset <name>', 'the bench to start from', preset)
     .option('--config <file>', 'a TOML file of settings over the preset')
     .option('--set <key=value>', 'one setting over both; repeatable', (item, all?: string[]) => [...(all ?? []), item])
     .addOption(data())
@@ -58,6 +58,21 @@ configured(program, 'serve', 'Run the server.', 'serve --set simulator.sky.r0M=0
   .option('--host <host>', 'the address to listen on', '127.0.0.1')
   .option('--port <port>', 'the port; 0 takes a free one', wholeNumber(0, 65_535), 8470)
   .action(async (options) => (await import('./serve.js')).serve(options));
+
+configured(
+  program,
+  'emulate',
+  'Serve the simulator as ImageStreamIO streams, to rehearse a bench.',
+  'emulate --preset ghost',
+  'emulated',
+).action(async (options) => (await import('./emulate.js')).emulate(options));
+
+configured(
+  program,
+  'doctor',
+  "Check the engines, the scheduling and the bench's streams, writing nothing.",
+  'doctor --preset ghost',
+).action(async (options) => (await import('./doctor.js')).doctor(options));
 
 function remote(parent: Command, name: string, description: string, example: string): Command {
   return command(parent, name, description, example)
@@ -88,7 +103,9 @@ function exporter(parent: Command, kind: FileKind, example: string): void {
   remote(parent, 'export', 'Write a stored one to a file.', example)
     .argument('<id>')
     .argument('<file>')
-    .addOption(new Option('--format <name>').choices(DOWNLOAD_FORMATS[kind]).default(DOWNLOAD_FORMATS[kind][0]))
+    .addOption(
+      new Option('--format <name>', "by default the file's ending, or else the first").choices(DOWNLOAD_FORMATS[kind]),
+    )
     .action(async (id, file, options) => (await import('./files.js')).exportFile(kind, id, file, options));
 }
 
@@ -177,6 +194,15 @@ configured(
   'Time one frame of the policy, from observation to command, on one thread.',
   'bench frame --set policy.filters=32',
 ).action(async (options) => (await import('./bench-frame.js')).benchFrame(options));
+configured(bench, 'update', "Time one episode's training.", 'bench update --preset ghost-sim').action(async (options) =>
+  (await import('./bench-update.js')).benchUpdate(options),
+);
+configured(bench, 'sim', 'Time the simulator.', 'bench sim --preset vlt').action(async (options) =>
+  (await import('./bench-sim.js')).benchSim(options),
+);
+configured(bench, 'engines', 'Run those three on every engine that works.', 'bench engines --preset ghost-sim').action(
+  async (options) => (await import('./bench-engines.js')).benchEngines(options),
+);
 configured(bench, 'loop', 'Time the closed loop in real time, with the trainer running.', 'bench loop --seconds 60')
   .option('--seconds <n>', 'how long to measure', wholeNumber(1, 86_400), 60)
   .action(async (options) => (await import('./bench-loop.js')).benchLoop(options));

@@ -37,7 +37,9 @@ export class ProgressBar {
   follow(event: ServerEvent): void {
     if (event.kind === 'progress' && event.name !== 'start' && (event.fraction < 1 || this.bar))
       this.report(event.name, event.fraction);
-    if (event.kind === 'idle') this.finish();
+    if (event.kind === 'idle' || event.kind === 'prompt') this.finish();
+    if (event.kind === 'prompt')
+      process.stderr.write(`Switch the light to ${event.source}, then call source.confirm name=${event.source}\n`);
   }
 
   finish(): void {

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { expectEqualToEager, runOnce } from '../../tests/support/numbers.js';
 import { convolve, defineProgram, Engine, leakyRelu, record, take } from './index.js';
 
-describe('the cpu engine', () => {
+describe('an engine', () => {
   // Each pair takes another lowering, forwards or backwards.
   it.each([
     [1, 8],

@@ -1,53 +1,51 @@
-// Runs recorded programs in onnxruntime-node.
-import { InferenceSession, Tensor } from 'onnxruntime-node';
-import { outputName } from './onnx-encoding.js';
-import { type Arrays, type Executable, mapValues, type Program, type Recording, sizeOf } from './program.js';
+// Runs recorded programs on the engine that was asked for. One that cannot start is an error, never a fallback.
+import { loadOnnx } from './onnx-runtime.js';
+import { type Executable, mapValues, type Program, type Recording, type Runner, sizeOf } from './program.js';
 import { record } from './recorder.js';
-import type { EngineSettings } from './settings.js';
+import type { EngineName, EngineSettings } from './settings.js';
+import { loadTape } from './tensorflow.js';
 
-// Read when the first session starts. It only takes effect on the main thread, which loads this before any worker.
-process.env.ORT_DISABLE_TELEMETRY = '1';
-
-// Any callback here makes the runtime build the session on libuv's pool, so a swap does not stall the loop.
-const BUILD_OFF_THREAD = { callback: () => new Uint8Array(), maxDataSize: 1 };
-
-const building = new Set<Promise<unknown>>();
-
-/** A thread must not end while the pool is still building one of its sessions. */
-export async function sessionsBuilt(): Promise<void> {
-  while (building.size > 0) await Promise.allSettled(building);
-}
+const NEEDS: Record<Exclude<EngineName, 'cpu'>, string> = {
+  cuda: '`npm run install:cuda`, an NVIDIA driver, CUDA 12 and cuDNN 9',
+  webgpu: 'a GPU with a Vulkan driver',
+  tensorflow: '`npm run install:tensorflow`, and the setting that it prints',
+};
 
 export class Engine {
   constructor(private readonly settings: EngineSettings = { name: 'cpu', threads: 1 }) {}
 
-  compile<In extends string, Out extends string>(program: Program<In, Out>): Promise<Executable<In, Out>> {
-    return this.load(record(program));
+  get name(): EngineName {
+    return this.settings.name;
   }
 
-  async load<In extends string, Out extends string>(recording: Recording<In, Out>): Promise<Executable<In, Out>> {
-    const creation = InferenceSession.create(recording.onnx, {
-      executionProviders: [this.settings.name],
-      intraOpNumThreads: this.settings.threads,
-      interOpNumThreads: 1,
-      logSeverityLevel: 3,
-      epContextDataRead: BUILD_OFF_THREAD,
-    });
-    building.add(creation);
-    const session = await creation.finally(() => building.delete(creation));
-    const shapes = recording.inputs;
-    const names = mapValues(recording.outputs, (_, name) => outputName(name));
+  compile<In extends string, Out extends string>(program: Program<In, Out>): Promise<Executable<In, Out>> {
+    return this.load(record(program, this.name));
+  }
 
-    async function run(inputs: Arrays<In>): Promise<Arrays<Out>> {
-      const results = await session.run(mapValues(shapes, (shape, name) => new Tensor(inputs[name], shape)));
-      return mapValues(names, (name) => results[name].data as Float32Array);
-    }
+  /** It must have been recorded for this engine. */
+  async load<In extends string, Out extends string>(recording: Recording<In, Out>): Promise<Executable<In, Out>> {
+    const runner = await this.start(recording).catch((error: Error) => {
+      const reason = error.message
+        .trim()
+        .split('\n')[0]
+        .replace(/^\/onnxruntime_src.* was false\. /, '');
+      throw new Error(
+        `the ${this.name} engine cannot start: ${reason}${this.name === 'cpu' ? '' : `; it needs ${NEEDS[this.name]}`}`,
+        { cause: error },
+      );
+    });
     return {
-      run,
+      ...(runner as Omit<Executable<In, Out>, 'warm'>),
       async warm() {
-        await run(mapValues(shapes, (shape) => new Float32Array(sizeOf(shape))));
+        await runner.run(mapValues(recording.inputs, (shape) => new Float32Array(sizeOf(shape))));
       },
-      release: () => session.release(),
     };
+  }
+
+  private async start(recording: Recording): Promise<Runner> {
+    const { body } = recording;
+    if (body instanceof Uint8Array === (this.name === 'tensorflow'))
+      throw new Error('the program was recorded for another');
+    return body instanceof Uint8Array ? loadOnnx(body, recording, this.settings) : loadTape(body, recording.inputs);
   }
 }

@@ -1,5 +1,6 @@
 export { runEagerly } from './eager.js';
-export { Engine, sessionsBuilt } from './engine.js';
+export { Engine } from './engine.js';
+export { sessionsBuilt } from './onnx-runtime.js';
 export * from './linear-algebra.js';
 export { convolve, leakyRelu, take } from './operations.js';
 export {
@@ -14,5 +15,5 @@ export {
 } from './program.js';
 export { Random } from './random.js';
 export { record } from './recorder.js';
-export { type EngineSettings, engineSettings } from './settings.js';
+export { type EngineName, ENGINES, type EngineSettings, engineSettings } from './settings.js';
 export { mean, median } from './statistics.js';

@@ -1,5 +1,5 @@
 // The seam between arithmetic and the engines that run it. A program knows nothing of engines.
-import type { Tensor } from '@tensorflow/tfjs';
+import type { DataType, Tensor } from '@tensorflow/tfjs';
 
 export type Shape = readonly number[];
 export type Arrays<Name extends string> = Record<Name, Float32Array>;
@@ -10,9 +10,21 @@ export interface Program<In extends string = string, Out extends string = string
   run(inputs: Record<In, Tensor>): Record<Out, Tensor>;
 }
 
+/** Values are numbered by the step that makes them, and each step makes one. */
+export interface Tape {
+  steps: (
+    | { input: string }
+    | { constant: Float32Array; shape: Shape; dtype: DataType }
+    | { kernel: string; operands: Record<string, number>; attributes: unknown }
+    | { resultOf: number; index: number }
+  )[];
+  outputs: Record<string, number>;
+}
+
 /** A program reduced to plain data, so that one thread can record it and another run it. */
 export interface Recording<In extends string = string, Out extends string = string> {
-  onnx: Uint8Array;
+  /** An ONNX model or, for the `tensorflow` engine, the kernels as TensorFlow.js called them. */
+  body: Uint8Array | Tape;
   inputs: Record<In, Shape>;
   outputs: Record<Out, Shape>;
 }
@@ -24,6 +36,9 @@ export interface Executable<In extends string = string, Out extends string = str
   warm(): Promise<void>;
   release(): Promise<void>;
 }
+
+/** What an engine makes of a recording. */
+export type Runner = Omit<Executable, 'warm'>;
 
 export function defineProgram<In extends string, Out extends string>(
   inputs: Record<In, Shape>,

@@ -1,17 +1,21 @@
-// A TensorFlow.js backend that computes nothing: its kernels build a graph. Gradients are TensorFlow.js's own.
+// A TensorFlow.js backend that computes nothing: its kernels build a graph, and note their calls on a tape.
+// Gradients are TensorFlow.js's own.
 import * as tf from '@tensorflow/tfjs';
 import { constant, node, type Value } from './graph.js';
 import { lowerings } from './kernels.js';
 import { encodeOnnx } from './onnx-encoding.js';
-import { mapValues, type Program, type Recording, type Shape } from './program.js';
+import { mapValues, type Program, type Recording, type Shape, type Tape } from './program.js';
+import type { EngineName } from './settings.js';
 
 const BACKEND = 'recorder';
 const COMPARISONS = new Set(['GreaterOrEqual', 'LessOrEqual', 'And']);
-const values = new WeakMap<object, Value>();
+const known = new WeakMap<object, { value: Value; step: number }>();
+let steps: Tape['steps'] = [];
 
 class RecordingBackend extends tf.KernelBackend {
-  override write(data: tf.backend_util.BackendValues, shape: number[]): object {
-    return track(constant(data instanceof Float32Array ? data : Float32Array.from(data as Int32Array), shape)).dataId;
+  override write(data: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): object {
+    const values = data instanceof Float32Array ? data : Float32Array.from(data as Int32Array);
+    return track(constant(values, shape), { constant: values, shape, dtype }).dataId;
   }
   override readSync(): never {
     throw new Error('a tensor program cannot read data: it is recorded once, before its inputs exist');
@@ -30,16 +34,16 @@ class RecordingBackend extends tf.KernelBackend {
   override dispose(): void {}
 }
 
-function track(value: Value): tf.TensorInfo {
+function track(value: Value, step: Tape['steps'][number]): tf.TensorInfo {
   const dataId = {};
-  values.set(dataId, value);
+  known.set(dataId, { value, step: steps.push(step) - 1 });
   return { dataId, shape: [...value.shape], dtype: COMPARISONS.has(value.op) ? 'bool' : 'float32' };
 }
 
-function valueOf(tensor: tf.TensorInfo | undefined): Value {
-  const value = tensor && values.get(tensor.dataId);
-  if (!value) throw new Error('a tensor program must create its constants inside `run`');
-  return value;
+function lookUp(tensor: tf.TensorInfo | undefined): { value: Value; step: number } {
+  const found = tensor && known.get(tensor.dataId);
+  if (!found) throw new Error('a tensor program must create its constants inside `run`');
+  return found;
 }
 
 // Also silences the banner that TensorFlow.js prints under Node.
@@ -50,24 +54,44 @@ for (const [kernelName, lower] of Object.entries(lowerings)) {
     kernelName,
     backendName: BACKEND,
     kernelFunc: ({ inputs, attrs }) => {
-      const result = lower(mapValues({ ...inputs }, valueOf), attrs as never);
-      return Array.isArray(result) ? result.map(track) : track(result);
+      const operands = mapValues({ ...inputs }, lookUp);
+      const result = lower(
+        mapValues(operands, ({ value }) => value),
+        attrs as never,
+      );
+      const call = { kernel: kernelName, operands: mapValues(operands, ({ step }) => step), attributes: attrs };
+      if (!Array.isArray(result)) return track(result, call);
+      const resultOf = steps.push(call) - 1;
+      return result.map((value, index) => track(value, { resultOf, index }));
     },
   });
 }
 
-export function record<In extends string, Out extends string>(program: Program<In, Out>): Recording<In, Out> {
+export function record<In extends string, Out extends string>(
+  program: Program<In, Out>,
+  engine: EngineName = 'cpu',
+): Recording<In, Out> {
   // A backend with a synchronous factory is active as soon as this call returns.
   void tf.setBackend(BACKEND);
   const inputs = mapValues(program.inputs, (shape: Shape) => node('Input', [], shape));
-  const results = tf.tidy(() =>
-    program.run(mapValues(inputs, (input) => tf.engine().makeTensorFromTensorInfo(track(input)))),
-  );
-  const outputs = mapValues(results, valueOf);
-  tf.dispose(results);
-  return {
-    onnx: encodeOnnx(inputs, outputs),
-    inputs: program.inputs,
-    outputs: mapValues(outputs, (output) => output.shape),
-  };
+  try {
+    const results = tf.tidy(() =>
+      program.run(mapValues(inputs, (value, input) => tf.engine().makeTensorFromTensorInfo(track(value, { input })))),
+    );
+    const outputs = mapValues(results, lookUp);
+    tf.dispose(results);
+    return {
+      body:
+        engine === 'tensorflow'
+          ? { steps, outputs: mapValues(outputs, ({ step }) => step) }
+          : encodeOnnx(
+              inputs,
+              mapValues(outputs, ({ value }) => value),
+            ),
+      inputs: program.inputs,
+      outputs: mapValues(outputs, ({ value }) => value.shape),
+    };
+  } finally {
+    steps = [];
+  }
 }

@@ -4,6 +4,8 @@ import type { BenchSettings } from './settings.js';
 
 export interface MirrorDescription {
   geometry: Geometry;
+  /** The cell of the grid of each actuator, in the mirror's own order. */
+  actuators: number[];
   /** Wavefront path of one command unit. Commands, actions and observations are all in these units. */
   unitNm: number;
   strokeMin: number;
@@ -27,6 +29,10 @@ export interface BenchDescription extends Pick<BenchSettings, 'clock' | 'frameRa
 export interface DeformableMirror {
   /** Sends one value per grid cell, in answer to camera frame `frame`. Never waits. */
   write(command: Float32Array, frame: number): void;
+  /** Called on arming, before any write. Returns the shape that the mirror has, if it can tell. */
+  acquire?(): Float32Array | undefined;
+  /** Called on disarming, and when `acquire` or `write` has thrown. */
+  release?(): void;
 }
 
 export interface Frame {
@@ -39,18 +45,27 @@ export interface Frame {
 export interface WavefrontCamera {
   /**
    * Blocks until there is a frame not yet returned: the newest in real time, the next in lockstep.
-   * The frame is valid until the next call.
+   * The frame is valid until the next call. An error says what is wrong with the camera, and this is then called again.
    */
   next(timeoutMs: number): Frame | undefined;
   /** Whether the command for this frame can no longer reach the exposure that it was meant for. */
   isOverdue(frame: Frame): boolean;
+  close?(): void;
 }
 
 /** The per-frame half of a bench. One thread at a time may hold it. */
-export interface Bench {
-  description: BenchDescription;
+export interface Devices {
   mirror: DeformableMirror;
   camera: WavefrontCamera;
+}
+
+export interface Bench extends Devices {
+  description: BenchDescription;
+}
+
+/** What the module of a backend exports. */
+export interface BackendModule {
+  connect(description: BenchDescription, options: Record<string, unknown>): Devices | Promise<Devices>;
 }
 
 export type Source = 'dark' | 'internal' | 'sky';
@@ -69,7 +84,7 @@ export interface LongExposure {
 
 export interface ScienceCamera {
   /** The mean of the images still held of camera frames `first` to `last`. */
-  longExposure(first: number, last: number): LongExposure;
+  longExposure?(first: number, last: number): LongExposure;
   /** Long-exposure Strehl ratio over camera frames `first` to `last`, or undefined if none of them is held. */
   strehl(first: number, last: number): number | undefined;
 }

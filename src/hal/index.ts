@@ -1,3 +1,11 @@
 export * from './bench.js';
+export { block, libc } from './libc.js';
+export { describeMirror, mirrorProblem } from './mirror.js';
 export { type Entry, Ring, RingReader, type SharedRing } from './ring.js';
-export { type BenchSettings, benchSettings, type MirrorSettings, mirrorSettings } from './settings.js';
+export * from './settings.js';
+export { Conventions, type Role, ROLES, SOURCES } from './streams/conventions.js';
+export { createStream, requireVacant } from './streams/create.js';
+export { StreamCamera, StreamMirror } from './streams/driver.js';
+export { StreamScience, streamSource } from './streams/extras.js';
+export { ENDING, Stream, streamDirectory } from './streams/stream.js';
+export { createStrehlRing, meanStrehl } from './strehl.js';

@@ -22,6 +22,15 @@ export const mirrorSettings = z
   .strictObject({
     actuatorsAcross: z.int().min(5).max(48).default(17).describe('Side of the actuator grid.'),
     pitchesBeyondRim: z.number().min(0).max(2).default(0.75).describe('How far outside the pupil actuators reach.'),
+    rowLengths: z.array(z.int().min(0)).default([]).describe('Actuators in each row, centred, in place of a disc.'),
+    actuators: z
+      .array(z.tuple([z.int().min(0), z.int().min(0)]))
+      .default([])
+      .describe("Each actuator as [y, x], in the mirror's own order, in place of both."),
+    actuatorFile: z
+      .string()
+      .default('')
+      .describe('A FITS file that gives `actuators`: those pairs, or the grid with 1 for each.'),
     coupling: z.number().min(0.05).max(0.5).default(0.2).describe('Height of an influence function one pitch away.'),
     unitNm: z.number().positive().default(1000).describe('Wavefront path of one command unit.'),
     strokeMin: z.number().negative().default(-5).describe('Lowest command that an actuator may be sent.'),
@@ -29,5 +38,57 @@ export const mirrorSettings = z
   })
   .prefault({});
 
+const streamName = z.string().regex(/^[^/\0]{0,79}$/, 'must be a name of up to 79 characters, without its directory');
+
+export const hardwareSettings = z
+  .strictObject({
+    backend: z
+      .enum(['simulator', 'streams', 'module'])
+      .default('simulator')
+      .describe('What the server drives: the simulator, ImageStreamIO streams, or a module of your own.'),
+    module: z.string().default('').describe('The file of that module.'),
+    options: z.record(z.string(), z.json()).default({}).describe('Passed to that module.'),
+    delivers: z
+      .enum(['pixels', 'reconstructed'])
+      .default('pixels')
+      .describe('Whether a frame is camera pixels, or an observation on the actuator grid already.'),
+    frameShape: z
+      .array(z.int().min(1).max(512))
+      .refine(({ length }) => length === 0 || length === 2, 'must be [height, width]')
+      .default([])
+      .describe("[height, width] of the pixels. Without it, shape and pupils are the simulated sensor's."),
+    pupils: z
+      .array(z.strictObject({ y: z.number(), x: z.number(), diameter: z.number().positive() }))
+      .max(8)
+      .default([])
+      .describe('The upright pupil images in those pixels, each with `y`, `x` and `diameter`.'),
+    directory: z
+      .string()
+      .default('')
+      .describe('Where the streams are. Without it: MILK_SHM_DIR, /milk/shm or /tmp, the first that exists.'),
+    frameStream: streamName.min(1).default('pclb_frame').describe('The stream that the loop waits on.'),
+    commandStream: streamName.min(1).default('pclb_command').describe('The stream that takes the whole command.'),
+    sourceStream: streamName.default('').describe('One that switches the light. Without it, the operator is asked to.'),
+    strehlStream: streamName.default('').describe('One that holds the Strehl ratio, if there is one.'),
+    commandLayout: z
+      .enum(['actuators', 'grid'])
+      .default('actuators')
+      .describe('Whether a command has a value for each actuator, or for each cell of the grid.'),
+    transpose: z.boolean().default(false).describe("Whether the stream's frame is transposed on its way in."),
+    frameScale: z
+      .number()
+      .refine((scale) => scale !== 0, 'must not be zero')
+      .default(1)
+      .describe('What it is multiplied by; -1 negates it.'),
+    heldFrames: z
+      .int()
+      .min(0)
+      .max(8)
+      .default(0)
+      .describe('Frames for which each command is held back. They count towards `bench.delayFrames`.'),
+  })
+  .prefault({});
+
+export type HardwareSettings = z.infer<typeof hardwareSettings>;
 export type BenchSettings = z.infer<typeof benchSettings>;
 export type MirrorSettings = z.infer<typeof mirrorSettings>;

@@ -1,7 +1,7 @@
 // Policies, checkpoints and warm-up buffers as safetensors. The layouts are in docs/files.md.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { mapValues, sizeOf } from '../compute/index.js';
+import { dot, mapValues, mixRows, norm, Random, rowsOf, sizeOf } from '../compute/index.js';
 import { FormatError, readSafetensors, type Safetensors, writeSafetensors } from '../formats/index.js';
 import { type AgentState, policyOf } from './agent.js';
 import { reconstructorDescriptionSchema } from './learned-reconstructor.js';
@@ -12,6 +12,7 @@ import { type Policy, policyArchitecture, policyDescriptionSchema } from './poli
 import type { WarmUpArrays } from './warm-up-buffer.js';
 
 const VERSION = '1';
+const MOST_PROJECTION_GAIN = 4;
 type Tensors = Safetensors['tensors'];
 
 function encode(kind: string, description: object, tensors: Tensors): Uint8Array {
@@ -40,6 +41,20 @@ export function tensorIn(tensors: Partial<Tensors>, name: string, shape: number[
     throw new FormatError(`it has no tensor "${name}" of shape [${shape.join(', ')}]`);
   if (!tensor.data.every(Number.isFinite)) throw new FormatError(`tensor "${name}" holds values that are not finite`);
   return tensor.data;
+}
+
+/** It follows the limit on the action, so it must not undo that. An oblique one amplifies a little. */
+export function requireProjection(matrix: Float32Array): Float32Array {
+  const rows = rowsOf(matrix, Math.sqrt(matrix.length));
+  let vector = new Random(1).normals(rows.length);
+  let gain = 0;
+  // Power iteration, for its largest singular value.
+  for (let round = 0; round < 8 && norm(vector) > 0; round++) {
+    const image = Float32Array.from(rows, (row) => dot(row, vector) / norm(vector));
+    [gain, vector] = [norm(image), mixRows(rows, [...image])];
+  }
+  if (gain <= MOST_PROJECTION_GAIN) return matrix;
+  throw new FormatError(`its matrix is no projection: it amplifies an action ${gain.toPrecision(3)} times`);
 }
 
 // The names that PyTorch gives a Sequential of convolutions and activations.
@@ -91,7 +106,8 @@ function policyFrom({ policy, reconstructor }: z.infer<typeof policySchema>, ten
   return {
     description: policy,
     weights: networkIn(tensors, 'policy', policyArchitecture(policy)),
-    projection: 'projection' in tensors ? tensorIn(tensors, 'projection', [cells, cells]) : undefined,
+    projection:
+      'projection' in tensors ? requireProjection(tensorIn(tensors, 'projection', [cells, cells])) : undefined,
     reconstructor: reconstructor && {
       description: reconstructor,
       weights: networkIn(tensors, 'reconstructor', reconstructor),

@@ -1,7 +1,7 @@
 // The state dictionary of a published PO4AO policy (Nousiainen et al.), saved as safetensors.
 import { dot, rowsOf } from '../compute/index.js';
 import { FormatError, type Safetensors } from '../formats/index.js';
-import { networkIn, tensorIn } from './files.js';
+import { networkIn, requireProjection, tensorIn } from './files.js';
 import { type Binding, type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
 
 // A projection on a mirror's low-order modes keeps a tilt; one whose actuators are in another order does not.
@@ -11,8 +11,9 @@ const LEAST_TILT_KEPT = 0.8;
 export interface PublishedSettings {
   leak: number;
   actionLimit: number;
-  /** How `F` numbers the actuators, if the file has no `xvalid` and `yvalid`. */
+  /** How `F` numbers the actuators, if the file has no `xvalid` and `yvalid`, and it is not as the mirror does. */
   order?: 'rows' | 'columns';
+  actuators: number[];
 }
 
 export const isPublishedPolicy = ({ tensors }: Safetensors): boolean => 'net.0.weight' in tensors;
@@ -20,12 +21,12 @@ export const isPublishedPolicy = ({ tensors }: Safetensors): boolean => 'net.0.w
 function actuatorOrder(
   tensors: Safetensors['tensors'],
   actuatorMap: string,
-  order: PublishedSettings['order'],
+  { order, actuators }: PublishedSettings,
 ): number[] {
   const across = Math.sqrt(actuatorMap.length);
   const byRow = Array.from(actuatorMap, (_, cell) => cell).filter((cell) => actuatorMap[cell] === '1');
   if (!('xvalid' in tensors && 'yvalid' in tensors))
-    return order === 'columns' ? byRow.toSorted((a, b) => (a % across) - (b % across)) : byRow;
+    return order ? { rows: byRow, columns: byRow.toSorted((a, b) => (a % across) - (b % across)) }[order] : actuators;
   // The published code indexes [xvalid, yvalid], so its x is our row.
   const cells = Array.from(tensors.xvalid.data, (row, actuator) => row * across + tensors.yvalid.data[actuator]);
   if (cells.toSorted((a, b) => a - b).join() !== byRow.join())
@@ -34,17 +35,13 @@ function actuatorOrder(
 }
 
 /** Cells without an actuator pass through, as they do in the published network. */
-function projectionIn(
-  tensors: Safetensors['tensors'],
-  actuatorMap: string,
-  order: PublishedSettings['order'],
-): Float32Array {
+function projectionIn(tensors: Safetensors['tensors'], actuatorMap: string, settings: PublishedSettings): Float32Array {
   const { shape } = tensors.F;
   const count = actuatorMap.replaceAll('0', '').length;
   if (shape.at(-1) !== count)
     throw new FormatError(`its matrix F is for ${shape.at(-1)} actuators, and this mirror has ${count}`);
   const rows = rowsOf(tensorIn(tensors, 'F', [...shape.slice(0, -2).fill(1), count, count]), count);
-  const cells = actuatorOrder(tensors, actuatorMap, order);
+  const cells = actuatorOrder(tensors, actuatorMap, settings);
   const size = actuatorMap.length;
 
   const across = Math.sqrt(size);
@@ -59,27 +56,24 @@ function projectionIn(
     );
   };
   if (
-    !order &&
+    !settings.order &&
     !('xvalid' in tensors) &&
     !(keeps((cell) => cell % across) && keeps((cell) => Math.floor(cell / across)))
   ) {
     throw new FormatError(
-      'its matrix F does not seem to number the actuators row by row; save xvalid and yvalid with it, or give the order',
+      'its matrix F does not seem to number the actuators as the mirror does; save xvalid and yvalid with it, or give the order',
     );
   }
 
   const projection = new Float32Array(size * size);
   for (let cell = 0; cell < size; cell++) projection[cell * size + cell] = 1;
   cells.forEach((to, row) => cells.forEach((from, column) => (projection[to * size + from] = rows[row][column])));
-  return projection;
+  return requireProjection(projection);
 }
 
 /** The file does not say what bench it is from, so it is taken to be in this one's units and timing. */
-export function publishedPolicy(
-  { tensors }: Safetensors,
-  binding: Binding,
-  { leak, actionLimit, order }: PublishedSettings,
-): Policy {
+export function publishedPolicy({ tensors }: Safetensors, binding: Binding, settings: PublishedSettings): Policy {
+  const { leak, actionLimit } = settings;
   const [filters, planes] = tensors['net.0.weight'].shape;
   if (planes % 2 === 0)
     throw new FormatError(`its network takes ${planes} planes, as a dynamics model does; a policy takes an odd number`);
@@ -102,6 +96,6 @@ export function publishedPolicy(
   return {
     description,
     weights: networkIn(tensors, 'net', policyArchitecture(description)),
-    projection: 'F' in tensors ? projectionIn(tensors, binding.actuatorMap, order) : undefined,
+    projection: 'F' in tensors ? projectionIn(tensors, binding.actuatorMap, settings) : undefined,
   };
 }

@@ -14,7 +14,11 @@ export const policySettings = z
     history: history.default(8).describe('Observations that the policy sees, with one action fewer.'),
     filters: filters.default(16).describe('Channels in each hidden layer of the policy and the dynamics models.'),
     leak: leak.default(0.99).describe('Share of the last command that is kept (α in Eq. 3).'),
-    actionLimit: z.number().positive().default(0.135).describe('Largest step of one actuator, in command units.'),
+    actionLimit: z
+      .number()
+      .positive()
+      .default(0.135)
+      .describe('Limit on the step of each actuator, in command units, before the projection on the modes.'),
     normalise: z.boolean().default(true).describe('Whether the networks see their inputs divided by the warm-up rms.'),
   })
   .prefault({});

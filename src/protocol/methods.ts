@@ -46,6 +46,8 @@ export const methods = {
   ),
   'control.release': method('token', 'Gives up control, as disconnecting does.', {}, status),
 
+  'mirror.arm': method('control', 'Lets the server move a real mirror, and ramps that to its flat.', {}, status),
+  'mirror.disarm': method('token', 'Opens the loop and lets go of the mirror.', {}, status),
   'loop.close': method('control', 'Closes the loop with the selected controller.', {}, status),
   'loop.open': method(
     'token',
@@ -64,6 +66,12 @@ export const methods = {
     'control',
     "Switches the light while the loop is open. `magnitude` is the internal source's.",
     { name: models.source, magnitude: z.number().min(-10).max(20).default(4) },
+    status,
+  ),
+  'source.confirm': method(
+    'token',
+    'Says how the light has been switched, on a bench where that is done by hand.',
+    { name: models.source },
     status,
   ),
   'config.get': method(

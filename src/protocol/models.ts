@@ -33,8 +33,11 @@ export const alarm = z.object({ time: z.string(), message: z.string() });
 export const status = z.object({
   loop,
   reason: z.string().nullable().describe('Why the loop tripped.'),
+  armed: z.boolean().describe('Whether the mirror may be moved.'),
+  benchProblem: z.string().nullable().describe('What is wrong with the camera, or why the mirror was let go.'),
   controller,
-  source,
+  source: source.nullable().describe('Null until it has been switched or confirmed.'),
+  awaitedSource: source.nullable().describe('What an operation waits for the operator to switch to by hand.'),
   policy: id.nullable().describe('The live policy.'),
   pinned: z.boolean().describe('Whether the trainer is kept from replacing it.'),
   calibration: id.nullable().describe('The calibration in use.'),
@@ -80,6 +83,9 @@ export const event = z.discriminatedUnion('kind', [
   z
     .object({ kind: z.literal('progress'), time, name: z.string(), fraction: z.number() })
     .describe('A long operation moved on.'),
+  z
+    .object({ kind: z.literal('prompt'), time, source })
+    .describe('It waits for the operator to switch the light, and call `source.confirm`.'),
   z.object({ kind: z.literal('idle'), time }).describe('It ended, in whatever way.'),
   z.object({ kind: z.literal('alarm'), time, message: z.string() }).describe('Something needs an operator to look.'),
   z

@@ -79,3 +79,8 @@ export function fromWireArray(array: ArrayParam): Float32Array {
   }
   return new Float32Array(bytes.buffer);
 }
+
+export function shapeOf(array: ArrayParam): number[] {
+  if (!Array.isArray(array)) return array.shape;
+  return Array.isArray(array[0]) ? [array.length, array[0].length] : [array.length];
+}

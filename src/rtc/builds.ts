@@ -1,5 +1,5 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
-import { defineProgram, record, type Recording } from '../compute/index.js';
+import { defineProgram, type EngineName, record, type Recording } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import { type Binding, type Policy, policyId, policyPrograms } from '../learning/index.js';
 import type { Calibration } from './calibration.js';
@@ -47,14 +47,18 @@ export function policyMismatch(
   return key && `the policy was trained for ${key} ${binding[key]}, but this bench has ${here[key]}`;
 }
 
-export function buildCalibration(calibration: Calibration, { camera }: BenchDescription): CalibrationBuild {
+export function buildCalibration(
+  calibration: Calibration,
+  { camera }: BenchDescription,
+  engine: EngineName,
+): CalibrationBuild {
   return {
     modes: calibration.basis.count,
     driven: calibration.bundle.driven,
     dark: calibration.sensor?.dark ?? new Float32Array(camera.shape[0] * camera.shape[1]),
     darkNoise: calibration.sensor?.darkNoise ?? 0,
-    reconstructor: record(reconstructionProgram(calibration, camera)),
-    integrator: record(integratorProgram(calibration.basis)),
+    reconstructor: record(reconstructionProgram(calibration, camera), engine),
+    integrator: record(integratorProgram(calibration.basis), engine),
   };
 }
 
@@ -62,6 +66,7 @@ export function buildPolicy(
   policy: Policy,
   calibration: Calibration,
   { camera }: BenchDescription,
+  engine: EngineName,
   sameReconstructor = false,
 ): PolicyBuild {
   const { recall, act } = policyPrograms(policy, calibration.basis);
@@ -69,11 +74,11 @@ export function buildPolicy(
     number: policyNumber(policyId(policy)),
     leak: policy.description.leak,
     history: policy.description.history,
-    recall: record(recall),
-    act: record(act),
+    recall: record(recall, engine),
+    act: record(act, engine),
     reconstructor: sameReconstructor
       ? 'same'
-      : record(reconstructionProgram(calibration, camera, policy.reconstructor)),
+      : record(reconstructionProgram(calibration, camera, policy.reconstructor), engine),
   };
 }
 
@@ -90,12 +95,12 @@ export function policyAsOnnx(
       defineProgram({ observation: act.inputs.observation, ...recall.inputs }, (inputs) =>
         act.run({ ...inputs, ...recall.run(inputs) }),
       ),
-    ).onnx;
+    ).body as Uint8Array;
   }
   const reconstruction = reconstructionProgram(calibration, camera, policy.reconstructor);
   const whole = defineProgram({ ...reconstruction.inputs, ...recall.inputs }, (inputs) => {
     const { observation } = reconstruction.run(inputs);
     return { observation, ...act.run({ observation, ...recall.run(inputs) }) };
   });
-  return record(whole).onnx;
+  return record(whole).body as Uint8Array;
 }

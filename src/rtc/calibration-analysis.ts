@@ -4,6 +4,7 @@ import { type Geometry, illumination } from '../optics/index.js';
 
 // A response must stand this far above the noise in it.
 const LEAST_SIGNAL_TO_NOISE = 2;
+const LEAST_LIKENESS = 0.7;
 const SETTLED_SHARE = 0.9;
 // An actuator is judged if it is lit this well, and is dead if it gives this share of the usual response.
 const LEAST_ILLUMINATION = 0.4;
@@ -110,4 +111,36 @@ export function invertInteraction(
     );
   }
   return { reconstructor: toFloat32(cholesky(normal).solve(interaction)), conditionNumber };
+}
+
+/** A frame that is an observation already must show the opposite of what the mirror was sent, at about its size. */
+export function requireOrientation(sent: Float32Array, seen: Float32Array): void {
+  const across = Math.sqrt(sent.length);
+  const transposed = seen.map((_, cell) => seen[(cell % across) * across + Math.floor(cell / across)]);
+  const likeness = (image: Float32Array): number => -dot(image, sent) / (norm(image) * norm(sent));
+  if (likeness(seen) > LEAST_LIKENESS) {
+    const gain = -dot(seen, sent) / dot(sent, sent);
+    if (gain > 0.1 && gain < 3) return;
+    throw new RangeError(
+      `the sensor reads a command of 1 as ${gain.toPrecision(2)}; divide hardware.frameScale by that`,
+    );
+  }
+  const remedies = [
+    [-likeness(seen), 'change the sign of hardware.frameScale'],
+    [likeness(transposed), 'change hardware.transpose'],
+    [-likeness(transposed), 'change hardware.transpose and the sign of hardware.frameScale'],
+  ] as const;
+  const remedy = remedies.find(([alike]) => alike > LEAST_LIKENESS)?.[1] ?? 'check mirror.actuatorFile';
+  throw new RangeError(`the sensor does not show the shape that the mirror was sent; ${remedy}`);
+}
+
+/** Smooth and free of piston, and like none of its own turns and mirror images. */
+export function slantedWave(driven: Uint8Array): Float32Array {
+  const across = Math.sqrt(driven.length);
+  const position = (line: number): number => line / (across - 1) - 0.5;
+  const wave = Float32Array.from(driven, (_, cell) =>
+    Math.sin(Math.PI * (3 * position(cell % across) + position(Math.floor(cell / across)) + 0.25)),
+  );
+  const piston = dot(wave, Float32Array.from(driven)) / driven.reduce((sum, works) => sum + works, 0);
+  return wave.map((value, cell) => driven[cell] * (value - piston));
 }

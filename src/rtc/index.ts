@@ -14,3 +14,4 @@ export * from './settings.js';
 export type { Verdict } from './supervisor.js';
 export { type Lesson, Trainer, type TrainerOptions } from './trainer.js';
 export { type Followed, type Role, Understudy, type UnderstudyScore } from './understudy.js';
+export { type BenchState, Interlock } from './interlock.js';

@@ -19,6 +19,8 @@ import { Script, type ScriptPlan } from './script.js';
 import type { GuardSettings, IntegratorSettings, SupervisionSettings } from './settings.js';
 import { Supervisor, type Verdict } from './supervisor.js';
 
+const LONGEST_JUDGING_FRAMES = 1000;
+
 export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; reason: string };
 
 export type Choice =
@@ -98,6 +100,7 @@ export class LoopControl {
       else if (handled) this.options.onSlack?.();
       for (const caller of this.waiting) if (caller.isDone() && this.waiting.delete(caller)) caller.resolve();
     }
+    this.options.interlock.close();
   }
 
   stop(): void {
@@ -150,6 +153,20 @@ export class LoopControl {
     await this.until(() => this.state.loop === 'closed' || this.loop.isAtRest, false);
   }
 
+  /** Arming ramps the mirror to the flat from the shape that it has. */
+  async setArmed(isArmed: boolean): Promise<void> {
+    const { interlock } = this.options;
+    await this.rested();
+    await this.change(() => {
+      this.requireOpen();
+      if (isArmed === interlock.isArmed) return;
+      if (!isArmed) return interlock.disarm();
+      const shape = interlock.arm();
+      if (shape) this.loop.mirror.resumeFrom(shape);
+    });
+    await this.rested();
+  }
+
   reset(): Promise<number> {
     return this.change(() => {
       if (this.state.loop === 'tripped') this.enter({ loop: 'open' });
@@ -181,6 +198,16 @@ export class LoopControl {
       openings !== this.openingsSeen || (this.state.loop === 'tripped' && !wasTripped);
     await this.until(() => records.count >= first + count || isInterrupted(), true);
     return { first, count: records.count - first };
+  }
+
+  /** A loop that keeps losing lock is judged by its last one. */
+  untilJudged(): Promise<void> {
+    const { records } = this.loop.telemetry;
+    const last = records.count + LONGEST_JUDGING_FRAMES;
+    return this.until(
+      () => this.oversight.supervisor.knowsUsual || this.state.loop !== 'closed' || records.count > last,
+      true,
+    );
   }
 
   async useCalibration(build: CalibrationBuild): Promise<void> {
@@ -256,6 +283,7 @@ export class LoopControl {
   private requireUninterrupted(openings: number): void {
     if (this.state.loop === 'tripped')
       throw new Error(`the loop has tripped, because ${this.state.reason}; call loop.reset`);
+    if (!this.options.interlock.isArmed) throw new Error('the mirror is not armed');
     if (this.stopping || openings !== Atomics.load(this.options.openings, 0))
       throw new Error('the loop was opened meanwhile');
   }

@@ -7,6 +7,7 @@ import type { Controller, Observation } from './controllers.js';
 import { Glide } from './glide.js';
 import { allFinite, GuardedMirror, Trip } from './guarded-mirror.js';
 import { History } from './history.js';
+import type { Interlock } from './interlock.js';
 import { LightMeter } from './light-meter.js';
 import type { ReconstructionOutput } from './reconstruction.js';
 import { CONTROLLERS, type LoopRecord, type SharedTelemetry, Telemetry } from './records.js';
@@ -25,6 +26,7 @@ export interface LoopSetup {
   guard: GuardSettings;
   /** The shape that the mirror has now. */
   flat: Float32Array;
+  interlock: Interlock;
 }
 
 export class Loop {
@@ -40,18 +42,20 @@ export class Loop {
   /** The record of the last frame. */
   readonly record: LoopRecord;
   private readonly bench: Bench;
+  private readonly interlock: Interlock;
   private readonly nothing: Observation;
   private controller: Controller | undefined;
   private script: Script | undefined;
 
   constructor(
-    { bench, telemetry, guard, flat }: LoopSetup,
+    { bench, interlock, telemetry, guard, flat }: LoopSetup,
     private readonly onTrip: (reason: string) => void,
   ) {
     const zeros = new Float32Array(flat.length);
     this.bench = bench;
+    this.interlock = interlock;
     this.background = new Background(bench.description.mirror, flat);
-    this.mirror = new GuardedMirror(bench.mirror, bench.description.mirror, this.background.sum);
+    this.mirror = new GuardedMirror(interlock, bench.description.mirror, this.background.sum);
     this.watchdog = new Watchdog(guard, bench.description);
     this.meter = new LightMeter(bench.description.camera);
     this.setpoint = { observation: new Glide(zeros), coefficients: new Glide(zeros) };
@@ -83,11 +87,12 @@ export class Loop {
 
   /** Handles the next frame if one comes soon, and says whether it did. */
   async step(isClosed: boolean): Promise<boolean> {
-    const frame = this.bench.camera.next(WAIT_MS);
+    const frame = this.interlock.next(WAIT_MS);
     try {
       if (frame) await this.handle(frame);
-      else if ((isClosed || this.controller) && this.bench.description.clock === 'realtime')
-        this.watchdog.sawNoFrame(WAIT_MS);
+      const [fault, isDriving] = [this.interlock.takeFault(), isClosed || this.controller !== undefined];
+      if (fault && isDriving) throw new Trip(fault);
+      if (!frame && isDriving && this.bench.description.clock === 'realtime') this.watchdog.sawNoFrame(WAIT_MS);
     } catch (error) {
       await this.trip(error);
     }

@@ -19,9 +19,15 @@ export const loopSettings = z
 export const calibrationSettings = z
   .strictObject({
     basis: z
-      .enum(['kl', 'zernike'])
+      .enum(['kl', 'zernike', 'file'])
       .default('kl')
-      .describe("Karhunen-Loève modes, or the mirror's fits to the Zernike polynomials."),
+      .describe("Karhunen-Loève modes, the mirror's fits to the Zernike polynomials, or those in `basisFile`."),
+    basisFile: z.string().default('').describe('A FITS file of modes.'),
+    skippedModes: z
+      .int()
+      .min(0)
+      .default(0)
+      .describe('Modes at the start of that file that are left out, such as piston.'),
     modes: z.int().min(1).max(2304).default(196).describe('Modes that are measured.'),
     cutOff: z
       .int()
@@ -84,6 +90,13 @@ export const guardSettings = z
       .max(1)
       .default(0.01)
       .describe('So is one with under this share of the light of the last 1000 frames.'),
+    sensorOffsetNm: z
+      .number()
+      .positive()
+      .default(60)
+      .describe(
+        'Largest rms of a sensor offset. Beyond its linear range the sensor never reads the offset, and the mirror runs away.',
+      ),
     darkFrames: z.int().min(1).default(50).describe('So many dark frames in a row trip the loop.'),
   })
   .prefault({});

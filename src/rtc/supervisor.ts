@@ -62,6 +62,11 @@ export class Supervisor {
     this.mostSaturated = SATURATED_SHARE * mirror.geometry.actuatorMap.reduce((sum, present) => sum + present);
   }
 
+  /** Whether this lock has lasted long enough to hold a new policy to. */
+  get knowsUsual(): boolean {
+    return this.usual.frames >= USUAL_FRAMES / 2;
+  }
+
   /** The loop is being closed afresh. */
   restart(): void {
     this.steps.clear();

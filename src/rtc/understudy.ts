@@ -54,11 +54,11 @@ export class Understudy {
     engine: Engine,
   ): Promise<Understudy> {
     if ('integrator' in role) {
-      const build = buildCalibration(calibration, bench);
+      const build = buildCalibration(calibration, bench, engine.name);
       const controller = integrator(await engine.load(build.integrator), build.modes, role.integrator);
       return new Understudy(bench, calibration, await engine.load(build.reconstructor), controller, 1);
     }
-    const { leak, history, recall, act, reconstructor } = buildPolicy(role.policy, calibration, bench);
+    const { leak, history, recall, act, reconstructor } = buildPolicy(role.policy, calibration, bench, engine.name);
     const controller = new PolicyController(leak, history, await engine.load(recall), await engine.load(act));
     return new Understudy(
       bench,

@@ -1,22 +1,31 @@
 // Starts the bench that the configuration names, and exposes what is not on the frame path.
-import type { BenchDescription, ScienceCamera, SwitchableSource } from '../hal/index.js';
+import {
+  type BenchDescription,
+  type CameraDescription,
+  Conventions,
+  type ScienceCamera,
+  StreamScience,
+  streamSource,
+  type SwitchableSource,
+} from '../hal/index.js';
 import {
   type Conditions,
   createLink,
   describeSimulatedBench,
   simulatedScienceCamera,
   type SimulatorClock,
-  type SimulatorLink,
 } from '../sim-backend/index.js';
 import type { Config } from './config-schema.js';
+import type { BenchLink } from './connect.js';
+import { Refusal } from './errors.js';
 import type { SimulatorOptions } from './workers/simulator.js';
 import { Thread } from './workers/thread.js';
 
 export interface Backend {
   description: BenchDescription;
-  /** What a thread needs to reach the mirror and the camera. */
-  link: SimulatorLink;
-  source: SwitchableSource;
+  link: BenchLink;
+  /** Absent where the operator switches the light by hand. */
+  source?: SwitchableSource;
   science: ScienceCamera;
   /** For experiments, never for procedures. Resolves with the first frame that shows the change. */
   changeConditions(changes: Partial<Omit<Conditions, 'source' | 'internalMagnitude'>>): Promise<number>;
@@ -24,9 +33,23 @@ export interface Backend {
   stop(): Promise<void>;
 }
 
-export function startBackend(config: Config): Backend {
+export const isSimulated = ({ hardware }: Config): boolean => hardware.backend === 'simulator';
+
+export function describeBench(config: Config): BenchDescription {
+  const simulated = describeSimulatedBench(config);
+  const { delivers, frameShape, pupils } = config.hardware;
+  const across = config.mirror.actuatorsAcross;
+  if (isSimulated(config) || (delivers === 'pixels' && frameShape.length === 0)) return simulated;
+  const camera: CameraDescription =
+    delivers === 'pixels'
+      ? { delivers, shape: [frameShape[0], frameShape[1]], pupils }
+      : { delivers, shape: [across, across], pupils: [] };
+  return { ...simulated, camera };
+}
+
+export function startSimulator(config: Config, served?: SimulatorOptions['served']): Backend {
   const link = createLink(describeSimulatedBench(config));
-  const thread = new Thread<SimulatorClock, SimulatorOptions>('simulator', { settings: config, link });
+  const thread = new Thread<SimulatorClock, SimulatorOptions>('simulator', { settings: config, link, served });
   return {
     description: link.description,
     link,
@@ -35,5 +58,23 @@ export function startBackend(config: Config): Backend {
     changeConditions: (changes) => thread.call.stage(changes),
     died: thread.died,
     stop: () => thread.stop(),
+  };
+}
+
+/** `frameNow` gives the last frame that the loop handled. */
+export function startBackend(config: Config, frameNow: () => number): Backend {
+  if (isSimulated(config)) return startSimulator(config);
+  const [description, { hardware }] = [describeBench(config), config];
+  const conventions = new Conventions(hardware, description);
+  const hasStreams = hardware.backend === 'streams';
+  const science = hasStreams && hardware.strehlStream ? new StreamScience(conventions, frameNow) : undefined;
+  return {
+    description,
+    link: { description, hardware },
+    source: hasStreams && hardware.sourceStream ? streamSource(conventions, frameNow) : undefined,
+    science: { strehl: (first, last) => science?.strehl(first, last) },
+    changeConditions: () => Promise.reject(new Refusal('this bench is not the simulator')),
+    died: new Promise(() => undefined),
+    stop: async () => science?.close(),
   };
 }

@@ -1,6 +1,6 @@
 // The whole configuration. Each folder owns the schema of its own section.
 import { z } from 'zod';
-import { benchSettings, mirrorSettings } from '../hal/index.js';
+import { benchSettings, hardwareSettings, mirrorProblem, mirrorSettings } from '../hal/index.js';
 import { objectiveSettings, policySettings, reconstructorSettings, trainingSettings } from '../learning/index.js';
 import {
   calibrationSettings,
@@ -18,6 +18,7 @@ export const configSchema = z.strictObject({
   seed: z.int().min(0).default(1).describe('Seeds the simulated sky and noise, the bootstrap and the training.'),
   bench: benchSettings,
   mirror: mirrorSettings,
+  hardware: hardwareSettings,
   simulator: simulatorSettings,
   loop: loopSettings,
   guard: guardSettings,
@@ -56,5 +57,20 @@ export function configProblem(config: Config): string | undefined {
   if (bootstrap.rounds > 1 && bootstrap.imitationSteps === 0) {
     return 'bootstrap.rounds above 1 needs bootstrap.imitationSteps above 0, or an untrained policy would drive the mirror';
   }
-  return simulatedBenchProblem(config);
+  return mirrorProblem(mirror) ?? hardwareProblem(config) ?? simulatedBenchProblem(config);
+}
+
+function hardwareProblem({ hardware, bench }: Config): string | undefined {
+  if (hardware.backend === 'simulator') return undefined;
+  if (bench.clock !== 'realtime') return 'only the simulator can run in lockstep; set bench.clock = "realtime"';
+  if (hardware.backend === 'module' && !hardware.module) return 'hardware.backend "module" needs hardware.module';
+  if (hardware.frameShape.length > 0 && hardware.delivers === 'pixels' && hardware.pupils.length === 0)
+    return 'hardware.frameShape needs hardware.pupils, by whose light the guard sees that the star is there';
+  const names = [hardware.frameStream, hardware.commandStream, hardware.sourceStream, hardware.strehlStream].filter(
+    Boolean,
+  );
+  if (new Set(names).size < names.length) return 'each stream in hardware needs a name of its own';
+  return hardware.heldFrames > bench.delayFrames - 2
+    ? 'bench.delayFrames must be at least 2 more than hardware.heldFrames'
+    : undefined;
 }

@@ -16,6 +16,7 @@ const TIMINGS: Partial<Record<string, Timing>> = {
   'simulator.mirrorShiftPitches': 'live',
   'simulator.fault': 'live',
   calibration: 'open loop',
+  'calibration.basisFile': 'start-up',
   bootstrap: 'open loop',
   policy: 'open loop',
   objective: 'open loop',

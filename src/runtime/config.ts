@@ -1,14 +1,17 @@
 // Composes a preset, a file and single settings into one checked configuration.
 import { readdirSync, readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
+import { readActuators } from './actuator-file.js';
 import { type Config, configProblem, configSchema } from './config-schema.js';
 import { InputError, reasonOf } from './errors.js';
 
 const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
+
+const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory'];
 
 type Table = Record<string, unknown>;
 
@@ -59,7 +62,16 @@ function readToml(path: string): Table {
 function readPreset(name: string): Table {
   const names = readdirSync(PRESETS).flatMap((file) => (file.endsWith('.toml') ? basename(file, '.toml') : []));
   if (!names.includes(name)) throw new InputError(`there is no preset "${name}"; choose from ${names.join(', ')}`);
-  return readToml(`${PRESETS}${name}.toml`);
+  const { extends: parent, ...own } = readToml(`${PRESETS}${name}.toml`);
+  return typeof parent === 'string' ? merge(readPreset(parent), own) : own;
+}
+
+function withPathsFrom(folder: string, settings: Table): Table {
+  const resolved = PATHS.flatMap((key): Table[] => {
+    const path = key.split('.').reduce<unknown>((table, name) => (isTable(table) ? table[name] : undefined), settings);
+    return typeof path === 'string' && path ? [nested(key, resolve(folder, path))] : [];
+  });
+  return resolved.reduce(merge, settings);
 }
 
 /** A value is TOML, except that a word needs no quotes. */
@@ -134,7 +146,19 @@ function pinnedTuning({ integrator }: Table): Table {
 /** In rising precedence: the preset, `implied`, the paper's method if the reconstructor is linear, the file, `--set`. */
 export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources, implied: object = {}): Config {
   const base = merge(readPreset(preset), implied as Table);
-  const given = set.map(parseAssignment).reduce(merge, config === undefined ? {} : readToml(config));
+  const inFile = config === undefined ? {} : withPathsFrom(dirname(config), readToml(config));
+  const given = set.map((assignment) => withPathsFrom('.', parseAssignment(assignment))).reduce(merge, inFile);
   const isPapers = withSettings(base, given).reconstructor.kind === 'linear';
-  return withSettings(base, isPapers ? readToml(`${PRESETS}methods/paper.toml`) : {}, pinnedTuning(given), given);
+  const composed = withSettings(
+    base,
+    isPapers ? readToml(`${PRESETS}methods/paper.toml`) : {},
+    pinnedTuning(given),
+    given,
+  );
+  const { actuatorFile, actuatorsAcross } = composed.mirror;
+  if (!actuatorFile) return composed;
+  // What is stored depends on the actuators, not on where their file lies.
+  return withSettings(composed, {
+    mirror: { actuatorFile: '', actuators: readActuators(actuatorFile, actuatorsAcross) },
+  });
 }

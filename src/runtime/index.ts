@@ -1,11 +1,14 @@
+export { describeBench } from './backend.js';
 export { isBadInput } from './bad-input.js';
 export { type ConfigSources, listSettings, loadConfig, withSettings } from './config.js';
 export type { Config } from './config-schema.js';
+export { startEmulator } from './emulator.js';
 export { InputError, reasonOf, Refusal } from './errors.js';
 export * from './experiments/result.js';
 export { type Experiment, experimentConfig, runExperiment, settingsIdOf } from './experiments/run.js';
 export type { Operation } from './procedures/operation.js';
 export { replay } from './recording/replay.js';
 export { type ConnectionMethod, type Handlers, handlersOf } from './service/handlers.js';
+export { scheduleOnTime } from './workers/scheduling.js';
 export { Service } from './service/service.js';
 export { readDecoded, Store } from './store/store.js';

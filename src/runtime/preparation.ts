@@ -1,7 +1,8 @@
 // Gets a simulated bench its calibration and its first policy: from the store if these settings have made them before.
 import { createHash } from 'node:crypto';
-import type { Calibration } from '../rtc/index.js';
-import { describeSimulatedBench } from '../sim-backend/index.js';
+import { hardwareSettings } from '../hal/index.js';
+import { type Calibration, decodeBundle } from '../rtc/index.js';
+import { describeBench } from './backend.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
 import { bootstrap } from './procedures/bootstrap.js';
@@ -9,20 +10,24 @@ import { blankBundle, calibrate, wholeCalibration } from './procedures/calibrate
 import type { Pretrained } from './procedures/curriculum.js';
 import type { Operation } from './procedures/operation.js';
 import { Rig } from './rig.js';
-import { Calibrations } from './store/calibrations.js';
+import { Calibrations, wholeOrRefused } from './store/calibrations.js';
 import { Policies } from './store/policies.js';
 import type { Store } from './store/store.js';
+
+/** Settings that put the simulator in the place of any bench. */
+export const SIMULATED = { hardware: hardwareSettings.parse({}) };
 
 export const digest = (settings: unknown): string =>
   createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 12);
 
 // These cover every setting that shapes the result, and no other: one bootstrap serves every sky.
-function calibrationRecipe({ seed, bench, mirror, simulator, calibration }: Config): object {
+function calibrationRecipe({ seed, bench, mirror, hardware, simulator, calibration }: Config): object {
   const { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor } = simulator;
   return {
     seed,
     bench,
     mirror,
+    hardware,
     simulator: { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor },
     calibration,
   };
@@ -44,9 +49,11 @@ export const agentId = (config: Config, calibration: Calibration): string =>
   digest([bootstrapRecipe(config), calibration.id]);
 
 export async function storedCalibration(config: Config, store: Store): Promise<Calibration | undefined> {
-  const calibrations = new Calibrations(store, describeSimulatedBench(config));
-  const entry = await calibrations.find(digest(calibrationRecipe(config)));
-  return entry && calibrations.load(entry.id);
+  const [id, bench] = [digest(calibrationRecipe(config)), describeBench(config)];
+  const calibrations = new Calibrations(store, bench);
+  const bundle =
+    (await calibrations.find(id)) && (await store.read(calibrations.nameOf(id), (bytes) => decodeBundle(bytes, bench)));
+  return bundle && wholeOrRefused(id, bundle, bench);
 }
 
 export async function runCalibration(rig: Rig, store: Store, operation: Operation): Promise<Calibration> {
@@ -95,7 +102,7 @@ export async function ensureBootstrapped(config: Config, store: Store, operation
   return fresh;
 }
 
-async function ensureCalibrated(config: Config, store: Store, operation: Operation): Promise<Calibration> {
+export async function ensureCalibrated(config: Config, store: Store, operation: Operation): Promise<Calibration> {
   return (await storedCalibration(config, store)) ?? onRig(config, (rig) => runCalibration(rig, store, operation));
 }
 
@@ -121,7 +128,7 @@ function smallerBench({
   if (!startFromPreset) return undefined;
   const timing = { clock: 'lockstep', frameRateHz: bench.frameRateHz, delayFrames: bench.delayFrames };
   const shared = { seed, bench: timing, mirror: { unitNm: mirror.unitNm }, policy, objective, reconstructor };
-  return withSettings(loadConfig({ preset: startFromPreset }, { reconstructor }), shared, {
+  return withSettings(loadConfig({ preset: startFromPreset }, { reconstructor }), SIMULATED, shared, {
     bootstrap: { startFromPreset: '' },
   });
 }

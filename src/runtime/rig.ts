@@ -1,19 +1,19 @@
 // A bench with its loop running: what procedures, experiments and the server all drive. Lives on the main thread.
 import { EventEmitter } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { isDeepStrictEqual } from 'node:util';
 
 import type { BenchDescription, Source } from '../hal/index.js';
-import type { Policy } from '../learning/index.js';
+import { type Policy, policyId } from '../learning/index.js';
 import {
   type Adjustment,
+  type BenchState,
   buildCalibration,
   buildPolicy,
   type Calibration,
   type Choice,
   CONTROLLERS,
   createTelemetry,
-  GuardedMirror,
   type LoopControl,
   type LoopState,
   policyMismatch,
@@ -25,10 +25,12 @@ import {
   type TrainerOptions,
   type Verdict,
 } from '../rtc/index.js';
-import { connectToSimulator } from '../sim-backend/index.js';
-import { type Backend, startBackend } from './backend.js';
+
+import { type Backend, isSimulated, startBackend } from './backend.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
+import { LightSource } from './light-source.js';
+import { rescueMirror } from './rescue.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
 import { configureCollector } from './workers/garbage.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
@@ -46,6 +48,7 @@ export type TrialVerdict = Exclude<Verdict, { kind: 'lostLock' }> | { kind: 'sup
 
 interface RigEvents {
   state: [LoopState];
+  bench: [BenchState];
   verdict: [Verdict, frame: number];
   policy: [Policy];
 }
@@ -56,11 +59,14 @@ export class Rig extends EventEmitter<RigEvents> {
   readonly bench: BenchDescription;
   readonly telemetry: Telemetry;
   readonly records: RecordRing;
+  readonly light: LightSource;
   /** Resolves if the bench is lost. */
   readonly died: Promise<Error>;
   state: LoopState = { loop: 'open' };
+  /** Until this resolves, `state` may be from before the last opening. */
+  opened = Promise.resolve();
   scheduling: Scheduling = 'normal';
-  source: { name: Source; magnitude?: number } = { name: 'internal' };
+  benchState: BenchState;
   flat: Float32Array;
   setpoint: Adjustment['setpoint'];
   calibration: Calibration | undefined;
@@ -75,7 +81,9 @@ export class Rig extends EventEmitter<RigEvents> {
 
   constructor(public config: Config) {
     super();
-    this.backend = startBackend(config);
+    this.backend = startBackend(config, () => this.frame);
+    this.light = new LightSource(this.backend.source);
+    this.benchState = { armed: isSimulated(config), problem: null };
     this.bench = this.backend.description;
     this.flat = new Float32Array(this.bench.mirror.geometry.actuatorMap.length);
     const replayFrames = config.training.replayEpisodes * config.training.episodeFrames;
@@ -115,7 +123,11 @@ export class Rig extends EventEmitter<RigEvents> {
     Atomics.add(this.openings, 0, 1);
     this.interrupt('the loop was opened');
     // If the loop's thread is lost, this one flattens the mirror.
-    await this.loop.call.rested().catch(() => undefined);
+    await (this.opened = this.loop.call.rested().catch(() => undefined));
+  }
+
+  async setArmed(isArmed: boolean): Promise<void> {
+    await this.loop.call.setArmed(isArmed);
   }
 
   async reset(): Promise<void> {
@@ -161,8 +173,7 @@ export class Rig extends EventEmitter<RigEvents> {
   /** The loop's next frame shows the new source, unless the wait for it was cut short by an opening or a trip. */
   async selectSource(name: Source, magnitude?: number): Promise<void> {
     const signal = this.untilOpened;
-    const frame = await this.backend.source.select(name, magnitude);
-    this.source = { name, magnitude };
+    const frame = (await this.light.select(name, magnitude, signal)) ?? 0;
     while (this.frame < frame - 1 && !signal.aborted) await this.passFrames(1);
   }
 
@@ -177,6 +188,17 @@ export class Rig extends EventEmitter<RigEvents> {
   /** Returns the first frame of the new policy. */
   async usePolicy(policy: Policy): Promise<number> {
     return (await this.install(policy, false)).frame;
+  }
+
+  /** Resolves once the live policy has run long enough for another to be compared with it. */
+  untilJudged(): Promise<void> {
+    return this.loop.call.untilJudged();
+  }
+
+  /** If the loop's thread is gone, its successor starts with this one. */
+  async returnTo(policy: Policy): Promise<void> {
+    if (this.policy && policyId(this.policy) === policyId(policy)) return;
+    await this.usePolicy(policy).catch(() => (this.policy = policy));
   }
 
   /** The loop must be closed on a policy, and supervised. */
@@ -214,7 +236,7 @@ export class Rig extends EventEmitter<RigEvents> {
 
   private async loadCalibration(): Promise<void> {
     if (!this.calibration) return;
-    await this.loop.call.useCalibration(buildCalibration(this.calibration, this.bench));
+    await this.loop.call.useCalibration(buildCalibration(this.calibration, this.bench, this.config.loop.engine.name));
     if (this.policy) await this.install(this.policy, false, false);
   }
 
@@ -225,7 +247,10 @@ export class Rig extends EventEmitter<RigEvents> {
       mayShareReconstructor &&
       this.policy !== undefined &&
       isDeepStrictEqual(policy.reconstructor, this.policy.reconstructor);
-    const frame = await this.loop.call.usePolicy(buildPolicy(policy, this.calibration!, this.bench, isShared), onTrial);
+    const frame = await this.loop.call.usePolicy(
+      buildPolicy(policy, this.calibration!, this.bench, this.config.loop.engine.name, isShared),
+      onTrial,
+    );
     const fallback = this.trial?.fallback ?? this.policy;
     this.endTrial({ kind: 'superseded' });
     this.policy = policy;
@@ -261,6 +286,7 @@ export class Rig extends EventEmitter<RigEvents> {
         if (scheduling === 'normal' && this.bench.clock === 'realtime') lowerPriority(this.otherThreads);
       },
       stateChanged: (state) => this.enter(state),
+      benchChanged: (state) => this.emit('bench', (this.benchState = state)),
       judged: (verdict, frame) => {
         if (verdict.kind !== 'lostLock') this.endTrial(verdict);
         this.emit('verdict', verdict, frame);
@@ -270,6 +296,8 @@ export class Rig extends EventEmitter<RigEvents> {
     const { loop: settings, guard, supervision } = this.config;
     const options = {
       link: backend.link,
+      firstFrame: this.frame + 1,
+      isArmed: this.benchState.armed,
       telemetry: telemetry.shared,
       engine: settings.engine,
       guard,
@@ -278,7 +306,7 @@ export class Rig extends EventEmitter<RigEvents> {
       openings,
     };
     const loop = new Thread<LoopControl, LoopOptions>('loop', options, events);
-    void loop.died.then((cause) => this.rescueMirror(cause));
+    void loop.died.then((cause) => this.surviveLoop(cause));
     return loop;
   }
 
@@ -288,14 +316,14 @@ export class Rig extends EventEmitter<RigEvents> {
     this.emit('state', state);
   }
 
-  private async rescueMirror(cause: Error): Promise<void> {
-    const mirror = new GuardedMirror(connectToSimulator(this.backend.link).mirror, this.bench.mirror, this.flat);
-    if (this.records.count > 0) mirror.resumeFrom(this.telemetry.details.vector(this.records.count - 1, 'command'));
+  private async surviveLoop(cause: Error): Promise<void> {
     this.endTrial({ kind: 'rolledBack', reason: cause.message });
-    while (!mirror.isRelaxed) {
-      mirror.relax(this.frame);
-      await sleep(1);
-    }
+    const command = this.telemetry.copy(Math.max(0, this.records.count - 1), 'command')!;
+    const { armed } = this.benchState;
+    const problem = armed
+      ? await rescueMirror(this.backend.link, { command, flat: this.flat, frame: this.frame })
+      : null;
+    this.emit('bench', (this.benchState = { armed: armed && isSimulated(this.config), problem }));
     this.isLoopLost = true;
     this.enter({ loop: 'tripped', reason: cause.message });
   }

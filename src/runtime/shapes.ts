@@ -1,13 +1,18 @@
 // Mirror shapes as users give them. What does not fit is refused with a `RangeError`.
 import type { MirrorDescription } from '../hal/index.js';
-import { actuatorCells } from '../optics/index.js';
 
-/** From one value for each cell of the grid, or for each actuator row by row. */
+/** From one value for each cell of the grid, or for each actuator in the mirror's order. */
 export function onGrid(
   values: Float32Array,
-  { geometry: { actuatorMap, actuatorsAcross } }: MirrorDescription,
+  { geometry: { actuatorMap, actuatorsAcross }, actuators: cells }: MirrorDescription,
+  shape = [values.length],
 ): Float32Array {
-  const cells = actuatorCells(actuatorMap);
+  const axes = shape.filter((extent) => extent !== 1);
+  if (axes.length > 1 && axes.join() !== `${actuatorsAcross},${actuatorsAcross}`) {
+    throw new RangeError(
+      `it has shape [${shape.join(', ')}], but the mirror's grid is ${actuatorsAcross} × ${actuatorsAcross}`,
+    );
+  }
   if (values.length === actuatorMap.length) return values.map((value, cell) => (actuatorMap[cell] ? value : 0));
   if (values.length !== cells.length) {
     throw new RangeError(

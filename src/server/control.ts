@@ -39,6 +39,7 @@ export class Control {
     );
     bulletin.log.info({ client, method, params }, `${client} calls ${method}`);
     try {
+      if (this.service.isStopping) throw new Refusal('the server is shutting down');
       const outcome = await change();
       bulletin.post({ kind: 'change', client, method, params });
       return outcome;

@@ -1,7 +1,8 @@
 // Runs a simulator against the link, on the simulator's own thread, on either clock.
 import { setImmediate as yieldToEvents, setTimeout as sleep } from 'node:timers/promises';
-import { nowUs, Ring } from '../hal/index.js';
+import { block, nowUs, Ring } from '../hal/index.js';
 import { answeredFrame, type SimulatorLink } from './link.js';
+import type { StreamRelay } from './relay.js';
 import type { Conditions, Simulator } from './simulator.js';
 
 // While blocked the thread hears no messages, so it looks up this often.
@@ -14,7 +15,7 @@ export class SimulatorClock {
   private readonly commands;
   private readonly science;
   private readonly images;
-  private readonly sleeper = new Int32Array(new SharedArrayBuffer(4));
+
   private readonly staged: { frame: number; changes: Partial<Conditions> }[] = [];
   private shape: Float32Array;
   private nextCommand = 0;
@@ -24,6 +25,7 @@ export class SimulatorClock {
   constructor(
     private readonly simulator: Simulator,
     private readonly link: SimulatorLink,
+    private readonly relay?: StreamRelay,
   ) {
     this.frames = new Ring(link.frames);
     this.commands = new Ring(link.commands);
@@ -62,7 +64,10 @@ export class SimulatorClock {
       if (this.simulator.fault !== 'mirror-stuck')
         this.takeCommandsUpTo(number - delayFrames - this.simulator.settings.simulator.extraDelayFrames);
       const { pixels, strehl, images } = await this.simulator.expose(this.shape);
+      await this.relay?.prepare(pixels);
       if (clock === 'realtime') this.sleepUntilDue();
+      const changes = this.relay?.exchange(number, strehl);
+      if (changes) this.stage(changes);
       if (images) this.images.write({ frame: number, images });
       this.science.write({ strehl });
       this.frames.write({ number, publishedUs: nowUs(), pixels });
@@ -87,7 +92,7 @@ export class SimulatorClock {
 
   private sleepUntilDue(): void {
     const periodUs = 1e6 / this.link.description.frameRateHz;
-    Atomics.wait(this.sleeper, 0, 0, (this.dueUs - nowUs()) / 1000);
+    block((this.dueUs - nowUs()) / 1000);
     const now = nowUs();
     this.dueUs = (now - this.dueUs > SCHEDULE_TOLERANCE * periodUs ? now : this.dueUs) + periodUs;
   }

@@ -1,6 +1,6 @@
 // What a simulated bench tells the HAL about itself, and which settings cannot make one.
-import type { BenchDescription } from '../hal/index.js';
-import { circularActuatorMap } from '../optics/index.js';
+import { type BenchDescription, describeMirror } from '../hal/index.js';
+
 import { describePyramid, type PyramidGeometry, pyramidProblem } from './pyramid.js';
 import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
 
@@ -25,19 +25,13 @@ export function simulatedBenchProblem({ bench, mirror, simulator }: SimulatedBen
 }
 
 export function describeSimulatedBench({ bench, mirror, simulator }: SimulatedBenchSettings): BenchDescription {
-  const { clock, frameRateHz, delayFrames, diameterM, obstruction } = bench;
-  const { actuatorsAcross, coupling, unitNm, strokeMin, strokeMax } = mirror;
-  const actuatorMap = circularActuatorMap(actuatorsAcross, mirror.pitchesBeyondRim);
+  const { clock, frameRateHz, delayFrames } = bench;
+  const { actuatorsAcross } = mirror;
   return {
     clock,
     frameRateHz,
     delayFrames,
-    mirror: {
-      geometry: { diameterM, obstruction, actuatorsAcross, actuatorMap, coupling },
-      unitNm,
-      strokeMin,
-      strokeMax,
-    },
+    mirror: describeMirror(bench, mirror),
     camera:
       simulator.sensor.kind === 'ideal'
         ? { delivers: 'reconstructed', shape: [actuatorsAcross, actuatorsAcross], pupils: [] }

@@ -2,6 +2,8 @@
 import {
   type Bench,
   type BenchDescription,
+  createStrehlRing,
+  meanStrehl,
   Ring,
   RingReader,
   type ScienceCamera,
@@ -12,7 +14,7 @@ import { SAMPLES_PER_LAMBDA_OVER_D, scienceImagePixels } from './science.js';
 // Both outlast the longest delay.
 const FRAME_SLOTS = 32;
 const COMMAND_SLOTS = 128;
-const SCIENCE_SLOTS = 65_536;
+
 const IMAGE_SLOTS = 128;
 
 /** In `frames` and `science`, an entry's index is its frame number. */
@@ -42,7 +44,7 @@ export function createLink(description: BenchDescription): SimulatorLink {
       vectors: { pixels: height * width },
     }).shared,
     commands: Ring.create({ capacity: COMMAND_SLOTS, scalars: ['frame'], vectors: { command: cells } }).shared,
-    science: Ring.create({ capacity: SCIENCE_SLOTS, scalars: ['strehl'], vectors: {} }).shared,
+    science: createStrehlRing().shared,
     images: Ring.create({ capacity: IMAGE_SLOTS, scalars: ['frame'], vectors: { images } }).shared,
   };
 }
@@ -91,11 +93,6 @@ export function simulatedScienceCamera(link: SimulatorLink): ScienceCamera {
         count === 0 ? [] : scienceImageNames(link.description).map((name, kind) => [name, mean(kind)] as const);
       return { side, samplesPerLambdaOverD: SAMPLES_PER_LAMBDA_OVER_D, images: Object.fromEntries(named) };
     },
-    strehl(first, last) {
-      const [from, to] = [Math.max(first, science.oldest), Math.min(last, science.count - 1)];
-      let sum = 0;
-      for (let frame = from; frame <= to; frame++) sum += science.scalar(frame, 'strehl');
-      return to >= from ? sum / (to - from + 1) : undefined;
-    },
+    strehl: (first, last) => meanStrehl(science, first, last),
   };
 }

@@ -1,5 +1,14 @@
-import { expect } from 'vitest';
-import { type Arrays, Engine, mapValues, type Program, Random, runEagerly, sizeOf } from '../../src/compute/index.js';
+import { expect, inject } from 'vitest';
+import {
+  type Arrays,
+  Engine,
+  type EngineName,
+  mapValues,
+  type Program,
+  Random,
+  runEagerly,
+  sizeOf,
+} from '../../src/compute/index.js';
 
 type Numbers = Float32Array | number[];
 
@@ -12,19 +21,23 @@ export const relativeError = (actual: Numbers, expected: Numbers): number =>
 export async function runOnce<In extends string, Out extends string>(
   program: Program<In, Out>,
   inputs: Arrays<In>,
+  name: EngineName = 'cpu',
 ): Promise<Arrays<Out>> {
-  return (await new Engine().compile(program)).run(inputs);
+  const executable = await new Engine({ name, threads: 1 }).compile(program);
+  return executable.run(inputs).finally(() => executable.release());
 }
 
-/** On random inputs, except those given. */
+/** On every engine that works here, and on random inputs, except those given. */
 export async function expectEqualToEager<In extends string, Out extends string>(
   program: Program<In, Out>,
   given: Partial<Arrays<In>> = {},
 ): Promise<void> {
   const random = new Random(1);
   const inputs = mapValues(program.inputs, (shape, name) => given[name] ?? random.normals(sizeOf(shape), 0.1));
-  const recorded = await runOnce(program, inputs);
-  for (const [name, expected] of Object.entries<Float32Array>(runEagerly(program, inputs))) {
-    expect(relativeError(recorded[name as Out], expected), name).toBeLessThan(1e-4);
+  const eager = Object.entries<Float32Array>(runEagerly(program, inputs));
+  for (const engine of inject('engines')) {
+    const recorded = await runOnce(program, inputs, engine);
+    for (const [name, expected] of eager)
+      expect(relativeError(recorded[name as Out], expected), `${name} on ${engine}`).toBeLessThan(1e-4);
   }
 }

@@ -49,7 +49,7 @@ export async function scoreEpisodes(
     if (rig.state.loop === 'tripped')
       throw new Error(`the loop tripped in episode ${episode}, because ${rig.state.reason}`);
     episodes.push({ ...summarise(rig, span), reacquisitions });
-    if (isScored) exposures.push(rig.backend.science.longExposure(span.first, span.first + span.count - 1));
+    if (isScored) exposures.push(rig.backend.science.longExposure!(span.first, span.first + span.count - 1));
     if (episode < experiment.episodes) await betweenEpisodes?.();
     advance(1);
   }

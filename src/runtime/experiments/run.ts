@@ -5,7 +5,7 @@ import { describeSimulatedBench } from '../../sim-backend/index.js';
 import { type ConfigSources, loadConfig, withSettings } from '../config.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
-import { digest, ensureBootstrapped, onCalibratedRig } from '../preparation.js';
+import { digest, ensureBootstrapped, onCalibratedRig, SIMULATED } from '../preparation.js';
 import { requireKnownDelay } from '../procedures/bootstrap.js';
 import type { Pretrained } from '../procedures/curriculum.js';
 import { warmUpWithIntegrator } from '../procedures/integrator-warm-up.js';
@@ -31,9 +31,11 @@ const IDEAL = { simulator: { sensor: { kind: 'ideal' } } };
 
 export function experimentConfig(controller: Method, sources: ConfigSources): Config {
   const implied = { integrator: {}, po4ao: LINEAR, 'pclb-linear': LINEAR, pclb: {}, ideal: {} }[controller];
-  const config = loadConfig(sources, { ...implied, ...SCORED_WHATEVER_HAPPENS, bench: { clock: 'lockstep' } });
+  // A real bench runs in real time, and an experiment on its settings in lockstep.
+  const set = [...(sources.set ?? []), 'hardware.backend=simulator', 'bench.clock=lockstep'];
+  const config = loadConfig({ ...sources, set }, { ...implied, ...SCORED_WHATEVER_HAPPENS });
   const forced = { integrator: {}, po4ao: {}, 'pclb-linear': LINEAR, pclb: {}, ideal: IDEAL }[controller];
-  return withSettings(config, forced, { bench: { clock: 'lockstep' } });
+  return withSettings(config, forced, SIMULATED);
 }
 
 export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
@@ -99,6 +101,13 @@ async function prepare({ controller, config, policy }: Experiment, store: Store,
 
 export async function runExperiment(experiment: Experiment, store: Store, operation: Operation): Promise<RunResult> {
   const { config } = experiment;
+  if (config.simulator.sensor.kind === 'ideal' && experiment.controller !== 'ideal')
+    throw new InputError('simulator.sensor.kind "ideal" reads the truth, and is only for --controller ideal');
+  const late = config.experiment.changes.find(({ episode }) => episode > config.experiment.episodes);
+  if (late)
+    throw new InputError(
+      `experiment.changes names episode ${late.episode}, but the run has ${config.experiment.episodes}`,
+    );
   const startedMs = performance.now();
   const { choice, policy, pretrained } = await prepare(experiment, store, operation);
 

@@ -10,12 +10,16 @@ import {
   hadamardSign,
   LightMeter,
   normalised,
+  requireOrientation,
   requireResponse,
+  slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
 import type { NumericsThread, Rig } from '../rig.js';
+import { readDecoded } from '../store/store.js';
 import { type Operation, progressOf, untilAborted } from './operation.js';
 import { Probe } from './probe.js';
+import { imageIn, modesIn } from './user-arrays.js';
 
 const STILL_FRAMES = 64;
 const LEAST_LIGHT_SIGMAS = 10;
@@ -53,8 +57,13 @@ export function lackingSteps(bundle: Bundle, { camera }: BenchDescription): Cali
 export function wholeCalibration({ config, bench }: Rig, base: Bundle): CalibrationStep[] {
   const isLeftOut = (step: CalibrationStep): boolean =>
     (step === 'actuators' && !(config.calibration.findDeadActuators && bench.camera.delivers === 'pixels')) ||
-    (step === 'basis' && base.basisKind === 'imported');
+    (step === 'basis' && base.basisKind === 'imported' && config.calibration.basis !== 'file');
   return models.calibrationStep.options.filter((step) => !isLeftOut(step));
+}
+
+/** With the old reference, the loop would take a new flat out again. */
+export function withFlat(bundle: Bundle, flat: Float32Array): Bundle {
+  return flat.every((value, cell) => value === bundle.flat[cell]) ? bundle : { ...bundle, flat, reference: undefined };
 }
 
 /** New modes make every matrix void. */
@@ -132,7 +141,13 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
       (works, cell) => works * wave(cell % across) * wave(Math.floor(cell / across)),
     );
     await this.lightUp();
-    return delayOf(await this.probe.stepResponses(ripple));
+    const timing = delayOf(await this.probe.stepResponses(ripple));
+    if (this.rig.bench.camera.delivers === 'pixels') return timing;
+    // No matrix will be measured to put a wrong sign or orientation right.
+    Object.assign(this.bundle, timing);
+    const slant = slantedWave(this.bundle.driven);
+    requireOrientation(slant, meanRow((await this.probe.responses([slant, slant, slant, slant])).rows));
+    return timing;
   }
 
   async actuators(): Promise<Partial<Bundle>> {
@@ -147,7 +162,21 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   }
 
   async basis(): Promise<Partial<Bundle>> {
-    const { basis: basisKind, modes } = this.rig.config.calibration;
+    const { basis: basisKind, modes, basisFile, skippedModes } = this.rig.config.calibration;
+    if (basisKind === 'file') {
+      if (!basisFile)
+        throw new RangeError('there is no calibration.basisFile; give one, or set calibration.basis to "kl"');
+      const all = await readDecoded(basisFile, (file) => modesIn(imageIn(file, 'modes'), this.rig.bench.mirror));
+      if (all.length < skippedModes + modes)
+        throw new RangeError(
+          `${basisFile} holds ${all.length} modes, too few for calibration.skippedModes and calibration.modes`,
+        );
+      const kept = await this.numerics.call.basisFromCommands(
+        this.bundle.driven,
+        all.slice(skippedModes, skippedModes + modes),
+      );
+      return { ...withModes(this.bundle, kept), basisKind: 'imported' };
+    }
     return {
       ...withModes(this.bundle, await this.numerics.call.basis(basisKind, this.bundle.driven, modes)),
       basisKind,

@@ -91,9 +91,10 @@ export class OnlineLearning {
   private async install(state: AgentState, onTrial: boolean): Promise<void> {
     if (onTrial) {
       const { verdict } = await this.rig.tryPolicy(policyOf(state));
-      void verdict.then(({ kind }) =>
-        kind === 'kept' ? (this.best = state) : (this.counts.rollbacks += Number(kind === 'rolledBack')),
-      );
+      void verdict.then(({ kind }) => {
+        if (kind === 'rolledBack') this.counts.rollbacks++;
+        if (kind === 'kept' && !this.isStopped) this.best = state;
+      });
     } else {
       await this.rig.usePolicy(policyOf(state));
       this.best = state;

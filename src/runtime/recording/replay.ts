@@ -4,7 +4,7 @@ import { Engine } from '../../compute/index.js';
 import { decodePolicy, type Policy } from '../../learning/index.js';
 import { models, type RecordedStream } from '../../protocol/index.js';
 import { policyMismatch, Understudy, type UnderstudyScore } from '../../rtc/index.js';
-import { describeSimulatedBench } from '../../sim-backend/index.js';
+import { describeBench } from '../backend.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
@@ -27,6 +27,8 @@ export interface Replayed {
   actions: AsyncGenerator<Float32Array | undefined>;
 }
 
+const SAME_BENCH = '; give the --preset, --config and --data of the server that recorded it';
+
 const isStoredId = (name: string): boolean => models.id.safeParse(name).success && !existsSync(name);
 
 function loadPolicy(name: string, store: Store): Promise<Policy> {
@@ -35,7 +37,7 @@ function loadPolicy(name: string, store: Store): Promise<Policy> {
 
 /** The score is complete once the actions have been taken. */
 export async function replay(named: Replay, config: Config, store: Store, operation: Operation): Promise<Replayed> {
-  const bench = describeSimulatedBench(config);
+  const bench = describeBench(config);
   const recording = await (isStoredId(named.recording)
     ? new Recordings(store).open(named.recording)
     : Recording.open([named.recording]));
@@ -46,8 +48,14 @@ export async function replay(named: Replay, config: Config, store: Store, operat
       `recording ${named.recording} needs a calibration, the stream correction, and sensor or observation`,
     );
   }
-  const calibration = await new Calibrations(store, bench).load(calibrationId);
-  const policy = named.policy === undefined ? undefined : await loadPolicy(named.policy, store);
+  const { RATE_HZ, DELAY } = recording.header;
+  if (RATE_HZ !== bench.frameRateHz || DELAY !== bench.delayFrames)
+    throw new InputError(`it was recorded at ${RATE_HZ} Hz with delay ${DELAY}, unlike this bench${SAME_BENCH}`);
+  const calibration = await new Calibrations(store, bench)
+    .load(calibrationId)
+    .catch((error: Error) => Promise.reject(new InputError(error.message + SAME_BENCH)));
+  const policy =
+    named.policy === undefined || named.policy === 'integrator' ? undefined : await loadPolicy(named.policy, store);
   const mismatch = policy && policyMismatch(policy, bench);
   if (mismatch) throw new InputError(mismatch);
   const role = policy ? { policy } : { integrator: config.integrator };

@@ -1,10 +1,10 @@
 // What an operator adds by hand: a flat, an offset or turbulence on the mirror, and an offset on the sensor.
-import { dot, mixRows, rowsOf } from '../../compute/index.js';
+import { dot, mixRows, norm, rowsOf } from '../../compute/index.js';
 import { type ModalBasis, weatherSettings } from '../../optics/index.js';
-import { type ArrayParam, fromWireArray, type Params, type Status } from '../../protocol/index.js';
+import { type ArrayParam, fromWireArray, type Params, shapeOf, type Status } from '../../protocol/index.js';
 import { InputError, Refusal } from '../errors.js';
 import { onGrid, requireWithinStroke } from '../shapes.js';
-import { calibrationInUse, type Desk, requireUntripped } from './desk.js';
+import { calibrationInUse, type Desk, requireArmed, requireUntripped } from './desk.js';
 
 const STRETCH_FRAMES = 250;
 
@@ -48,6 +48,7 @@ export class Additions {
     const { rig, operations } = this.desk;
     return operations.change(async (signal) => {
       requireUntripped(rig);
+      requireArmed(rig);
       const shape = this.commandOf(given);
       const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
       requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : rig.flat], [1, 1]), rig.bench.mirror);
@@ -63,6 +64,12 @@ export class Additions {
     return operations.change(async () => {
       const { basis } = calibrationInUse(rig);
       const coefficients = project(basis.analysers, this.commandOf(given));
+      const [rmsNm, { sensorOffsetNm }] = [norm(coefficients) * rig.bench.mirror.unitNm, rig.config.guard];
+      if (rmsNm > 1.001 * sensorOffsetNm) {
+        throw new InputError(
+          `an offset of ${rmsNm.toFixed(0)} nm rms is beyond guard.sensorOffsetNm (${sensorOffsetNm}), where the sensor is linear; make it the flat, and calibrate about that`,
+        );
+      }
       const observation = this.synthesise(basis, coefficients);
       requireWithinStroke(mixRows([observation, rig.flat], [1, 1]), rig.bench.mirror);
       return rig.adjust({ setpoint: { observation, coefficients } });
@@ -73,6 +80,7 @@ export class Additions {
     const { rig, operations, bulletin } = this.desk;
     return operations.change(async (untilOpened) => {
       requireUntripped(rig);
+      requireArmed(rig);
       const { basis } = calibrationInUse(rig);
       await this.fadeTurbulence();
       const { bootstrap, seed } = rig.config;
@@ -119,7 +127,7 @@ export class Additions {
     if (others.length > 0) throw new InputError(`give ${given[0]} or ${others[0][0]}, not both`);
     const [form, values] = [given[0], fromWireArray(given[1])];
     if (!values.every(Number.isFinite)) throw new InputError(`${form} holds values that are not finite`);
-    if (form === 'command') return onGrid(values, mirror);
+    if (form === 'command') return onGrid(values, mirror, shapeOf(given[1]));
     const { basis, bundle, sensor } = calibrationInUse(rig);
     if (form === 'modesNm')
       return this.synthesise(

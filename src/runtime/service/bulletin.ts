@@ -20,10 +20,14 @@ export class Bulletin extends EventEmitter<{ event: [ServerEvent] }> {
     this.emit('event', { ...event, time: new Date().toISOString() });
   }
 
-  alarm(message: string): undefined {
+  /** A lasting fault is listed once, so that it does not push every other alarm off the list. */
+  alarm(message: string, listed: 'once' | 'each time' = 'once'): undefined {
     const alarm = { time: new Date().toISOString(), message };
-    // A lasting fault must not push every other alarm off the list.
-    this.alarms = [alarm, ...this.alarms.filter((older) => older.message !== message)].slice(0, ALARMS_KEPT);
+
+    this.alarms = [alarm, ...this.alarms.filter((older) => listed === 'each time' || older.message !== message)].slice(
+      0,
+      ALARMS_KEPT,
+    );
     this.log.error(message);
     this.emit('event', { kind: 'alarm', ...alarm });
   }

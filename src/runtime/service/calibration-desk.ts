@@ -2,12 +2,12 @@
 import type { CalibrationEntry, Params, UploadOptions } from '../../protocol/index.js';
 import { type Bundle, type Calibration, decodeBundle } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
-import { blankBundle, calibrate, wholeCalibration } from '../procedures/calibrate.js';
-import { withPart } from '../procedures/import-part.js';
+import { blankBundle, calibrate, wholeCalibration, withFlat } from '../procedures/calibrate.js';
+import { requireAgreement, withPart } from '../procedures/import-part.js';
 import { requireWithinStroke } from '../shapes.js';
 import { newId } from '../store/catalogue.js';
 import type { Additions } from './additions.js';
-import { borrowing, type Desk, requireLoop } from './desk.js';
+import { borrowing, type Desk, requireArmed, requireLoop } from './desk.js';
 
 export class CalibrationDesk {
   /** `release` ends whatever works from the calibration in use. */
@@ -21,6 +21,7 @@ export class CalibrationDesk {
     const { rig, operations, calibrations } = this.desk;
     return operations.run('calibration', async (operation) => {
       requireLoop(rig, 'open');
+      requireArmed(rig);
       this.additions.requireNone();
       const { parent, base } = await this.baseOf(from);
       const { bundle, made } = await borrowing(rig, async () => {
@@ -60,6 +61,7 @@ export class CalibrationDesk {
     if (part === 'bundle') {
       const bundle = decodeBundle(file, rig.bench);
       requireWithinStroke(bundle.flat, rig.bench.mirror);
+      requireAgreement(bundle, bundle.interaction);
       return calibrations.save(bundle, { ...about, parent: null });
     }
     const { parent, base } = await this.baseOf(from);
@@ -89,6 +91,6 @@ export class CalibrationDesk {
     const { rig, calibrations } = this.desk;
     if (from !== 'current' && from !== 'nothing') return { parent: from, base: await calibrations.bundle(from) };
     const current = from === 'current' ? rig.calibration : undefined;
-    return { parent: current?.id ?? null, base: { ...(current?.bundle ?? blankBundle(rig.bench)), flat: rig.flat } };
+    return { parent: current?.id ?? null, base: withFlat(current?.bundle ?? blankBundle(rig.bench), rig.flat) };
   }
 }

@@ -32,6 +32,10 @@ export function requireLoop(rig: Rig, wanted: 'open' | 'closed'): void {
   }
 }
 
+export function requireArmed({ benchState }: Rig): void {
+  if (!benchState.armed) throw new Refusal('the mirror is not armed; call mirror.arm');
+}
+
 export function calibrationInUse({ calibration }: Rig): Calibration {
   if (!calibration) throw new Refusal('the bench is not calibrated; call calibration.run or calibration.apply');
   return calibration;
@@ -39,16 +43,16 @@ export function calibrationInUse({ calibration }: Rig): Calibration {
 
 /** Afterwards the rig has the source, the flat and the policy that it had before, however `procedure` ends. */
 export async function borrowing<Outcome>(rig: Rig, procedure: () => Promise<Outcome>): Promise<Outcome> {
-  const { source, flat, policy } = rig;
+  const { flat, policy, light } = rig;
+  const source = light.isManual ? undefined : light.current;
   try {
     return await procedure();
   } finally {
-    const restored = await Promise.allSettled([
-      rig.source !== source && rig.selectSource(source.name, source.magnitude),
-      rig.flat !== flat && rig.adjust({ flat }),
-      policy && rig.policy !== policy && rig.usePolicy(policy),
+    await Promise.all([
+      source && light.current !== source && rig.selectSource(source.name, source.magnitude).catch(() => undefined),
+      // If the loop's thread is gone, its successor starts from this.
+      rig.flat !== flat && rig.adjust({ flat }).catch(() => (rig.flat = flat)),
+      policy && rig.returnTo(policy),
     ]);
-    // The loop's thread is gone, and its successor starts from these.
-    if (restored.some(({ status }) => status === 'rejected')) Object.assign(rig, { flat, policy });
   }
 }

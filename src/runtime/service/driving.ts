@@ -1,4 +1,5 @@
 // Which controller drives the mirror, on what light, and the operations that work on a closed loop.
+import type { Source } from '../../hal/index.js';
 import type { ControllerName, Params, Result } from '../../protocol/index.js';
 import { type Choice, MAX_MODAL_GAIN } from '../../rtc/index.js';
 import { withSettings } from '../config.js';
@@ -6,7 +7,7 @@ import { Refusal } from '../errors.js';
 import { alternate, type Contender } from '../procedures/alternate.js';
 import { requireKnownDelay } from '../procedures/bootstrap.js';
 import { optimiseGains } from '../procedures/optimise-gains.js';
-import { borrowing, calibrationInUse, type Desk, requireLoop, requireUntripped } from './desk.js';
+import { borrowing, calibrationInUse, type Desk, requireArmed, requireLoop, requireUntripped } from './desk.js';
 import type { PolicyDesk } from './policy-desk.js';
 import type { Training } from './training.js';
 
@@ -39,10 +40,31 @@ export class Driving {
     return { name };
   }
 
+  async arm(): Promise<void> {
+    const { rig, operations } = this.desk;
+    if (rig.benchState.armed) return;
+    // Whatever was being played when the mirror was lost must not come back with it.
+    await this.open();
+    await operations.change(() =>
+      rig.setArmed(true).catch((error: Error) => Promise.reject(new Refusal(error.message))),
+    );
+  }
+
+  async disarm(): Promise<void> {
+    const { rig, operations } = this.desk;
+    await this.open();
+    await operations.inTurn(async () => {
+      // A closing may have slipped in.
+      await rig.open();
+      if (rig.benchState.armed) await rig.setArmed(false);
+    });
+  }
+
   close(): Promise<void> {
     const { rig, operations } = this.desk;
     return operations.change(async (signal) => {
       requireUntripped(rig);
+      requireArmed(rig);
       if (rig.state.loop === 'open') await rig.close(this.choiceOf(), signal);
     });
   }
@@ -71,8 +93,16 @@ export class Driving {
     const { rig, operations } = this.desk;
     return operations.change(async () => {
       if (rig.state.loop === 'closed') requireLoop(rig, 'open');
+      if (rig.light.isManual)
+        throw new Refusal('this bench cannot switch its light; do that by hand, and call source.confirm');
       await rig.selectSource(name, magnitude);
     });
+  }
+
+  async confirmSource(name: Source): Promise<void> {
+    const { light } = this.desk.rig;
+    if (!light.isManual) throw new Refusal('this bench switches its own light; call source.select');
+    light.declare(name);
   }
 
   optimiseGains(plan: Params<'gains.optimise'>): Promise<Result<'gains.optimise'>> {

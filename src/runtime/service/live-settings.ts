@@ -1,5 +1,6 @@
 // Reads and changes the settings of a running server.
 import type { Params, Result } from '../../protocol/index.js';
+import { isSimulated } from '../backend.js';
 import { listSettings, nearestKey, nested, withSettings } from '../config.js';
 import type { Config } from '../config-schema.js';
 import { timingOf } from '../config-timing.js';
@@ -38,13 +39,20 @@ export class LiveSettings {
     const timing = timingOf(path);
     if (timing === 'start-up') throw new Refusal(`${path} can be set only at start-up`);
     const [section] = path.split('.');
+    if (section === 'simulator' && !isSimulated(rig.config)) throw new Refusal('this bench is not the simulator');
     return operations.inTurn(async () => {
       const config = withSettings(rig.config, nested(path, value));
       if (!ALSO_DURING_OPERATIONS.has(section)) operations.requireIdle();
       if (timing === 'open loop' && rig.state.loop === 'closed') requireLoop(rig, 'open');
+      const before = rig.config;
       rig.config = config;
       if (timing === 'open loop' || !config.training.enabled) await this.training.leave();
-      return { frame: await this.apply(section, config) };
+      try {
+        return { frame: await this.apply(section, config) };
+      } catch (error) {
+        rig.config = before;
+        throw error;
+      }
     });
   }
 

@@ -23,7 +23,8 @@ export class Operations {
   /** A short change. Its signal is aborted if the loop has been opened, or has tripped, since it was asked for. */
   change<Outcome>(task: (signal: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
     const signal = this.rig.untilOpened;
-    return this.inTurn(() => {
+    return this.inTurn(async () => {
+      await this.rig.opened;
       this.requireIdle();
       return refusingIfAborted(task(signal), signal);
     });

@@ -8,7 +8,7 @@ import { runBootstrap } from '../preparation.js';
 import type { Operation } from '../procedures/operation.js';
 import { newId } from '../store/catalogue.js';
 import type { Additions } from './additions.js';
-import { borrowing, calibrationInUse, type Desk, requireLoop } from './desk.js';
+import { borrowing, calibrationInUse, type Desk, requireArmed, requireLoop } from './desk.js';
 import type { Training } from './training.js';
 
 export class PolicyDesk {
@@ -43,6 +43,7 @@ export class PolicyDesk {
   async train(agent: string, label: string, operation: Operation): Promise<PolicyEntry> {
     const { rig, store, policies } = this.desk;
     requireLoop(rig, 'open');
+    requireArmed(rig);
     calibrationInUse(rig);
     this.additions.requireNone();
     await this.training.leave();
@@ -59,10 +60,10 @@ export class PolicyDesk {
     const { rig, session } = this.desk;
     calibrationInUse(rig);
     const { entry, policy } = await this.fitting(id);
-    await this.training.leave();
+    await this.training.leave([id]);
     const isTried = trial && this.isDriving() && rig.config.supervision.enabled;
     const frame = isTried ? await this.passTrial(policy) : await rig.usePolicy(policy);
-    if (session.policy?.id !== id) session.previous = session.policy?.id;
+    if (session.policy && session.policy.id !== id) session.previous = session.policy.id;
     Object.assign(session, { policy: entry, isPinned });
     await session.save();
     return frame;
@@ -88,6 +89,7 @@ export class PolicyDesk {
       if (!id) throw new Refusal(`policy ${live.id} has no parent to go back to; call policy.activate`);
       const frame = await this.goLive(id, { isPinned: true });
       session.previous = undefined;
+      await session.save();
       return { id, frame };
     });
   }
@@ -95,7 +97,7 @@ export class PolicyDesk {
   delete({ id, descendants }: Params<'policy.delete'>): Promise<string[]> {
     const { session, operations, policies } = this.desk;
     return operations.change(async () => {
-      await this.training.leave();
+      await this.training.leave([id]);
       const doomed = [await policies.get(id)];
       const all = descendants ? await policies.list() : [];
       for (const ancestor of doomed)
@@ -104,7 +106,7 @@ export class PolicyDesk {
       if (ids.includes(session.policy?.id ?? ''))
         throw new Refusal(`policy ${session.policy!.id} is live; activate another first`);
       if (ids.includes(session.previous ?? '')) session.previous = undefined;
-      this.training.forget();
+      this.training.forget(ids);
       for (const entry of doomed.toReversed()) await policies.delete(entry);
       return ids;
     });
@@ -113,20 +115,32 @@ export class PolicyDesk {
   import(file: Uint8Array, { label, ...published }: UploadOptions<'policies'>): Promise<PolicyEntry> {
     const { rig, operations, policies } = this.desk;
     const tensors = readSafetensors(file);
+    if (!isPublishedPolicy(tensors) && !tensors.metadata.format?.startsWith('pclb')) {
+      throw new InputError(
+        'this is neither a pclb policy nor published PO4AO weights, which have a tensor named "net.0.weight"',
+      );
+    }
     const policy = this.requireFit(
-      isPublishedPolicy(tensors) ? publishedPolicy(tensors, bindingOf(rig.bench), published) : decodePolicy(file),
+      isPublishedPolicy(tensors)
+        ? publishedPolicy(tensors, bindingOf(rig.bench), { ...published, actuators: rig.bench.mirror.actuators })
+        : decodePolicy(file),
     );
     return operations.inTurn(async () => {
       await this.requireRoom();
       const entry = await policies.save(policy, { origin: 'import', parent: null, agent: null, label });
-      return label && entry.label !== label ? policies.update(entry.id, () => ({ label })) : entry;
+      // One that was there already is kept from now on, as any import is.
+      return policies.update(entry.id, (old) => ({
+        label: label || old.label,
+        origin: old.origin === 'trainer' ? 'import' : old.origin,
+      }));
     });
   }
 
   async export(id: string, format: Format<'policies'>): Promise<Uint8Array> {
     const { rig, policies } = this.desk;
-    if (format === 'safetensors') return encodePolicy(await policies.load((await this.entryOf(id)).id));
-    const { policy } = await this.fitting(id);
+    const policy = this.training.recentPolicy(id) ?? (await policies.load(id));
+    if (format === 'safetensors') return encodePolicy(policy);
+    this.requireFit(policy);
     return policyAsOnnx(policy, calibrationInUse(rig), rig.bench, format === 'onnx' ? 'observation' : 'pixels');
   }
 
@@ -137,6 +151,7 @@ export class PolicyDesk {
   }
 
   private async passTrial(policy: Policy): Promise<number> {
+    await this.desk.rig.untilJudged();
     const { frame, verdict } = await this.desk.rig.tryPolicy(policy);
     const outcome = await verdict;
     if (outcome.kind === 'kept') return frame;
@@ -154,7 +169,7 @@ export class PolicyDesk {
   private async requireRoom(): Promise<void> {
     const { rig, policies, session } = this.desk;
     const most = rig.config.store.policies;
-    if (await policies.makeRoom(most - 1, session.policiesInUse)) return;
+    if (await policies.makeRoom(most - 1, await session.policiesInUse())) return;
     throw new Refusal(
       `the store is full, with ${most} policies that must be kept; delete one, or raise store.policies`,
     );

@@ -61,8 +61,10 @@ export class RecordingDesk {
 
   async list(): Promise<RecordingEntry[]> {
     const entries: RecordingEntry[] = [];
-    for (const { id, label } of await this.desk.recordings.list())
-      entries.push({ ...(this.running.get(id)?.entry ?? (await this.wait(id))), label });
+    for (const listed of await this.desk.recordings.list()) {
+      const { id, label } = listed;
+      entries.push({ ...(this.running.get(id)?.entry ?? (await this.wait(id).catch(() => listed))), label });
+    }
     return entries;
   }
 

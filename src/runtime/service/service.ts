@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { valuesIn } from '../../formats/index.js';
-import { policyId, policyOf } from '../../learning/index.js';
+import { policyId } from '../../learning/index.js';
 import type { Status, StreamName } from '../../protocol/index.js';
+import { isSimulated } from '../backend.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { Monitor } from '../monitor.js';
-import { agentId, runCalibration, storedCalibration } from '../preparation.js';
-import type { Operation } from '../procedures/operation.js';
+
 import { shapeOf, vectorOf } from '../recording/layout.js';
 import { Rig } from '../rig.js';
 import { Calibrations } from '../store/calibrations.js';
@@ -18,7 +18,7 @@ import type { Store } from '../store/store.js';
 import { Additions } from './additions.js';
 import { Bulletin } from './bulletin.js';
 import { CalibrationDesk } from './calibration-desk.js';
-import { borrowing, type Desk } from './desk.js';
+import type { Desk } from './desk.js';
 import { Driving } from './driving.js';
 import { LiveSettings } from './live-settings.js';
 import { Operations } from './operations.js';
@@ -27,6 +27,7 @@ import { RecordingDesk } from './recording-desk.js';
 import { Scorekeeper } from './scorekeeper.js';
 import { Session } from './session.js';
 import { Shadow } from './shadow.js';
+import { prepare, restore } from './start-up.js';
 import { Training } from './training.js';
 
 const STREHL_FRAMES = 500;
@@ -52,17 +53,19 @@ export class Service {
   readonly scores: Scorekeeper;
   /** The client in control. The server keeps it up. */
   operator: string | null = null;
+  isStopping = false;
   private readonly training: Training;
   private readonly scoreTimer = setInterval(
     () => void this.scores.store().catch(() => undefined),
     SCORES_EVERY_MS,
   ).unref();
   private reacquisitions = 0;
-  private isStopping = false;
 
   constructor(config: Config, store: Store, log: Logger) {
     if (config.simulator.sensor.kind === 'ideal') {
-      throw new InputError('simulator.sensor.kind "ideal" reads the truth, and is only for `pclb run`');
+      throw new InputError(
+        'simulator.sensor.kind "ideal" reads the truth, and is only for `pclb run --controller ideal`',
+      );
     }
     const [rig, bulletin] = [new Rig(config), new Bulletin(log)];
     store.onDamage = (message) => bulletin.alarm(message);
@@ -100,18 +103,22 @@ export class Service {
   /** Whether the loop is closed, or could be at once. */
   get isReady(): boolean {
     const { rig, operations, session } = this.desk;
-    const isPrepared = rig.calibration !== undefined && (session.policy !== undefined || !this.driving.needsPolicy());
+    const isPrepared =
+      rig.benchState.armed &&
+      !rig.benchState.problem &&
+      rig.calibration !== undefined &&
+      (session.policy !== undefined || !this.driving.needsPolicy());
     return rig.state.loop === 'closed' || (rig.state.loop === 'open' && !operations.progress && isPrepared);
   }
 
-  /** Goes on from the store. With `loop.autoStart` it also makes what is lacking, and closes the loop. */
+  /** Goes on from the store. With `loop.autoStart` the simulator also makes what is lacking, and closes the loop. */
   start(): Promise<void> {
     const { rig, operations } = this.desk;
-    const { autoStart } = rig.config.loop;
+    const autoStart = rig.config.loop.autoStart && isSimulated(rig.config);
     return operations.run('start', async (operation) => {
-      await this.restore();
+      await restore(this.desk, this.policies);
       if (!autoStart) return;
-      await this.prepare(operation);
+      await prepare(this.desk, this, operation);
       await rig.close(this.driving.choiceOf(), operation.signal);
     });
   }
@@ -124,7 +131,10 @@ export class Service {
       loop: rig.state.loop,
       reason: rig.state.loop === 'tripped' ? rig.state.reason : null,
       controller: this.driving.controller,
-      source: rig.source.name,
+      armed: rig.benchState.armed,
+      benchProblem: rig.benchState.problem,
+      source: rig.light.current?.name ?? null,
+      awaitedSource: rig.light.awaited ?? null,
       policy: session.policy && rig.policy ? policyId(rig.policy) : null,
       pinned: session.isPinned,
       calibration: rig.calibration?.id ?? null,
@@ -168,37 +178,10 @@ export class Service {
     clearInterval(this.scoreTimer);
     // The mirror first: nothing else may delay it.
     await rig.stop();
+    await operations.inTurn(() => undefined);
     await operations.ended();
     await Promise.all([this.training.stop(), this.shadow.end(), this.recordings.finish()]);
     await this.scores.store();
-  }
-
-  private async restore(): Promise<void> {
-    const { rig, store, session, calibrations, policies } = this.desk;
-    await store.sweep();
-    await rig.selectSource('sky');
-    const last = await session.recall();
-    const wasInUse = last?.calibration && (await calibrations.find(last.calibration));
-    const calibration = wasInUse ? await calibrations.load(wasInUse.id) : await storedCalibration(rig.config, store);
-    if (!calibration) return;
-    await rig.useCalibration(calibration);
-    if (last?.policy && (await policies.find(last.policy))) {
-      await this.policies.goLive(last.policy, { isPinned: last.pinned });
-      return;
-    }
-    const pretrained = await policies.loadBootstrap(agentId(rig.config, calibration));
-    if (!pretrained) return;
-    const about = { origin: 'bootstrap', parent: null, agent: agentId(rig.config, calibration), label: '' } as const;
-    await this.policies.goLive((await policies.save(policyOf(pretrained.state), about)).id, {});
-  }
-
-  private async prepare(operation: Operation): Promise<void> {
-    const { rig, store, session } = this.desk;
-    if (!rig.calibration)
-      await this.calibrations.use(await borrowing(rig, () => runCalibration(rig, store, operation)));
-    if (session.policy || !this.driving.needsPolicy()) return;
-    const { id } = await this.policies.train(agentId(rig.config, rig.calibration!), '', operation);
-    await this.policies.goLive(id, {});
   }
 
   private announceLoop(): void {
@@ -206,8 +189,15 @@ export class Service {
     rig.on('state', (state) => {
       const reason = state.loop === 'tripped' ? state.reason : null;
       bulletin.post({ kind: 'state', loop: state.loop, reason });
-      if (reason) bulletin.alarm(`the loop has tripped, because ${reason}`);
+      if (reason) bulletin.alarm(`the loop has tripped, because ${reason}`, 'each time');
       else bulletin.log.info(`the loop is ${state.loop}`);
+    });
+    rig.on('bench', ({ armed, problem }) =>
+      problem ? bulletin.alarm(problem) : bulletin.log.info(`the mirror is ${armed ? 'armed' : 'not armed'}`),
+    );
+    rig.light.on('asked', (source) => {
+      bulletin.log.warn(`waiting for the light to be switched to ${source}, and for source.confirm`);
+      bulletin.post({ kind: 'prompt', source });
     });
     rig.on('policy', (policy) => bulletin.post({ kind: 'policy', id: policyId(policy), rolledBack: null }));
     rig.on('verdict', (verdict, frame) => {

@@ -15,8 +15,11 @@ const storedSession = z.object({
   settings: z.looseObject({}),
   calibration: models.id.nullable(),
   policy: models.id.nullable(),
+  previous: models.id.nullable(),
   pinned: z.boolean(),
 });
+
+type StoredSession = z.infer<typeof storedSession> & { name: string };
 
 export class Session {
   /** The stored policy that is live, or that the live one has been trained from. */
@@ -36,19 +39,18 @@ export class Session {
     this.name = `sessions/${digest(bootstrapRecipe(rig.config))}.json`;
   }
 
-  get policiesInUse(): string[] {
-    return [this.policy?.id, this.previous].flatMap((id) => id ?? []);
+  /** Also by the sessions of other settings. */
+  async policiesInUse(): Promise<string[]> {
+    const others = (await this.stored()).filter(({ name }) => name !== this.name);
+    return [this.policy?.id, this.previous, ...others.flatMap(({ policy, previous }) => [policy, previous])].flatMap(
+      (id) => id ?? [],
+    );
   }
 
-  async recall(): Promise<z.infer<typeof storedSession> | undefined> {
-    for (const file of await this.store.list('sessions')) {
-      const name = `sessions/${file}`;
-      const stored = file.endsWith('.json') && (await this.store.readJson(name, VERSION, storedSession));
-      if (!stored || !this.hasSettings(stored.settings)) continue;
-      this.name = name;
-      return stored;
-    }
-    return undefined;
+  async recall(): Promise<StoredSession | undefined> {
+    const own = (await this.stored()).find(({ settings }) => this.hasSettings(settings));
+    this.name = own?.name ?? this.name;
+    return own;
   }
 
   /** A full disk does not undo a choice that is already live. */
@@ -58,9 +60,23 @@ export class Session {
         settings: bootstrapRecipe(this.startConfig),
         calibration: this.rig.calibration?.id ?? null,
         policy: this.policy?.id ?? null,
+        previous: this.previous ?? null,
         pinned: this.isPinned,
       })
       .catch((error: Error) => this.bulletin.alarm(`the next start will not go on from here: ${error.message}`));
+  }
+
+  private async stored(): Promise<StoredSession[]> {
+    const names = (await this.store.list('sessions'))
+      .filter((file) => /^\w+\.json$/.test(file))
+      .map((file) => `sessions/${file}`);
+    const read = async (name: string): Promise<StoredSession[]> => {
+      const session = await this.store
+        .readJson(name, VERSION, storedSession)
+        .catch((error: Error) => this.bulletin.alarm(error.message));
+      return session ? [{ ...session, name }] : [];
+    };
+    return (await Promise.all(names.map(read))).flat();
   }
 
   /** Not by digest, so that a release with a new setting still finds its session. */

@@ -48,14 +48,14 @@ export class Training {
   }
 
   /** Only from within a change or an operation. Afterwards the live policy is a proven one, and stored. */
-  async leave(): Promise<void> {
+  async leave(spared: string[] = []): Promise<void> {
     const { course } = this;
-    const { rig } = this.desk;
+    const { rig, session } = this.desk;
     if (!course) return;
     this.course = undefined;
     await course.learning.stop();
-    if (rig.isOnTrial) await rig.usePolicy(policyOf(course.learning.best));
-    await this.save(course);
+    if (!session.isPinned) await rig.returnTo(policyOf(course.learning.best));
+    await this.save(course, spared);
   }
 
   async storeRecent(id: string): Promise<PolicyEntry | undefined> {
@@ -66,8 +66,13 @@ export class Training {
     return policies.save(known.policy, { origin: 'trainer', parent, agent: known.agent, label: '' });
   }
 
-  forget(): void {
-    this.recent.clear();
+  recentPolicy(id: string): Policy | undefined {
+    return this.recent.get(id)?.policy;
+  }
+
+  /** So that what has been deleted does not come back. */
+  forget(ids: string[]): void {
+    for (const [id, { parent }] of this.recent) if (ids.includes(id) || ids.includes(parent)) this.recent.delete(id);
   }
 
   /** After the rig has stopped. */
@@ -132,7 +137,7 @@ export class Training {
     return { agent, learning, saved: { state: start, id, atMs: performance.now() } };
   }
 
-  private async save(course: Course): Promise<void> {
+  private async save(course: Course, spared: string[] = []): Promise<void> {
     const { rig, session, policies, bulletin } = this.desk;
     const { agent, learning, saved } = course;
     const state = learning.best;
@@ -140,11 +145,12 @@ export class Training {
     if (state === saved.state) return;
     try {
       const entry = await policies.save(policyOf(state), { origin: 'trainer', parent: saved.id, agent, label: '' });
-      Object.assign(saved, { state, id: entry.id });
-      await policies.saveCheckpoint(agent, state);
+      saved.id = entry.id;
       if (!session.isPinned) session.policy = entry;
       await session.save();
-      await policies.makeRoom(rig.config.store.policies, [entry.id, ...session.policiesInUse]);
+      await policies.makeRoom(rig.config.store.policies, [entry.id, ...spared, ...(await session.policiesInUse())]);
+      await policies.saveCheckpoint(agent, state);
+      saved.state = state;
     } catch (error) {
       bulletin.alarm(`what has been learned is not stored: ${(error as Error).message}`);
     }

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { InputError } from '../errors.js';
-import type { Store } from './store.js';
+import { readDecoded, type Store } from './store.js';
 
 const VERSION = 1;
 const OPEN_FILES = 16;
@@ -51,9 +51,7 @@ export class Catalogue<Entry extends { id: string; created: string; label: strin
 
   async read<Content>(id: string, decode: (bytes: Uint8Array) => Content): Promise<Content> {
     await this.get(id);
-    const content = await this.store.read(this.nameOf(id), decode);
-    if (content === undefined) throw new InputError(`${this.store.pathOf(this.nameOf(id))} is missing`);
-    return content;
+    return readDecoded(this.store.pathOf(this.nameOf(id)), decode);
   }
 
   async add(description: Omit<Entry, 'created'>, content?: Uint8Array): Promise<Entry> {

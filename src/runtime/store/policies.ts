@@ -38,17 +38,15 @@ export class Policies extends Catalogue<PolicyEntry> {
     return this.read(id, decodePolicy);
   }
 
-  /** A policy that is there already keeps its entry. */
+  /** A policy that is there already keeps its entry. Its file is written again, in case that was damaged. */
   async save(policy: Policy, about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'>): Promise<PolicyEntry> {
     const id = policyId(policy);
     const { history, filters, calibration } = policy.description;
     const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
+    await this.store.write(this.nameOf(id), encodePolicy(policy));
     return (
       (await this.find(id)) ??
-      this.add(
-        { id, ...about, ...summary, reconstructor: policy.reconstructor ? 'learned' : 'linear' },
-        encodePolicy(policy),
-      )
+      this.add({ id, ...about, ...summary, reconstructor: policy.reconstructor ? 'learned' : 'linear' })
     );
   }
 

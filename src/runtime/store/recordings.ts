@@ -18,7 +18,9 @@ export class Recordings extends Catalogue<RecordingEntry> {
     await this.get(id);
     const paths = await this.piecesOf(id);
     if (paths.length === 0) throw new InputError(`recording ${id} holds no frames`);
-    return Recording.open(paths);
+    return Recording.open(paths).catch((error: Error) =>
+      Promise.reject(new InputError(`${error.message}; move that piece away to get the rest`)),
+    );
   }
 
   /** For one that is not under way. If it never ended, its pieces tell what it holds. */

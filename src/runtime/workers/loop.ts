@@ -1,7 +1,14 @@
 // Entry point of the loop's thread.
 import { Engine, type EngineSettings } from '../../compute/index.js';
-import { LoopControl, type LoopControlOptions, type LoopState, type Verdict } from '../../rtc/index.js';
-import { connectToSimulator, type SimulatorLink } from '../../sim-backend/index.js';
+import {
+  type BenchState,
+  Interlock,
+  LoopControl,
+  type LoopControlOptions,
+  type LoopState,
+  type Verdict,
+} from '../../rtc/index.js';
+import { type BenchLink, connect } from '../connect.js';
 import { collectorInSlack } from './garbage.js';
 import { answerCalls, startData } from './inside.js';
 import { scheduleOnTime, type Scheduling } from './scheduling.js';
@@ -10,22 +17,27 @@ export interface LoopOptions extends Pick<
   LoopControlOptions,
   'telemetry' | 'guard' | 'supervision' | 'flat' | 'openings'
 > {
-  link: SimulatorLink;
+  link: BenchLink;
+  firstFrame: number;
+  isArmed: boolean;
   engine: EngineSettings;
 }
 
 export interface LoopEvents {
   started(scheduling: Scheduling): void;
   stateChanged(state: LoopState): void;
+  benchChanged(state: BenchState): void;
   judged(verdict: Verdict, frame: number): void;
 }
 
 const PRIORITY = 20;
 
-const { link, engine, ...options } = startData.options as LoopOptions;
+const { link, firstFrame, isArmed, engine, ...options } = startData.options as LoopOptions;
+const bench = await connect(link, firstFrame);
 const control = new LoopControl({
   ...options,
-  bench: connectToSimulator(link),
+  bench,
+  interlock: new Interlock(bench, isArmed, (state) => void main.benchChanged.asEvent(state)),
   engine: new Engine(engine),
   onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),

@@ -1,7 +1,7 @@
 // How each thread asks Linux to be scheduled. Elsewhere these calls would change the whole process, so none is made.
 import { readdirSync } from 'node:fs';
 import { getPriority } from 'node:os';
-import koffi from 'koffi';
+import { libc } from '../../hal/index.js';
 
 const SCHED_FIFO = 1;
 const SCHED_IDLE = 5;
@@ -14,7 +14,6 @@ const SYS_SCHED_SETATTR = process.arch === 'x64' ? 314 : 274;
 const SHORT_SLICE_NS = 500_000;
 const LOWEST_NICE = 19;
 
-const libc = process.platform === 'linux' ? koffi.load('libc.so.6') : undefined;
 const setScheduler = libc?.func('int sched_setscheduler(int thread, int policy, const int *priority)');
 const setpriority = libc?.func('int setpriority(int which, int thread, int nice)');
 const syscall = libc?.func('long syscall(long number, long thread, const void *attributes, long flags)');

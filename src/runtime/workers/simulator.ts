@@ -1,19 +1,32 @@
 // Entry point of the simulator's thread.
-import { type SimulatedBenchSettings, Simulator, SimulatorClock, type SimulatorLink } from '../../sim-backend/index.js';
+import { Engine, type Recording } from '../../compute/index.js';
+import { type BenchDescription, Conventions, type HardwareSettings } from '../../hal/index.js';
+import {
+  type SimulatedBenchSettings,
+  Simulator,
+  SimulatorClock,
+  type SimulatorLink,
+  StreamRelay,
+} from '../../sim-backend/index.js';
 import { answerCalls, startData } from './inside.js';
 import { scheduleOnTime } from './scheduling.js';
 
 export interface SimulatorOptions {
   settings: SimulatedBenchSettings;
   link: SimulatorLink;
+  /** Given when it is to be served as streams. */
+  served?: { hardware: HardwareSettings; bench: BenchDescription; reconstructor?: Recording<'pixels', 'observation'> };
 }
 
 const PRIORITY = 10;
 
-const { settings, link } = startData.options as SimulatorOptions;
-const clock = new SimulatorClock(await Simulator.create(settings), link);
+const { settings, link, served } = startData.options as SimulatorOptions;
+const simulator = await Simulator.create(settings);
+const reconstructor = served?.reconstructor && (await new Engine().load(served.reconstructor));
+const relay = served && new StreamRelay(new Conventions(served.hardware, served.bench), link, reconstructor);
+const clock = new SimulatorClock(simulator, link, relay);
 if (settings.bench.clock === 'realtime') scheduleOnTime(PRIORITY);
-const running = clock.run();
+const running = clock.run().finally(() => relay?.close());
 answerCalls(clock, () => {
   clock.stop();
   return running;

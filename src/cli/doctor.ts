@@ -1,0 +1,109 @@
+// What this machine can run, and whether the bench is there. It writes nothing, to a stream or anywhere else.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { block, Conventions, ENDING, nowUs, ROLES, Stream, streamDirectory } from '../hal/index.js';
+import { type Config, describeBench, loadConfig, reasonOf, scheduleOnTime } from '../runtime/index.js';
+import { checkEngines } from './engine-checks.js';
+import { type CommonOptions, printResult } from './output.js';
+import { Timings } from './timings.js';
+
+const RATE_MS = 500;
+const TICKS = 1000;
+
+async function surveyStream(path: string) {
+  try {
+    const stream = new Stream(path, 'inspect');
+    const { version, location, shape, type, slices } = stream.header;
+    const [count, sinceUs] = [stream.count(), nowUs()];
+    await sleep(RATE_MS);
+    const rateHz = Math.round((1e6 * (stream.count() - count)) / (nowUs() - sinceUs));
+    stream.close();
+    return {
+      path,
+      version,
+      place: location < 0 ? 'host' : `GPU ${location}`,
+      shape,
+      slices,
+      type: type.name.replace('Array', '').toLowerCase(),
+      rateHz,
+    };
+  } catch (error) {
+    return { path, problem: (error as Error).message };
+  }
+}
+
+async function surveyBench(config: Config) {
+  const { hardware } = config;
+  if (hardware.backend !== 'streams') return { streams: [], problems: [] };
+  const directory = streamDirectory(hardware.directory);
+  const conventions = new Conventions(hardware, describeBench(config));
+  const problems: string[] = [];
+  for (const role of ROLES.filter((name) => hardware[name])) {
+    try {
+      conventions.open(role, 'inspect').close();
+    } catch (error) {
+      problems.push((error as Error).message);
+    }
+  }
+  try {
+    const paths = readdirSync(directory)
+      .filter((name) => name.endsWith(ENDING))
+      .map((name) => join(directory, name));
+    const streams = await Promise.all(paths.map(surveyStream));
+    const isStill = streams.some(({ path, rateHz }) => path === conventions.pathOf('frameStream') && rateHz === 0);
+    return {
+      streams,
+      problems: [...problems, ...(isStill ? [`no frames come on ${hardware.frameStream}; start the camera`] : [])],
+    };
+  } catch (error) {
+    return { streams: [], problems: [`cannot list ${directory}: ${reasonOf(error)}`] };
+  }
+}
+
+/** It leaves this thread at the loop's priority. */
+function surveyScheduling() {
+  const [priority, lateness] = [scheduleOnTime(1), new Timings()];
+  for (let tick = 0; tick < TICKS; tick++) {
+    const dueUs = nowUs() + 1000;
+    block(1);
+    lateness.add(nowUs() - dueUs);
+  }
+  const remedy = priority === 'normal' ? ' (real-time priority needs CAP_SYS_NICE or an rtprio limit)' : '';
+  return {
+    numbers: { priority, lateness: lateness.quantiles() },
+    text: `${priority} priority${remedy}; a 1 ms timer is late by ${lateness.describe()}`,
+  };
+}
+
+export async function doctor(options: CommonOptions): Promise<void> {
+  const config = loadConfig(options);
+  const engines = await checkEngines();
+  const { streams, problems } = await surveyBench(config);
+  const scheduling = surveyScheduling();
+  const wanted = [config.loop, config.training, config.simulator].map(({ engine }) => engine.name);
+  const all = [
+    ...engines.flatMap(({ name, problem }) => (problem && wanted.includes(name) ? problem : [])),
+    ...problems,
+  ];
+  const lines = [
+    'Engines',
+    ...engines.map(({ name, problem }) => `  ${name.padEnd(11)}${problem ?? 'works'}`),
+    'Scheduling',
+    `  ${scheduling.text}`,
+    ...(streams.length > 0 ? ['Streams'] : []),
+    ...streams.map(
+      (stream) =>
+        `  ${stream.problem ?? `${stream.path}: version ${stream.version}, ${stream.place}, ${stream.shape.join(' × ')} ${stream.type}, ${stream.rateHz} Hz`}`,
+    ),
+    ...(all.length > 0
+      ? ['Problems', ...all.map((problem) => `  ${problem}`)]
+      : ['Nothing stands in the way of these settings.']),
+  ];
+  printResult(
+    options,
+    { engines, scheduling: scheduling.numbers, streams, problems: all },
+    lines.map((line) => line.replaceAll(/\p{Cc}/gu, '\uFFFD')).join('\n'),
+  );
+  if (all.length > 0) process.exitCode = 1;
+}

@@ -1,0 +1,42 @@
+// The bench's light, switched by the bench or, where it cannot, by the operator.
+import { EventEmitter, once } from 'node:events';
+import type { Source, SwitchableSource } from '../hal/index.js';
+
+export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }> {
+  /** Undefined until it has been switched or declared. */
+  current: { name: Source; magnitude?: number } | undefined;
+  /** What the operator has been asked to switch to. */
+  awaited: Source | undefined;
+
+  constructor(private readonly switcher: SwitchableSource | undefined) {
+    super();
+  }
+
+  get isManual(): boolean {
+    return !this.switcher;
+  }
+
+  /** Resolves with the first frame that shows it, if that is known. */
+  async select(name: Source, magnitude: number | undefined, signal: AbortSignal): Promise<number | undefined> {
+    if (this.switcher) {
+      const frame = await this.switcher.select(name, magnitude);
+      this.current = { name, magnitude };
+      return frame;
+    }
+    try {
+      while (this.current?.name !== name) {
+        this.emit('asked', (this.awaited = name));
+        await once(this, 'declared', { signal });
+      }
+      return undefined;
+    } finally {
+      this.awaited = undefined;
+    }
+  }
+
+  /** The operator says how it stands. */
+  declare(name: Source): void {
+    this.current = { name };
+    this.emit('declared');
+  }
+}

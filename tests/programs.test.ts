@@ -51,6 +51,7 @@ it.each(['pyramid', 'ideal'])('an exposure of the %s sensor equals eager TensorF
   atmosphere.advance(0.01, { ...config.simulator.sky, r0M: 0.5 });
   const { sense, image } = exposurePrograms(config, atmosphere.shapes);
   expect(Object.keys(sense.inputs)).toContain('screens');
-  await expectEqualToEager(sense, atmosphere.arrays);
-  await expectEqualToEager(image, atmosphere.arrays);
+  // WGSL promises sines and cosines only to 2^-11.
+  for (const program of [sense, image] as Program[])
+    await expectEqualToEager(program, atmosphere.arrays, { webgpu: 2 ** -11 });
 });

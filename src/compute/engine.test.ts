@@ -10,6 +10,8 @@ describe('an engine', () => {
     [8, 1],
     [5, 6],
     [16, 3],
+    // WebGPU's default layout gets this one wrong.
+    [63, 64],
   ])('differentiates a convolution of %i planes to %i as TensorFlow.js does', async (inputs, outputs) => {
     const program = defineProgram(
       { image: [3, inputs, 5, 7], filter: [outputs, inputs, 3, 3] },

@@ -25,7 +25,8 @@ export async function loadOnnx(
   settings: EngineSettings,
 ): Promise<Runner> {
   const creation = InferenceSession.create(model, {
-    executionProviders: [settings.name],
+    // In its default layout, WebGPU convolves wrongly over 6 or 63 planes (onnxruntime issue 29651).
+    executionProviders: [settings.name === 'webgpu' ? { name: 'webgpu', preferredLayout: 'NCHW' } : settings.name],
     intraOpNumThreads: settings.threads,
     interOpNumThreads: 1,
     logSeverityLevel: 3,

@@ -31,6 +31,7 @@ export async function runOnce<In extends string, Out extends string>(
 export async function expectEqualToEager<In extends string, Out extends string>(
   program: Program<In, Out>,
   given: Partial<Arrays<In>> = {},
+  limits: Partial<Record<EngineName, number>> = {},
 ): Promise<void> {
   const random = new Random(1);
   const inputs = mapValues(program.inputs, (shape, name) => given[name] ?? random.normals(sizeOf(shape), 0.1));
@@ -38,6 +39,8 @@ export async function expectEqualToEager<In extends string, Out extends string>(
   for (const engine of inject('engines')) {
     const recorded = await runOnce(program, inputs, engine);
     for (const [name, expected] of eager)
-      expect(relativeError(recorded[name as Out], expected), `${name} on ${engine}`).toBeLessThan(1e-4);
+      expect(relativeError(recorded[name as Out], expected), `${name} on ${engine}`).toBeLessThan(
+        limits[engine] ?? 1e-4,
+      );
   }
 }

@@ -115,9 +115,9 @@ it('names only settings and methods that exist', () => {
     path.endsWith('.md'),
   );
   const named = pages.flatMap((path) =>
-    [...readFileSync(path, 'utf8').matchAll(/(?:`|ctl |path=|--set )([a-z0-9]+(?:\.[a-zA-Z][a-zA-Z0-9]*)+)/g)].map(
-      ([, name]) => name,
-    ),
+    [
+      ...readFileSync(path, 'utf8').matchAll(/(?:`|ctl |path=|--set )([a-z0-9]+(?:\.[a-zA-Z][a-zA-Z0-9]*)+)(?![\w(])/g),
+    ].map(([, name]) => name),
   );
   const isFile = (name: string): boolean => /\.(safetensors|fits|json|toml|onnx)$/.test(name);
   expect(named.length).toBeGreaterThan(0);

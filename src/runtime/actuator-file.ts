@@ -5,7 +5,9 @@ import { readFits } from '../formats/index.js';
 import { InputError, reasonOf } from './errors.js';
 
 function placesIn(file: Uint8Array, across: number): number[][] {
-  const [{ shape = [], data = new Float32Array() } = {}] = readFits(file).filter((image) => image.data.length > 0);
+  const image = readFits(file).find(({ data }) => data.length > 0);
+  if (!image) throw new Error('it holds no image');
+  const { shape, data } = image;
   if (!data.every((value) => Number.isInteger(value) && value >= 0))
     throw new Error('it must hold whole numbers, counted from 0');
   if (shape.join() === `${across},${across}` && data.every((value) => value <= 1) && data.includes(1)) {

@@ -29,6 +29,7 @@ export const AT = {
   dataBytes: 312,
 } as const;
 
+const SEMAPHORE_NAME_BYTES = 208;
 const VERSIONS = ['1.04', '1.05', '2.00'];
 // By the header's type code, from 1.
 export const TYPES = [
@@ -100,6 +101,7 @@ export function parseHeader(bytes: Buffer): Header {
   const keywordsAt = section(KEYWORD_BYTES * bytes.readUInt16LE(AT.keywords));
   // The last is for a logger.
   const semaphoresAt = isModern ? section(SEMAPHORE_BYTES * (semaphores + 1)) : undefined;
+  section(version === '1.05' ? SEMAPHORE_NAME_BYTES * semaphores : 0);
   // Then come the writers, and each semaphore's control and status.
   const [readersAt] = [0, 1, 2, 3].map(() => section(4 * semaphores));
   section(64 * bytes.readUInt16LE(AT.traces));

@@ -30,6 +30,7 @@ describe('a stream that the library wrote', () => {
   it.each([
     ['wfs_u16', [4, 6], 3, grid(4, 6, 3000), 1168],
     ['v1.04/wfs_u16', [4, 6], 3, grid(4, 6, 3000), 816],
+    ['v1.05/wfs_u16', [3, 7], 3, grid(3, 7, 90), 2762],
     ['dm_f32', [5], 12, [-0.25, -0.125, 0, 0.125, 0.25], 760],
     ['ring_f32', [2, 3], 6, grid(2, 3, 600.5), 832],
     ['cb_f32', [2, 3], 4, [40, 41, 42, 43, 44, 45], 760],
@@ -41,11 +42,6 @@ describe('a stream that the library wrote', () => {
       values,
       readersAt,
     ]);
-  });
-
-  it('is laid out in version 1.05 as in 1.04', () => {
-    const header = readFileSync(sample('v1.04/wfs_u16')).subarray(0, HEADER_BYTES);
-    expect(parseHeader(Buffer.from(header).fill('5', 3, 4))).toEqual({ ...parseHeader(header), version: '1.05' });
   });
 
   it('has a header that, however damaged, is read or refused with a reason', () => {

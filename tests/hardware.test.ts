@@ -46,8 +46,12 @@ it('writes nothing until it is armed, trips when the emulator is killed, and rec
   const first = await emulate(set);
   expect(await bench.after(50)).toMatchObject({ loop: 'open', armed: false, benchProblem: null, calibration: null });
   await expect(bench.call('calibration.run')).rejects.toThrow('call mirror.arm');
+  await expect(
+    bench.call('calibration.apply', (await bench.call('calibration.list')).map(({ id }) => ({ id }))[0]),
+  ).rejects.toThrow('measured on the simulator');
   const survey = JSON.parse((await pclb('doctor', '--json', ...asOptions(set))).stdout);
-  expect(survey.problems).toEqual([]);
+  // A busy machine may not keep the rate.
+  expect(survey.problems.filter((problem: string) => !problem.startsWith('frames come at'))).toEqual([]);
   expect(survey.streams).toContainEqual(
     expect.objectContaining({
       version: '2.00',
@@ -64,6 +68,12 @@ it('writes nothing until it is armed, trips when the emulator is killed, and rec
   first.child.kill('SIGKILL');
   expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('no frame came');
   await expect.poll(() => commandStream(directory).largest).toBe(0);
+  await bench.call('loop.reset');
+  await expect(bench.call('calibration.run')).rejects.toThrow('no frame came');
+  expect([bench.service.status().benchProblem, bench.service.isReady]).toEqual([
+    expect.stringContaining('start the camera'),
+    false,
+  ]);
 
   await emulate(set);
   await bench.after(200);
@@ -163,5 +173,9 @@ it("carries GHOST's stand-in map only in simulation", async () => {
   const { code, stdout } = await pclb('doctor', '--preset', 'ghost', '--set', `hardware.directory="${directory}"`);
   expect([code, readFileSync(foreign, 'utf8')]).toEqual([1, 'not a stream']);
   expect(stdout).toMatch(/commands_image.im.shm is not an ImageStreamIO file[^]*leak_command.im.shm is missing/);
+  expect(stdout).toContain('there is no calibration.basisFile');
   expect(loadConfig({ preset: 'ghost' }).mirror.rowLengths).toEqual([]);
+  expect((await pclb('emulate', '--preset', 'ghost', '--data', directory)).stderr).toContain(
+    'hardware.directory of its own',
+  );
 });

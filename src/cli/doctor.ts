@@ -3,12 +3,13 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { block, Conventions, ENDING, nowUs, ROLES, Stream, streamDirectory } from '../hal/index.js';
-import { type Config, describeBench, loadConfig, reasonOf, scheduleOnTime } from '../runtime/index.js';
+import { type Config, describeBench, loadConfig, readBasisFile, reasonOf, scheduleOnTime } from '../runtime/index.js';
 import { checkEngines } from './engine-checks.js';
 import { type CommonOptions, printResult } from './output.js';
 import { Timings } from './timings.js';
 
 const RATE_MS = 500;
+const RATE_TOLERANCE = 0.1;
 const TICKS = 1000;
 
 async function surveyStream(path: string) {
@@ -42,6 +43,8 @@ async function surveyBench(config: Config) {
   for (const role of ROLES.filter((name) => hardware[name])) {
     try {
       conventions.open(role, 'inspect').close();
+      // Opening for use writes nothing yet, and shows whether the permissions and the semaphores are there.
+      if (role !== 'strehlStream') conventions.open(role).close();
     } catch (error) {
       problems.push((error as Error).message);
     }
@@ -51,11 +54,12 @@ async function surveyBench(config: Config) {
       .filter((name) => name.endsWith(ENDING))
       .map((name) => join(directory, name));
     const streams = await Promise.all(paths.map(surveyStream));
-    const isStill = streams.some(({ path, rateHz }) => path === conventions.pathOf('frameStream') && rateHz === 0);
-    return {
-      streams,
-      problems: [...problems, ...(isStill ? [`no frames come on ${hardware.frameStream}; start the camera`] : [])],
-    };
+    const rateHz = streams.find(({ path }) => path === conventions.pathOf('frameStream'))?.rateHz;
+    const { frameRateHz } = config.bench;
+    if (rateHz === 0) problems.push(`no frames come on ${hardware.frameStream}; start the camera`);
+    else if (rateHz && Math.abs(rateHz - frameRateHz) > RATE_TOLERANCE * frameRateHz + 1000 / RATE_MS)
+      problems.push(`frames come at ${rateHz} Hz, but bench.frameRateHz is ${frameRateHz}`);
+    return { streams, problems };
   } catch (error) {
     return { streams: [], problems: [`cannot list ${directory}: ${reasonOf(error)}`] };
   }
@@ -85,6 +89,12 @@ export async function doctor(options: CommonOptions): Promise<void> {
   const all = [
     ...engines.flatMap(({ name, problem }) => (problem && wanted.includes(name) ? problem : [])),
     ...problems,
+    ...(config.calibration.basis === 'file'
+      ? await readBasisFile(config, describeBench(config).mirror).then(
+          () => [],
+          (error: Error) => [error.message],
+        )
+      : []),
   ];
   const lines = [
     'Engines',

@@ -63,7 +63,7 @@ configured(
   program,
   'emulate',
   'Serve the simulator as ImageStreamIO streams, to rehearse a bench.',
-  'emulate --preset ghost',
+  'emulate --preset ghost --set hardware.directory=/dev/shm',
   'emulated',
 ).action(async (options) => (await import('./emulate.js')).emulate(options));
 

@@ -17,6 +17,7 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   service.desk.bulletin.on('event', (event) => bar.follow(event));
 
   let server: Server | undefined;
+  let wasArmed: boolean;
   try {
     server = await listen(service, { ...options, token });
     printResult(options, { url: server.url }, `Listening on ${server.url}. Try \`npx pclb ctl status\`; Ctrl-C stops.`);
@@ -32,8 +33,9 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
     if (ending instanceof Error) throw ending;
   } finally {
     bar.finish();
+    wasArmed = service.desk.rig.benchState.armed;
     await service.stop();
     await server?.close();
   }
-  log.info('stopped, with the mirror flat');
+  log.info(wasArmed ? 'stopped, with the mirror flat' : 'stopped; the mirror was not armed, and keeps its shape');
 }

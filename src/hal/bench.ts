@@ -24,6 +24,8 @@ export interface CameraDescription {
 export interface BenchDescription extends Pick<BenchSettings, 'clock' | 'frameRateHz' | 'delayFrames'> {
   mirror: MirrorDescription;
   camera: CameraDescription;
+  /** Names a real bench together with the way that it is read and written. A calibration holds only for its own. */
+  wiring?: string;
 }
 
 export interface DeformableMirror {

@@ -5,6 +5,7 @@ import type { Bundle } from './calibration.js';
 
 const FORMAT = 'pclb-calibration';
 const VERSION = 1;
+const SIMULATED = 'simulator';
 const NUMBER_CARDS = {
   DARKRMS: 'darkNoise',
   DELAY: 'delayFrames',
@@ -47,6 +48,7 @@ export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Arra
     FORMAT,
     VERSION,
     UNIT_NM: bench.mirror.unitNm,
+    WIRING: bench.wiring ?? SIMULATED,
     ...(bundle.basisKind && { BASIS: bundle.basisKind }),
   };
   for (const [card, part] of Object.entries(NUMBER_CARDS)) if (bundle[part] !== undefined) header[card] = bundle[part];
@@ -64,6 +66,12 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
   const { unitNm, geometry } = bench.mirror;
   if (header.UNIT_NM !== unitNm)
     throw new FormatError(`it is for mirror.unitNm ${header.UNIT_NM}, and this bench has ${unitNm}`);
+
+  if (header.WIRING !== (bench.wiring ?? SIMULATED)) {
+    throw new FormatError(
+      `it was measured ${header.WIRING === SIMULATED ? 'on the simulator' : 'on another bench, or with other hardware settings'}; calibrate anew, or import its parts one by one`,
+    );
+  }
 
   const numbers: Partial<Record<(typeof NUMBER_CARDS)[keyof typeof NUMBER_CARDS], number>> = {};
   for (const [card, part] of Object.entries(NUMBER_CARDS)) {

@@ -8,7 +8,7 @@ export interface BenchState {
 }
 
 export class Interlock implements DeformableMirror {
-  private cameraProblem: string | undefined;
+  cameraProblem: string | undefined;
   private mirrorProblem: string | undefined;
   private fault: string | undefined;
 
@@ -76,7 +76,8 @@ export class Interlock implements DeformableMirror {
     this.bench.camera.close?.();
   }
 
-  private setCameraProblem(problem: string | undefined): void {
+  /** It lasts until the next frame. */
+  setCameraProblem(problem: string | undefined): void {
     if (problem === this.cameraProblem) return;
     this.cameraProblem = problem;
     this.report();

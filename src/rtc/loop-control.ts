@@ -190,12 +190,14 @@ export class LoopControl {
     return { first, count: records.count - first };
   }
 
-  /** Ends early if the loop is opened or trips, as it will if the camera has stopped. */
+  /** Ends early if the loop is opened or trips, or the camera is lost. */
   async passFrames(count: number): Promise<RecordSpan> {
     const { records } = this.loop.telemetry;
     const [first, openings, wasTripped] = [records.count, this.openingsSeen, this.state.loop === 'tripped'];
     const isInterrupted = (): boolean =>
-      openings !== this.openingsSeen || (this.state.loop === 'tripped' && !wasTripped);
+      openings !== this.openingsSeen ||
+      this.options.interlock.cameraProblem !== undefined ||
+      (this.state.loop === 'tripped' && !wasTripped);
     await this.until(() => records.count >= first + count || isInterrupted(), true);
     return { first, count: records.count - first };
   }

@@ -92,7 +92,12 @@ export class Loop {
       if (frame) await this.handle(frame);
       const [fault, isDriving] = [this.interlock.takeFault(), isClosed || this.controller !== undefined];
       if (fault && isDriving) throw new Trip(fault);
-      if (!frame && isDriving && this.bench.description.clock === 'realtime') this.watchdog.sawNoFrame(WAIT_MS);
+      const silence =
+        !frame && !fault && this.bench.description.clock === 'realtime' && this.watchdog.sawNoFrame(WAIT_MS);
+      // A simulator, which alone is armed from the start, takes a while over its first frame.
+      if (silence && (this.record.frame >= 0 || !this.interlock.isArmed))
+        this.interlock.setCameraProblem(`${silence}; start the camera, or its writer`);
+      if (silence && isDriving) throw new Trip(silence);
     } catch (error) {
       await this.trip(error);
     }

@@ -1,4 +1,4 @@
-// The guard's conditions that build up over frames. Each method throws a `Trip` when its own has lasted too long.
+// The guard's conditions that build up over frames. A method that is given a frame throws a `Trip` when its own has lasted too long.
 import { dot } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import { Trip } from './guarded-mirror.js';
@@ -34,11 +34,14 @@ export class Watchdog {
     this.frozen.power = NaN;
   }
 
-  /** Waits are added up and not timed, so that a process that was suspended as a whole does not blame the camera. */
-  sawNoFrame(waitedMs: number): void {
+  /**
+   * Says so if the camera has been silent for too long.
+   * Waits are added up and not timed, so that a process that was suspended as a whole does not blame the camera.
+   */
+  sawNoFrame(waitedMs: number): string | undefined {
     this.waitedMs += waitedMs;
-    if (this.waitedMs > this.settings.staleMs + 1000 / this.bench.frameRateHz)
-      throw new Trip(`no frame came for ${this.settings.staleMs} ms`);
+    const { staleMs } = this.settings;
+    return this.waitedMs > staleMs + 1000 / this.bench.frameRateHz ? `no frame came for ${staleMs} ms` : undefined;
   }
 
   sawFrame(): void {

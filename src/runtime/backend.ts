@@ -17,6 +17,7 @@ import {
 } from '../sim-backend/index.js';
 import type { Config } from './config-schema.js';
 import type { BenchLink } from './connect.js';
+import { digest } from './digest.js';
 import { Refusal } from './errors.js';
 import type { SimulatorOptions } from './workers/simulator.js';
 import { Thread } from './workers/thread.js';
@@ -37,14 +38,36 @@ export const isSimulated = ({ hardware }: Config): boolean => hardware.backend =
 
 export function describeBench(config: Config): BenchDescription {
   const simulated = describeSimulatedBench(config);
-  const { delivers, frameShape, pupils } = config.hardware;
+  const {
+    delivers,
+    frameShape,
+    pupils,
+    backend,
+    directory,
+    frameStream,
+    commandStream,
+    commandLayout,
+    transpose,
+    frameScale,
+  } = config.hardware;
   const across = config.mirror.actuatorsAcross;
-  if (isSimulated(config) || (delivers === 'pixels' && frameShape.length === 0)) return simulated;
+  if (isSimulated(config)) return simulated;
+  const wiring = digest([
+    backend,
+    directory,
+    frameStream,
+    commandStream,
+    commandLayout,
+    transpose,
+    frameScale,
+    simulated.mirror.actuators,
+  ]);
+  if (delivers === 'pixels' && frameShape.length === 0) return { ...simulated, wiring };
   const camera: CameraDescription =
     delivers === 'pixels'
       ? { delivers, shape: [frameShape[0], frameShape[1]], pupils }
       : { delivers, shape: [across, across], pupils: [] };
-  return { ...simulated, camera };
+  return { ...simulated, camera, wiring };
 }
 
 export function startSimulator(config: Config, served?: SimulatorOptions['served']): Backend {

@@ -8,7 +8,7 @@ import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
 import { ensureCalibrated, SIMULATED } from './preparation.js';
 import type { Operation } from './procedures/operation.js';
-import type { Store } from './store/store.js';
+import { Store } from './store/store.js';
 
 export async function startEmulator(
   config: Config,
@@ -18,6 +18,11 @@ export async function startEmulator(
   const { hardware } = config;
   if (hardware.backend !== 'streams')
     throw new InputError('these settings name no streams; try --preset emulated or --preset ghost');
+  if (!hardware.directory && !hardware.commandStream.startsWith('pclb_')) {
+    throw new InputError(
+      `a real mirror might follow an emulated ${hardware.commandStream}; give the rehearsal a hardware.directory of its own`,
+    );
+  }
   const bench = describeBench(config);
   const conventions = new Conventions(hardware, bench);
   const paths = ROLES.filter((role) => hardware[role]).map((role) => conventions.pathOf(role));
@@ -36,7 +41,11 @@ export async function startEmulator(
   // A bench that delivers observations has a linear reconstructor of its own.
   const own =
     hardware.delivers === 'reconstructed' &&
-    (await ensureCalibrated(withSettings(simulated, { bench: { clock: 'lockstep' } }), store, operation));
+    (await ensureCalibrated(
+      withSettings(simulated, { bench: { clock: 'lockstep' } }),
+      new Store(store.pathOf('emulator')),
+      operation,
+    ));
   const emulator = startSimulator(simulated, {
     hardware,
     bench,

@@ -7,6 +7,7 @@ export { InputError, reasonOf, Refusal } from './errors.js';
 export * from './experiments/result.js';
 export { type Experiment, experimentConfig, runExperiment, settingsIdOf } from './experiments/run.js';
 export type { Operation } from './procedures/operation.js';
+export { readBasisFile } from './procedures/user-arrays.js';
 export { replay } from './recording/replay.js';
 export { type ConnectionMethod, type Handlers, handlersOf } from './service/handlers.js';
 export { scheduleOnTime } from './workers/scheduling.js';

@@ -1,10 +1,11 @@
 // Gets a simulated bench its calibration and its first policy: from the store if these settings have made them before.
-import { createHash } from 'node:crypto';
+
 import { hardwareSettings } from '../hal/index.js';
 import { type Calibration, decodeBundle } from '../rtc/index.js';
 import { describeBench } from './backend.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
+import { digest } from './digest.js';
 import { bootstrap } from './procedures/bootstrap.js';
 import { blankBundle, calibrate, wholeCalibration } from './procedures/calibrate.js';
 import type { Pretrained } from './procedures/curriculum.js';
@@ -16,9 +17,6 @@ import type { Store } from './store/store.js';
 
 /** Settings that put the simulator in the place of any bench. */
 export const SIMULATED = { hardware: hardwareSettings.parse({}) };
-
-export const digest = (settings: unknown): string =>
-  createHash('sha256').update(JSON.stringify(settings)).digest('hex').slice(0, 12);
 
 // These cover every setting that shapes the result, and no other: one bootstrap serves every sky.
 function calibrationRecipe({ seed, bench, mirror, hardware, simulator, calibration }: Config): object {

@@ -170,11 +170,11 @@ export class Rig extends EventEmitter<RigEvents> {
     return frame;
   }
 
-  /** The loop's next frame shows the new source, unless the wait for it was cut short by an opening or a trip. */
+  /** The loop's next frame shows the new source, unless the wait for it was cut short by an opening, a trip or a fault. */
   async selectSource(name: Source, magnitude?: number): Promise<void> {
     const signal = this.untilOpened;
     const frame = (await this.light.select(name, magnitude, signal)) ?? 0;
-    while (this.frame < frame - 1 && !signal.aborted) await this.passFrames(1);
+    while (this.frame < frame - 1 && !signal.aborted && !this.benchState.problem) await this.passFrames(1);
   }
 
   /** The loop must be open. The live policy is built anew for it, and any sensor offset is dropped. */

@@ -54,8 +54,9 @@ export class StreamRelay {
 
   close(): void {
     for (const stream of Object.values(this.streams)) {
+      // A bench that has started meanwhile may have put its own there.
+      if (stream.isCurrent) rmSync(stream.path, { force: true });
       stream.close();
-      rmSync(stream.path, { force: true });
     }
   }
 }

@@ -49,13 +49,15 @@ export class Semaphores {
   constructor(file: number, path: string, { semaphores: count, semaphoresAt, readersAt, name }: Header) {
     if (!c) throw new Error('can be used only on Linux');
     if (semaphoresAt === undefined) {
-      const prefix = `${dirname(path).replaceAll('/', '.')}.${name || basename(path, '.im.shm')}_sem`;
-      const names = [...Array.from({ length: count }, (_, index) => String(index).padStart(2, '0')), 'log'];
-      this.addresses = names.map((ending) => Number(c.open(prefix + ending, 0)));
+      const prefix = `${dirname(path).replaceAll('/', '.')}.`;
+      const endings = [...Array.from({ length: count }, (_, index) => String(index).padStart(2, '0')), 'log'];
+      const names = endings.map((ending) => `${name || basename(path, '.im.shm')}_sem${ending}`);
+      // The second is for a writer whose directory ends in a slash.
+      this.addresses = names.map((own) => Number(c.open(prefix + own, 0)) || Number(c.open(`${prefix}.${own}`, 0)));
       if (!this.addresses.slice(0, -1).includes(0)) return;
       this.close();
       throw new Error(
-        `lacks its semaphores /dev/shm/sem.${prefix}NN, or they are another user's; name the directory just as its writer does`,
+        `lacks its semaphores /dev/shm/sem.${prefix}${names[0]} and so on, or they are another user's; name the directory just as its writer does`,
       );
     }
     const address = Number(c.mmap(0, readersAt, READ_AND_WRITE, SHARED, file, 0));

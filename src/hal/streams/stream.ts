@@ -71,6 +71,10 @@ export class Stream {
     return sizeOf(this.header.shape);
   }
 
+  get isCurrent(): boolean {
+    return statSync(this.path, { throwIfNoEntry: false })?.ino === this.inode;
+  }
+
   /** Frames ever published. */
   count(): number {
     const isWhole = readSync(this.file, this.latest, 0, HEADER_BYTES, 0) === HEADER_BYTES;

@@ -16,10 +16,10 @@ import {
   validPixelsOf,
 } from '../../rtc/index.js';
 import type { NumericsThread, Rig } from '../rig.js';
-import { readDecoded } from '../store/store.js';
+
 import { type Operation, progressOf, untilAborted } from './operation.js';
 import { Probe } from './probe.js';
-import { imageIn, modesIn } from './user-arrays.js';
+import { readBasisFile } from './user-arrays.js';
 
 const STILL_FRAMES = 64;
 const LEAST_LIGHT_SIGMAS = 10;
@@ -162,18 +162,11 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   }
 
   async basis(): Promise<Partial<Bundle>> {
-    const { basis: basisKind, modes, basisFile, skippedModes } = this.rig.config.calibration;
+    const { basis: basisKind, modes } = this.rig.config.calibration;
     if (basisKind === 'file') {
-      if (!basisFile)
-        throw new RangeError('there is no calibration.basisFile; give one, or set calibration.basis to "kl"');
-      const all = await readDecoded(basisFile, (file) => modesIn(imageIn(file, 'modes'), this.rig.bench.mirror));
-      if (all.length < skippedModes + modes)
-        throw new RangeError(
-          `${basisFile} holds ${all.length} modes, too few for calibration.skippedModes and calibration.modes`,
-        );
       const kept = await this.numerics.call.basisFromCommands(
         this.bundle.driven,
-        all.slice(skippedModes, skippedModes + modes),
+        await readBasisFile(this.rig.config, this.rig.bench.mirror),
       );
       return { ...withModes(this.bundle, kept), basisKind: 'imported' };
     }

@@ -3,7 +3,9 @@ import { rowsOf } from '../../compute/index.js';
 import { type FitsImage, readFits } from '../../formats/index.js';
 import type { MirrorDescription } from '../../hal/index.js';
 import type { CALIBRATION_PARTS } from '../../protocol/index.js';
+import type { Config } from '../config-schema.js';
 import { onGrid } from '../shapes.js';
+import { readDecoded } from '../store/store.js';
 
 export type Part = Exclude<(typeof CALIBRATION_PARTS)[number], 'bundle'>;
 
@@ -56,4 +58,14 @@ export function modesIn(image: FitsImage, mirror: MirrorDescription): Float32Arr
   const rows = rowsIn(image, [count, cells], 'mode');
   if (rows.length > cells) throw new RangeError(`it holds ${rows.length} modes, more than the mirror has actuators`);
   return rows.map((row) => onGrid(row, mirror));
+}
+
+export async function readBasisFile({ calibration }: Config, mirror: MirrorDescription): Promise<Float32Array[]> {
+  const { basisFile, skippedModes, modes } = calibration;
+  if (!basisFile) throw new RangeError('there is no calibration.basisFile; give one, or set calibration.basis to "kl"');
+  const all = await readDecoded(basisFile, (file) => modesIn(imageIn(file, 'modes'), mirror));
+  if (all.length >= skippedModes + modes) return all.slice(skippedModes, skippedModes + modes);
+  throw new RangeError(
+    `${basisFile} holds ${all.length} modes, too few for calibration.skippedModes and calibration.modes`,
+  );
 }

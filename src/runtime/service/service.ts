@@ -143,7 +143,7 @@ export class Service {
       frame,
       framesMissed: this.monitor.framesMissed,
       framesPerS: frames,
-      strehl: rig.backend.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null,
+      strehl: frames > 0 ? (rig.backend.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null) : null,
       residualNm: residual === undefined ? null : residual * rig.bench.mirror.unitNm,
       latencyUs,
       scheduling: rig.scheduling,

@@ -2,7 +2,10 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === 'python' ? ['tests/python/*.test.ts'] : ['src/**/*.test.ts', 'tests/*.test.ts'],
+    // These need programs that npm does not install.
+    include: ['python', 'dashboards'].includes(mode)
+      ? [`tests/${mode}/*.test.ts`]
+      : ['src/**/*.test.ts', 'tests/*.test.ts'],
     setupFiles: ['tests/support/setup.ts'],
     globalSetup: ['tests/support/prepared-store.ts'],
     // Terminating a thread inside the tensor runtime aborts the process.

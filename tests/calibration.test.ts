@@ -74,7 +74,7 @@ describe('a calibration', () => {
     const bench = await serveBench([WAITING, 'calibration.framesPerPoke=2']);
     await bench.call('config.set', { path: 'calibration.framesPerPoke', value: 100 });
     const outcome = bench.call('calibration.run', { steps: ['matrix'] }).catch((error: Error) => error.message);
-    await bench.until(() => largest(bench.service.newest('command')?.values ?? [0]) > 0);
+    await bench.until(() => largest(bench.service.views.newest('command')?.values ?? [0]) > 0);
     await expect(bench.call('loop.close')).rejects.toThrow('calibration is running');
     expect(await bench.call('operation.cancel')).toMatchObject({ operation: null, source: 'sky' });
     expect(await outcome).toContain('cancelled');

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
+import { dashboards } from '../dashboards/grafana/dashboards.js';
 import { ERROR_CODES, type MethodName, methods, models, usageOf } from '../src/protocol/index.js';
 import { timingOf } from '../src/runtime/config-timing.js';
 import { listSettings } from '../src/runtime/index.js';
@@ -106,6 +107,12 @@ it('has a protocol page with every method', async () => {
   await expect(
     `${NOTICE}\n\n${text.replaceAll(/%(\w+)%/g, (_, part: keyof typeof parts) => parts[part])}`,
   ).toMatchFileSnapshot('../docs/protocol.md');
+});
+
+it.each(Object.entries(dashboards))('has the JSON of the %s dashboard', async (name, dashboard) => {
+  await expect(`${JSON.stringify(dashboard, null, 2)}\n`).toMatchFileSnapshot(
+    `../dashboards/grafana/json/${name}.json`,
+  );
 });
 
 it('names only settings and methods that exist', () => {

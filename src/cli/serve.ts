@@ -21,6 +21,9 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   try {
     server = await listen(service, { ...options, token });
     printResult(options, { url: server.url }, `Listening on ${server.url}. Try \`npx pclb ctl status\`; Ctrl-C stops.`);
+    // A fragment is not sent to the server, and a terminal is not a log.
+    if (process.stdout.isTTY && !options.json)
+      process.stdout.write(`Console: ${server.url}/#token=${encodeURIComponent(token)}\n`);
     // An operator who opens the loop meanwhile takes over.
     const startFailed = new Promise<Error>((resolve) => {
       service

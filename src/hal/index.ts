@@ -1,4 +1,5 @@
 export * from './bench.js';
+export { contrastBetween, contrastProfile } from './contrast.js';
 export { block, libc } from './libc.js';
 export { describeMirror, mirrorProblem } from './mirror.js';
 export { type Entry, Ring, RingReader, type SharedRing } from './ring.js';

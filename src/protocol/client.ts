@@ -1,4 +1,5 @@
 // A typed client that reconnects by itself, and then renews its token and subscriptions.
+// It uses only what a browser's WebSocket has too, because the console is bundled from it.
 import { EventEmitter } from 'node:events';
 import { WebSocket } from 'ws';
 import type { FileKind, Format, Uploaded, UploadKind, UploadOptions } from './files.js';
@@ -6,10 +7,10 @@ import type { MethodName, ParamsIn, Result } from './methods.js';
 import type { ServerEvent } from './models.js';
 import { decodeMessage, encodeMessage, type Encoding, ERROR_CODES, RpcError, type StreamData } from './wire.js';
 
-const HANDSHAKE_TIMEOUT_MS = 5000;
+const ANSWER_TIMEOUT_MS = 15_000;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
-const HEARTBEAT_MS = 10_000;
+const HEARTBEAT_MS = 5000;
 
 interface Incoming {
   id?: number;
@@ -35,6 +36,8 @@ interface ClientEvents {
 }
 
 export class Client extends EventEmitter<ClientEvents> {
+  /** As the server knows it since it last connected. */
+  identity!: Result<'auth'>;
   private readonly pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
   private readonly subscriptions = new Map<string, () => Promise<unknown>>();
   private readonly encoding: Encoding;
@@ -97,35 +100,49 @@ export class Client extends EventEmitter<ClientEvents> {
     const url = new URL(`/api/${path}`, this.url);
     for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
     const headers = { 'pclb-client': encodeURIComponent(name), ...(token && { authorization: `Bearer ${token}` }) };
-    const response = await fetch(url, body ? { method: 'POST', headers, body } : { headers });
+    const response = await fetch(
+      url,
+      body ? { method: 'POST', headers, body: body as Uint8Array<ArrayBuffer> } : { headers },
+    );
     if (response.ok) return response;
     const { error, code = ERROR_CODES.internal } = (await response.json()) as { error: string; code?: number };
     throw new RpcError(code, error);
   }
 
   private async open(): Promise<void> {
-    const socket = (this.socket = new WebSocket(new URL('/ws', this.url), { handshakeTimeout: HANDSHAKE_TIMEOUT_MS }));
-    socket.on('message', (bytes: Buffer) => this.receive(bytes));
-    socket.on('close', () =>
-      this.pending.forEach((call) => call.reject(new Error('the connection to the server was lost'))),
-    );
+    const socket = (this.socket = new WebSocket(new URL('/ws', this.url.replace(/^http/, 'ws'))));
+    socket.binaryType = 'arraybuffer';
+    socket.addEventListener('message', ({ data }) => this.receive(data as string | ArrayBuffer));
+    // A peer that has gone silent would never answer a close, so this does not wait for one.
+    let giveUp!: (error: Error) => void;
+    const ended = new Promise<Error>((resolve) => (giveUp = resolve)).then((error) => {
+      this.pending.forEach((call) => call.reject(new Error('the connection to the server was lost')));
+      socket.close();
+      return error;
+    });
+    socket.addEventListener('error', ({ error = new Error('the server cannot be reached') }) => giveUp(error as Error));
+    socket.addEventListener('close', () => giveUp(new Error('the server closed the connection')));
+    const inTime = <Answer>(answer: Promise<Answer>): Promise<Answer> => {
+      const timer = setTimeout(() => giveUp(new Error('the server does not answer')), ANSWER_TIMEOUT_MS);
+      return answer.finally(() => clearTimeout(timer));
+    };
+
     try {
-      await new Promise((resolve, reject) => socket.on('open', resolve).on('error', reject));
-      await this.call('auth', { token: this.options.token, name: this.options.name });
-      await Promise.all([...this.subscriptions.values()].map((renew) => renew()));
+      await inTime(
+        new Promise((resolve, reject) => {
+          socket.addEventListener('open', resolve);
+          void ended.then(reject);
+        }),
+      );
+      this.identity = await inTime(this.call('auth', { token: this.options.token, name: this.options.name }));
+      await inTime(Promise.all([...this.subscriptions.values()].map((renew) => renew())));
     } catch (error) {
-      socket.terminate();
+      giveUp(error as Error);
       throw error;
     }
     // A cable that is pulled closes nothing.
-    let isAnswered = true;
-    const heartbeat = setInterval(() => {
-      if (isAnswered) socket.ping();
-      else socket.terminate();
-      isAnswered = false;
-    }, HEARTBEAT_MS);
-    socket.on('pong', () => (isAnswered = true));
-    socket.on('close', () => {
+    const heartbeat = setInterval(() => void inTime(this.call('auth')).catch(() => undefined), HEARTBEAT_MS);
+    void ended.then(() => {
       clearInterval(heartbeat);
       this.emit('disconnected');
       this.reconnect(FIRST_RETRY_MS);
@@ -142,7 +159,8 @@ export class Client extends EventEmitter<ClientEvents> {
     }, afterMs);
   }
 
-  private receive(bytes: Buffer): void {
+  private receive(data: string | ArrayBuffer): void {
+    const bytes = typeof data === 'string' ? data : new Uint8Array(data);
     const { id, result, error, method, params } = decodeMessage(bytes, this.encoding) as Incoming;
     if (method === 'stream.data') this.emit('data', params as StreamData);
     if (method === 'event') this.emit('event', params as ServerEvent);

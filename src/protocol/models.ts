@@ -14,7 +14,7 @@ export const recordedStream = z.enum([
   'command',
   'setpoint',
 ]);
-export const stream = z.enum([...recordedStream.options, 'shadow']);
+export const stream = z.enum([...recordedStream.options, 'shadow', 'psf', 'contrast', 'latency']);
 export const calibrationStep = z.enum(['dark', 'reference', 'delay', 'actuators', 'basis', 'matrix', 'reconstructor']);
 
 const loop = z.enum(['open', 'closed', 'tripped']);
@@ -27,6 +27,8 @@ export const shadow = z.object({
   appliedResidualNm: nm.describe('What the applied commands left, as its reconstructor reads it.'),
   ownResidualNm: nm.describe('What its own would have left in the same frames.'),
 });
+
+const update = z.object({ dynamicsLoss: z.number(), policyLoss: z.number(), seconds: z.number() });
 
 export const alarm = z.object({ time: z.string(), message: z.string() });
 
@@ -49,6 +51,7 @@ export const status = z.object({
   frame: z.int().describe('The last frame that the loop handled.'),
   framesMissed: z.int().describe('Frames skipped or answered late since the start.'),
   framesPerS: z.number().describe('Frames handled in the last second.'),
+  realTimeFactor: z.number().describe('Frames delivered in the last second, over the frame rate.'),
   strehl: z.number().nullable().describe('Long exposure over the last 500 frames.'),
   residualNm: nm.describe('Mean rms of the observation over the last second.'),
   latencyUs: z
@@ -63,6 +66,8 @@ export const status = z.object({
       swaps: z.int(),
       refusals: z.int(),
       rollbacks: z.int(),
+      lastUpdate: update.nullable(),
+      bufferShare: z.number(),
     })
     .describe('Whether the trainer runs or what it waits for, and what became of its policies.'),
   reacquisitions: z.int().describe('Times that lock was lost and sought again from a flat mirror.'),
@@ -91,6 +96,7 @@ export const event = z.discriminatedUnion('kind', [
   z
     .object({ kind: z.literal('policy'), time, id, rolledBack: z.string().nullable() })
     .describe('A policy went live, or came back for the reason given.'),
+  z.object({ kind: z.literal('update'), time, ...update.shape }).describe('The trainer finished an update.'),
   z.object({ kind: z.literal('control'), time, operator: z.string().nullable() }).describe('Control changed hands.'),
   z
     .object({ kind: z.literal('change'), time, client: z.string(), method: z.string(), params: z.unknown() })

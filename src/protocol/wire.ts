@@ -54,9 +54,9 @@ export function encodeMessage(message: object, encoding: Encoding): string | Uin
   return encoding === 'json' ? JSON.stringify(message) : packr.pack(message);
 }
 
-export function decodeMessage(bytes: Buffer, encoding: Encoding): unknown {
+export function decodeMessage(bytes: Buffer | Uint8Array | string, encoding: Encoding): unknown {
   try {
-    return encoding === 'json' ? JSON.parse(bytes.toString()) : packr.unpack(bytes);
+    return encoding === 'json' ? JSON.parse(bytes.toString()) : packr.unpack(bytes as Uint8Array);
   } catch {
     throw new RpcError(ERROR_CODES.parse, `the message is not valid ${encoding === 'json' ? 'JSON' : 'MessagePack'}`);
   }

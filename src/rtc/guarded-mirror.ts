@@ -4,8 +4,18 @@ import type { DeformableMirror, MirrorDescription } from '../hal/index.js';
 /** Writes over which the loop's channels go to zero, and over which a script's turbulence fades in. */
 export const RAMP_FRAMES = 10;
 
+export const TRIP_KINDS = ['stale', 'light', 'saturation', 'non-finite', 'bench', 'thread'] as const;
+export type TripKind = (typeof TRIP_KINDS)[number];
+
 /** The loop must stop correcting until an operator has looked. The message is the reason. */
-export class Trip extends Error {}
+export class Trip extends Error {
+  constructor(
+    readonly kind: TripKind,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
 
 export class GuardedMirror {
   /** `background` is kept up by its owner; `turbulence` is a script's. */
@@ -45,7 +55,7 @@ export class GuardedMirror {
   apply(action: Float32Array, leak: number, frame: number): void {
     const { background, turbulence, loop } = this.channels;
     if (!allFinite(action) || !allFinite(turbulence) || !allFinite(background))
-      throw new Trip('the command was not finite');
+      throw new Trip('non-finite', 'the command was not finite');
     this.saturated = 0;
     for (let cell = 0; cell < loop.length; cell++) {
       if (!this.driven[cell]) {

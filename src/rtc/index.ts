@@ -3,7 +3,7 @@ export { type Bundle, type Calibration, calibrationOf } from './calibration.js';
 export * from './calibration-analysis.js';
 export { decodeBundle, encodeBundle } from './calibration-file.js';
 export { modeGains, type Observation, PolicyController } from './controllers.js';
-export { GuardedMirror, RAMP_FRAMES } from './guarded-mirror.js';
+export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guarded-mirror.js';
 export { History } from './history.js';
 export { LightMeter } from './light-meter.js';
 export { type Adjustment, type Choice, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';

@@ -11,6 +11,7 @@ import {
   pokes,
   PolicyController,
 } from './controllers.js';
+import type { TripKind } from './guarded-mirror.js';
 import { Loop, type LoopSetup, type Reconstructor } from './loop.js';
 import { Oversight } from './oversight.js';
 import { PolicySlot } from './policy-slot.js';
@@ -21,7 +22,7 @@ import { Supervisor, type Verdict } from './supervisor.js';
 
 const LONGEST_JUDGING_FRAMES = 1000;
 
-export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; reason: string };
+export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; kind: TripKind; reason: string };
 
 export type Choice =
   | { name: 'policy' }
@@ -47,8 +48,8 @@ export interface LoopControlOptions extends LoopSetup {
    */
   openings: Int32Array;
   supervision: SupervisionSettings;
-  /** Called after each frame that has no staged change to make. */
-  onSlack?(): void;
+  /** Called after each frame that has no staged change to make. Returns the µs that it spent collecting garbage. */
+  onSlack?(): number;
   onState(state: LoopState): void;
   onVerdict(verdict: Verdict, frame: number): void;
 }
@@ -74,7 +75,7 @@ export class LoopControl {
   private stopping = false;
 
   constructor(private readonly options: LoopControlOptions) {
-    this.loop = new Loop(options, (reason) => this.enter({ loop: 'tripped', reason }));
+    this.loop = new Loop(options, ({ kind, message }) => this.enter({ loop: 'tripped', kind, reason: message }));
     this.policies = new PolicySlot(this.loop, (task) => this.staged.push(task));
     const supervisor = new Supervisor(options.supervision, options.bench.description.mirror);
     this.oversight = new Oversight(supervisor, this.loop, this.policies, (verdict, frame) =>
@@ -96,8 +97,8 @@ export class LoopControl {
       await this.oversight.review(this.state.loop === 'closed', handled);
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
+      if (handled) loop.record.collectUs = this.staged.length > 0 ? 0 : (this.options.onSlack?.() ?? 0);
       if (this.staged.length > 0) await this.staged.shift()!();
-      else if (handled) this.options.onSlack?.();
       for (const caller of this.waiting) if (caller.isDone() && this.waiting.delete(caller)) caller.resolve();
     }
     this.options.interlock.close();

@@ -49,7 +49,7 @@ export class Loop {
 
   constructor(
     { bench, interlock, telemetry, guard, flat }: LoopSetup,
-    private readonly onTrip: (reason: string) => void,
+    private readonly onTrip: (trip: Trip) => void,
   ) {
     const zeros = new Float32Array(flat.length);
     this.bench = bench;
@@ -91,13 +91,13 @@ export class Loop {
     try {
       if (frame) await this.handle(frame);
       const [fault, isDriving] = [this.interlock.takeFault(), isClosed || this.controller !== undefined];
-      if (fault && isDriving) throw new Trip(fault);
+      if (fault && isDriving) throw new Trip('bench', fault);
       const silence =
         !frame && !fault && this.bench.description.clock === 'realtime' && this.watchdog.sawNoFrame(WAIT_MS);
       // A simulator, which alone is armed from the start, takes a while over its first frame.
       if (silence && (this.record.frame >= 0 || !this.interlock.isArmed))
         this.interlock.setCameraProblem(`${silence}; start the camera, or its writer`);
-      if (silence && isDriving) throw new Trip(silence);
+      if (silence && isDriving) throw new Trip('stale', silence);
     } catch (error) {
       await this.trip(error);
     }
@@ -121,12 +121,14 @@ export class Loop {
     if (this.script?.advance(frame.number, this.mirror.channels.turbulence) === false) await this.drive(undefined);
 
     const observed = await this.observe(frame);
+    this.record.reconstructUs = nowUs() - takenUs;
     const acted = await this.command(observed, frame);
     this.publish(frame, observed ?? this.nothing, { takenUs, skipped, acted });
 
     this.watchdog.sawFrame();
     this.history.push(this.record.observation, this.mirror.action);
     await this.controller?.prepareNext?.(this.history);
+    this.record.deferredUs = nowUs() - takenUs - this.record.computeUs;
     if (this.controller && !this.script) this.watchdog.checkClosedLoop(this.record);
   }
 
@@ -145,7 +147,7 @@ export class Loop {
     const { controller, script, mirror } = this;
     try {
       if (controller) {
-        if (!observed) throw new Trip('the camera frame was not finite');
+        if (!observed) throw new Trip('non-finite', 'the camera frame was not finite');
         const acts = !script?.isFadingIn && (controller.name === 'pokes' || this.watchdog.isLit(this.record.light));
         const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
         mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);
@@ -162,7 +164,7 @@ export class Loop {
     if (!(error instanceof Trip)) throw error;
     await this.drive(undefined);
     this.background.clear();
-    this.onTrip(error.message);
+    this.onTrip(error);
   }
 
   private async bridgeGap(skipped: number): Promise<void> {

@@ -11,6 +11,10 @@ const SCALARS = [
   // From the frame being published, and from the loop taking it, to the command being published.
   'latencyUs',
   'computeUs',
+  // The first part of that, and what followed the command before: deferred work, and collecting garbage.
+  'reconstructUs',
+  'deferredUs',
+  'collectUs',
   'controller',
   // The loaded policy's id, whose 12 hexadecimal digits fit a double; 0 for none.
   'policy',

@@ -54,7 +54,7 @@ export class Watchdog {
     const least = Math.max(leastCounts, DARK_SIGMAS * this.darkNoise, leastLightShare * this.usualLight);
     if (light < least) {
       if (++this.darkFrames < darkFrames) return false;
-      throw new Trip(`the light was lost (${light.toFixed(0)} counts, under ${least.toFixed(0)})`);
+      throw new Trip('light', `the light was lost (${light.toFixed(0)} counts, under ${least.toFixed(0)})`);
     }
     this.darkFrames = 0;
     this.usualLight += (light - this.usualLight) / (this.usualLight > 0 ? USUAL_LIGHT_FRAMES : 1);
@@ -65,7 +65,7 @@ export class Watchdog {
     const { settings, frozen } = this;
     this.saturatedFrames = saturated > settings.saturatedShare * this.actuators ? this.saturatedFrames + 1 : 0;
     if (this.saturatedFrames >= settings.saturatedFrames) {
-      throw new Trip(`${saturated} of ${this.actuators} actuators stayed at the end of their stroke`);
+      throw new Trip('saturation', `${saturated} of ${this.actuators} actuators stayed at the end of their stroke`);
     }
 
     const power = dot(pixels, pixels);
@@ -78,7 +78,7 @@ export class Watchdog {
         (value, cell) => Math.abs(value - frozen.correction[cell]) * this.bench.mirror.unitNm > VISIBLE_MOVE_NM,
       );
       if (isMoved && this.darkFrames === 0)
-        throw new Trip('the camera kept sending the same frame while the mirror moved');
+        throw new Trip('stale', 'the camera kept sending the same frame while the mirror moved');
       frozen.power = NaN;
     }
   }

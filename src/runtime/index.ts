@@ -10,6 +10,7 @@ export type { Operation } from './procedures/operation.js';
 export { readBasisFile } from './procedures/user-arrays.js';
 export { replay } from './recording/replay.js';
 export { type ConnectionMethod, type Handlers, handlersOf } from './service/handlers.js';
+export { TRIP_KINDS } from '../rtc/index.js';
 export { scheduleOnTime } from './workers/scheduling.js';
 export { Service } from './service/service.js';
 export { readDecoded, Store } from './store/store.js';

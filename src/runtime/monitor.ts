@@ -5,12 +5,29 @@ import type { LoopRecord, RecordRing } from '../rtc/index.js';
 
 const POLL_MS = 50;
 
-const FIELDS = ['frame', 'latencyUs', 'computeUs', 'skipped', 'late', 'controller', 'policy', 'residual'] as const;
+const FIELDS = [
+  'frame',
+  'publishedUs',
+  'latencyUs',
+  'computeUs',
+  'reconstructUs',
+  'deferredUs',
+  'collectUs',
+  'skipped',
+  'late',
+  'saturated',
+  'controller',
+  'policy',
+  'residual',
+] as const;
 
 export type FrameSummary = Pick<LoopRecord, (typeof FIELDS)[number]>;
 
 export interface LastSecond {
   frames: number;
+  /** With those that the loop skipped. */
+  delivered: number;
+  latenciesUs: number[];
   residual?: number;
   latencyUs?: { p50: number; p99: number; max: number };
 }
@@ -32,7 +49,7 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
     const { records } = this;
     const sinceUs = nowUs() - 1e6;
     const latencies: number[] = [];
-    let residual = 0;
+    let [residual, skipped] = [0, 0];
     for (
       let index = records.count - 1, { oldest } = records;
       index > oldest && records.scalar(index, 'publishedUs') > sinceUs;
@@ -40,13 +57,15 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
     ) {
       latencies.push(records.scalar(index, 'latencyUs'));
       residual += records.scalar(index, 'residual');
+      skipped += records.scalar(index, 'skipped');
     }
     const frames = latencies.length;
-    if (frames === 0) return { frames };
+    const counts = { frames, delivered: frames + skipped, latenciesUs: latencies };
+    if (frames === 0) return counts;
     const sorted = Float64Array.from(latencies).sort();
     const quantile = (share: number): number => Math.round(sorted[Math.ceil(share * frames) - 1]);
     return {
-      frames,
+      ...counts,
       residual: residual / frames,
       latencyUs: { p50: quantile(0.5), p99: quantile(0.99), max: quantile(1) },
     };

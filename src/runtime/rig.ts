@@ -325,6 +325,6 @@ export class Rig extends EventEmitter<RigEvents> {
       : null;
     this.emit('bench', (this.benchState = { armed: armed && isSimulated(this.config), problem }));
     this.isLoopLost = true;
-    this.enter({ loop: 'tripped', reason: cause.message });
+    this.enter({ loop: 'tripped', kind: 'thread', reason: cause.message });
   }
 }

@@ -1,4 +1,6 @@
 // The HTTP routes and the socket.
+import { fileURLToPath } from 'node:url';
+import serveStatic from '@fastify/static';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyError } from 'fastify';
 import { ERROR_CODES, MAX_UPLOAD_BYTES } from '../protocol/index.js';
@@ -8,13 +10,17 @@ import { Connection } from './connection.js';
 import { Control } from './control.js';
 import { codeOf, HTTP_STATUS } from './failures.js';
 import { addFileRoutes } from './file-routes.js';
-import { createMetrics } from './metrics.js';
+import { Metrics } from './metrics.js';
 
 // Even valid MessagePack can cost a hundred times its size in memory.
 const MAX_MESSAGE_BYTES = 64 * 1024;
 const KEEP_ALIVE_MS = 10_000;
-// The socket has its own `auth`.
-const OPEN_ROUTES = new Set(['/healthz', '/readyz', '/ws']);
+// The socket has its own `auth`, and the console's files hold nothing of the bench.
+const OPEN_ROUTES = new Set(['/healthz', '/readyz', '/ws', '/*']);
+// By way of the package's root, so that tests that run from `src` find the built console too.
+const CONSOLE = fileURLToPath(new URL('../../dist/console', import.meta.url));
+// No outside requests, and no other page may frame its buttons.
+const CONSOLE_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
 
 export interface ServerOptions {
   host: string;
@@ -30,7 +36,7 @@ export interface Server {
 export async function listen(service: Service, { host, port, token }: ServerOptions): Promise<Server> {
   const access = new Access(token, host);
   const context = { service, access, control: new Control(service) };
-  const metrics = createMetrics(service);
+  const metrics = new Metrics(service, () => app.websocketServer.clients.size);
   const app = fastify({ forceCloseConnections: true });
   await app.register(websocket, {
     options: { maxPayload: MAX_MESSAGE_BYTES },
@@ -60,11 +66,15 @@ export async function listen(service: Service, { host, port, token }: ServerOpti
   });
   // In a scope of their own, so that no other route takes a large body.
   await app.register(async (scope) => addFileRoutes(scope, context));
-  app.get('/', () => ({ name: 'pclb-rtc', routes: ['/api/status', '/metrics', '/healthz', '/readyz', '/ws'] }));
+  await app.register(serveStatic, {
+    root: CONSOLE,
+    setHeaders: (reply) => void reply.header('content-security-policy', CONSOLE_POLICY),
+  });
+  app.addHook('onClose', async () => metrics.close());
   app.get('/healthz', () => ({ healthy: true }));
   app.get('/readyz', (_, reply) => reply.code(service.isReady ? 200 : 503).send({ ready: service.isReady }));
   app.get('/api/status', () => service.status());
-  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
+  app.get('/metrics', async (_, reply) => reply.type(metrics.contentType).send(await metrics.scrape()));
   let connections = 0;
   app.get('/ws', { websocket: true }, (socket, { headers, raw }) => {
     // Frees control from a client whose machine has gone, without asking an idle script to answer pings.

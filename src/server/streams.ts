@@ -23,7 +23,7 @@ export class Streams {
   }
 
   read(name: StreamName, encoding: Encoding): StreamData | undefined {
-    const newest = this.service.newest(name);
+    const newest = this.service.views.newest(name);
     return newest && { name, frame: newest.frame, array: toWireArray(newest.values, newest.shape, encoding) };
   }
 

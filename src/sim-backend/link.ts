@@ -80,11 +80,12 @@ export function simulatedScienceCamera(link: SimulatorLink): ScienceCamera {
   return {
     longExposure(first, last) {
       const sum = images.blank().images;
-      const reader = new RingReader(images, images.oldest);
       let count = 0;
-      for (let entry = reader.next(); entry; entry = reader.next()) {
-        if (entry.frame < first || entry.frame > last) continue;
-        for (let pixel = 0; pixel < sum.length; pixel++) sum[pixel] += entry.images[pixel];
+      // In place, and the ring is long enough that none of these is overwritten meanwhile.
+      for (let index = images.oldest; index < images.count; index++) {
+        const [frame, entry] = [images.scalar(index, 'frame'), images.vector(index, 'images')];
+        if (frame < first || frame > last) continue;
+        for (let pixel = 0; pixel < sum.length; pixel++) sum[pixel] += entry[pixel];
         count++;
       }
       const mean = (kind: number): Float32Array =>

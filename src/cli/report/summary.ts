@@ -1,5 +1,6 @@
 // From single runs to the numbers of the report: one cell for each controller and r0, over its seeds.
 import { mean } from '../../compute/index.js';
+import { contrastBetween, contrastProfile } from '../../hal/index.js';
 import { type Exposure, type RunResult, stackExposures } from '../../runtime/index.js';
 import { type Method, METHODS } from '../../runtime/light.js';
 
@@ -55,20 +56,19 @@ export function cellsOf(runs: RunResult[]): Cell[] {
 }
 
 function measure(
-  { side, samplesPerLambdaOverD }: Exposure,
+  { samplesPerLambdaOverD }: Exposure,
   image: number[],
   psf: number[],
 ): Pick<Contrast, 'profile' | 'inBand'> {
-  const peak = psf.reduce((highest, value) => Math.max(highest, value));
-  const radii = image.map((_, pixel) => Math.hypot(Math.floor(pixel / side) - side / 2, (pixel % side) - side / 2));
-  const between = (inner: number, outer: number): number =>
-    mean(image.filter((_, pixel) => radii[pixel] >= inner && radii[pixel] < outer)) / peak;
   return {
-    profile: Array.from({ length: side / 2 }, (_, ring) => ({
+    profile: contrastProfile(image, psf).map((contrast, ring) => ({
       separation: ring / samplesPerLambdaOverD,
-      contrast: between(ring - 0.5, ring + 0.5),
+      contrast,
     })),
-    inBand: between(CONTRAST_BAND[0] * samplesPerLambdaOverD, CONTRAST_BAND[1] * samplesPerLambdaOverD),
+    inBand: contrastBetween(image, psf)(
+      CONTRAST_BAND[0] * samplesPerLambdaOverD,
+      CONTRAST_BAND[1] * samplesPerLambdaOverD,
+    ),
   };
 }
 

@@ -13,6 +13,12 @@ export interface LearningCounts {
   rollbacks: number;
 }
 
+export interface UpdateSummary {
+  dynamicsLoss: number;
+  policyLoss: number;
+  seconds: number;
+}
+
 export interface LearningOptions {
   /** The agent whose policy the rig is running, if that is not the pre-trained one. */
   start?: AgentState;
@@ -21,6 +27,7 @@ export interface LearningOptions {
   /** Older records are not learned from. */
   firstRecord?: number;
   counts?: LearningCounts;
+  onUpdate?: (summary: UpdateSummary) => void;
 }
 
 export class OnlineLearning {
@@ -28,6 +35,7 @@ export class OnlineLearning {
   /** The newest agent to have passed its trial or, beside a pinned policy, its check. */
   best: AgentState;
   private readonly isPinned: boolean;
+  private readonly onUpdate: LearningOptions['onUpdate'];
   private readonly firstRecord: number;
   private trainer: TrainerThread | undefined;
   private installing: Promise<unknown> | undefined;
@@ -42,11 +50,13 @@ export class OnlineLearning {
       isPinned = false,
       firstRecord = rig.records.count,
       counts = { swaps: 0, refusals: 0, rollbacks: 0 },
+      onUpdate,
     }: LearningOptions = {},
   ) {
     this.best = start;
     this.isPinned = isPinned;
     this.counts = counts;
+    this.onUpdate = onUpdate;
     this.firstRecord = firstRecord;
     rig.on('verdict', this.onVerdict);
   }
@@ -79,7 +89,9 @@ export class OnlineLearning {
     const trainer = this.trainer ?? (await this.startTrainer());
     // The policy goes on from the one that is live. The dynamics models lose nothing by a rollback.
     await trainer.call.revert({ policy: this.best.policy });
-    const { state, errorRatio } = await trainer.call.update(rig.config.training);
+    const startMs = performance.now();
+    const { state, errorRatio, dynamicsLoss, policyLoss } = await trainer.call.update(rig.config.training);
+    this.onUpdate?.({ dynamicsLoss, policyLoss, seconds: (performance.now() - startMs) / 1000 });
     // An operator who stepped in meanwhile finds the policy as it was left.
     if (rig.state.loop !== 'closed' || this.isStopped) return;
     const { enabled: isSupervised, tolerance } = rig.config.supervision;

@@ -13,6 +13,8 @@ const TRIP_FRAMES = Math.floor(0.75 * DETAIL_SLOTS);
 const RAMP_DOWN_MS = 30;
 
 export class RecordingDesk {
+  /** Records lost by recordings that have ended. */
+  lost = 0;
   private readonly running = new Map<string, Recorder>();
   private tripSaved: Promise<unknown> = Promise.resolve();
 
@@ -96,6 +98,7 @@ export class RecordingDesk {
     this.running.set(id, recorder);
     void recorder.ended.then(({ lost }) => {
       this.running.delete(id);
+      this.lost += lost;
       if (recorder.failure) bulletin.alarm(`recording ${id} has ended early: ${recorder.failure}`);
       if (lost > 0) bulletin.alarm(`recording ${id} lost ${lost} records, because the disk was too slow`);
     });

@@ -1,15 +1,14 @@
 // The system as an operator sees it: its parts, its start and its end, and what it reports.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { valuesIn } from '../../formats/index.js';
+
 import { policyId } from '../../learning/index.js';
-import type { Status, StreamName } from '../../protocol/index.js';
+import type { Status } from '../../protocol/index.js';
 import { isSimulated } from '../backend.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { Monitor } from '../monitor.js';
 
-import { shapeOf, vectorOf } from '../recording/layout.js';
 import { Rig } from '../rig.js';
 import { Calibrations } from '../store/calibrations.js';
 import { Policies } from '../store/policies.js';
@@ -29,16 +28,11 @@ import { Session } from './session.js';
 import { Shadow } from './shadow.js';
 import { prepare, restore } from './start-up.js';
 import { Training } from './training.js';
+import { Views } from './views.js';
 
 const STREHL_FRAMES = 500;
 const LOCKSTEP_FRAMES = 50;
 const SCORES_EVERY_MS = 10_000;
-
-export interface Snapshot {
-  frame: number;
-  shape: number[];
-  values: Float32Array;
-}
 
 export class Service {
   readonly desk: Desk;
@@ -48,6 +42,7 @@ export class Service {
   readonly calibrations: CalibrationDesk;
   readonly recordings: RecordingDesk;
   readonly shadow: Shadow;
+  readonly views: Views;
   readonly driving: Driving;
   readonly settings: LiveSettings;
   readonly scores: Scorekeeper;
@@ -91,6 +86,7 @@ export class Service {
     );
     this.recordings = new RecordingDesk(desk);
     this.shadow = new Shadow(desk, this.policies);
+    this.views = new Views(rig, this.monitor, this.shadow);
     this.calibrations = new CalibrationDesk(desk, this.additions, () =>
       Promise.all([this.training.leave(), this.shadow.end(), this.recordings.end('another calibration was applied')]),
     );
@@ -126,7 +122,7 @@ export class Service {
   status(): Status {
     const { rig, session, operations, bulletin } = this.desk;
     const { frame } = rig;
-    const { frames, residual, latencyUs = null } = this.monitor.lastSecond();
+    const { frames, delivered, residual, latencyUs = null } = this.monitor.lastSecond();
     return {
       loop: rig.state.loop,
       reason: rig.state.loop === 'tripped' ? rig.state.reason : null,
@@ -143,6 +139,7 @@ export class Service {
       frame,
       framesMissed: this.monitor.framesMissed,
       framesPerS: frames,
+      realTimeFactor: delivered / rig.bench.frameRateHz,
       strehl: frames > 0 ? (rig.backend.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null) : null,
       residualNm: residual === undefined ? null : residual * rig.bench.mirror.unitNm,
       latencyUs,
@@ -154,21 +151,6 @@ export class Service {
       recording: this.recordings.status,
       alarm: bulletin.alarms.at(0) ?? null,
     };
-  }
-
-  newest(stream: StreamName): Snapshot | undefined {
-    const { rig } = this.desk;
-    const shape = shapeOf(stream === 'shadow' ? 'action' : stream, rig);
-    if (stream === 'shadow') {
-      const { actions } = this.shadow;
-      const entry = actions?.blank();
-      return entry && actions?.read(actions.count - 1, entry)
-        ? { frame: entry.frame, shape, values: entry.action }
-        : undefined;
-    }
-    const index = rig.records.count - 1;
-    const values = index < 0 ? undefined : rig.telemetry.copy(index, vectorOf(stream));
-    return values && { frame: rig.records.scalar(index, 'frame'), shape, values: values.subarray(0, valuesIn(shape)) };
   }
 
   async stop(): Promise<void> {

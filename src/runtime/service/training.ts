@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type AgentState, type Policy, policyId, policyOf, trainable } from '../../learning/index.js';
 import type { PolicyEntry, Status } from '../../protocol/index.js';
 
-import { type LearningCounts, OnlineLearning } from '../procedures/online-learning.js';
+import { type LearningCounts, OnlineLearning, type UpdateSummary } from '../procedures/online-learning.js';
 import type { Desk } from './desk.js';
 
 const POLL_MS = 20;
@@ -13,6 +13,7 @@ const RECENT_POLICIES = 200;
 /** Learning that began at one stored policy. */
 interface Course {
   agent: string;
+  firstRecord: number;
   learning: OnlineLearning;
   saved: { state: AgentState; id: string; atMs: number };
 }
@@ -22,6 +23,7 @@ export class Training {
   /** Most policies are never stored, but a client that has just seen an id may ask for it. */
   private readonly recent = new Map<string, { policy: Policy; agent: string; parent: string }>();
   private course: Course | undefined;
+  private lastUpdate: UpdateSummary | null = null;
   private isStopped = false;
   private readonly running: Promise<void>;
 
@@ -36,7 +38,9 @@ export class Training {
 
   get status(): Status['training'] {
     const { waitsFor } = this;
-    return { running: waitsFor === null, waitsFor, ...this.counts };
+    const { count, shared } = this.desk.rig.records;
+    const bufferShare = Math.min(1, (count - (this.course?.firstRecord ?? count)) / shared.capacity);
+    return { running: waitsFor === null, waitsFor, ...this.counts, lastUpdate: this.lastUpdate, bufferShare };
   }
 
   private get waitsFor(): string | null {
@@ -133,8 +137,12 @@ export class Training {
       firstRecord,
       isPinned: session.isPinned,
       counts: this.counts,
+      onUpdate: (summary) => {
+        this.lastUpdate = summary;
+        this.desk.bulletin.post({ kind: 'update', ...summary });
+      },
     });
-    return { agent, learning, saved: { state: start, id, atMs: performance.now() } };
+    return { agent, firstRecord, learning, saved: { state: start, id, atMs: performance.now() } };
   }
 
   private async save(course: Course, spared: string[] = []): Promise<void> {

@@ -1,6 +1,7 @@
 // Left to itself, V8 collects a thread's garbage about once a second, in the middle of a frame, and then takes
 // milliseconds to free the thousands of tensors that have piled up. A little at a time fits in a frame's slack.
 import { setFlagsFromString } from 'node:v8';
+import { nowUs } from '../../hal/index.js';
 
 const FRAMES_BETWEEN = 40;
 
@@ -19,9 +20,12 @@ export function configureCollector(): void {
 }
 
 /** To be called in the slack of every frame. */
-export function collectorInSlack(): () => void {
+export function collectorInSlack(): () => number {
   let frames = 0;
   return () => {
-    if (++frames % FRAMES_BETWEEN === 0) gc!({ type: 'minor' });
+    if (++frames % FRAMES_BETWEEN !== 0) return 0;
+    const startUs = nowUs();
+    gc!({ type: 'minor' });
+    return nowUs() - startUs;
   };
 }

@@ -1,0 +1,2 @@
+// Stands in for the package ws in the bundle.
+export const { WebSocket } = globalThis;

@@ -1,0 +1,4 @@
+services:
+  pclb:
+    build: { target: gpu }
+    gpus: all

@@ -28,9 +28,7 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
     const startFailed = new Promise<Error>((resolve) => {
       service
         .start()
-        .catch((error: Error) =>
-          error instanceof Refusal ? log.warn(`the start was given up: ${error.message}`) : resolve(error),
-        );
+        .catch((error: Error) => (error instanceof Refusal ? log.warn(`start-up: ${error.message}`) : resolve(error)));
     });
     const ending = await Promise.race([interrupted, service.desk.rig.died, startFailed]);
     if (ending instanceof Error) throw ending;

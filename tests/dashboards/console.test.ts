@@ -38,7 +38,7 @@ async function openPage(url: string) {
     expectState: (state: string): Promise<void> =>
       expect.poll(() => page.getByLabel('Loop state').textContent(), PATIENCE).toBe(state),
     strehl: async (): Promise<number> => Number(await page.locator('dt:text("Strehl ratio") + dd').textContent()),
-    async type(field: Locator, text: string): Promise<void> {
+    type: async (field: Locator, text: string): Promise<void> => {
       await field.fill(text);
       await field.press('Enter');
     },

@@ -174,9 +174,10 @@ export class Service {
       if (reason) bulletin.alarm(`the loop has tripped, because ${reason}`, 'each time');
       else bulletin.log.info(`the loop is ${state.loop}`);
     });
-    rig.on('bench', ({ armed, problem }) =>
-      problem ? bulletin.alarm(problem) : bulletin.log.info(`the mirror is ${armed ? 'armed' : 'not armed'}`),
-    );
+    rig.on('bench', ({ armed, problem }) => {
+      if (problem) bulletin.alarm(problem);
+      else if (!this.isStopping) bulletin.log.info(`the mirror is ${armed ? 'armed' : 'not armed'}`);
+    });
     rig.light.on('asked', (source) => {
       bulletin.log.warn(`waiting for the light to be switched to ${source}, and for source.confirm`);
       bulletin.post({ kind: 'prompt', source });

@@ -17,7 +17,16 @@ const RETRY_MS = 1000;
 const STALE_MS = 2000;
 const RELIST_MS = 10_000;
 export const HISTORY_S = 120;
-const RATES_HZ = { sensor: 8, observation: 8, command: 8, psf: 3, contrast: 1, coefficients: 8, latency: 1 };
+const RATES_HZ = {
+  sensor: 8,
+  observation: 8,
+  command: 8,
+  psf: 3,
+  contrast: 1,
+  coefficients: 8,
+  latency: 1,
+  actuators: 0.5,
+};
 
 export type Viewed = keyof typeof RATES_HZ;
 

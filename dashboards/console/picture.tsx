@@ -69,8 +69,7 @@ export function Picture({
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
     values.forEach((value, pixel) => {
-      // Cells without an actuator hold exactly zero, and are left clear.
-      if (value !== 0 || scale !== 'signed')
+      if (scale !== 'signed' || views.actuators.peek()?.values[pixel] !== 0)
         pixels[pixel] = TABLES[scale][Math.round(255 * Math.min(1, Math.max(0, (value - low) / (high - low))))];
     });
     Object.assign(canvas.current!, { width, height }).getContext('2d')!.putImageData(image, 0, 0);

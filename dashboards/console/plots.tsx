@@ -64,8 +64,8 @@ export function LossPlot() {
       unit="by seconds ago"
       data={data}
       series={[
-        { label: 'dynamics', stroke: COLOURS.first },
-        { label: 'policy', stroke: COLOURS.second },
+        { label: 'dynamics', stroke: COLOURS.first, points: { show: true, size: 2 } },
+        { label: 'policy', stroke: COLOURS.second, points: { show: true, size: 2 } },
       ]}
       scales={{ x: PAST, y: { range: (_, low, high) => uPlot.rangeNum(low ?? 0, high ?? 1, 0.1, true) } }}
       marks={swapMarks()}

@@ -14,7 +14,7 @@ export const recordedStream = z.enum([
   'command',
   'setpoint',
 ]);
-export const stream = z.enum([...recordedStream.options, 'shadow', 'psf', 'contrast', 'latency']);
+export const stream = z.enum([...recordedStream.options, 'shadow', 'actuators', 'psf', 'contrast', 'latency']);
 export const calibrationStep = z.enum(['dark', 'reference', 'delay', 'actuators', 'basis', 'matrix', 'reconstructor']);
 
 const loop = z.enum(['open', 'closed', 'tripped']);

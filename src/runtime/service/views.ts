@@ -36,6 +36,12 @@ export class Views {
       case 'psf':
       case 'contrast':
         return this.science()?.[stream];
+      case 'actuators':
+        return {
+          frame: rig.frame,
+          shape: shapeOf('command', rig),
+          values: Float32Array.from(rig.calibration?.bundle.driven ?? rig.bench.mirror.geometry.actuatorMap),
+        };
       case 'latency': {
         const values = Float32Array.from(this.monitor.lastSecond().latenciesUs).reverse();
         return { frame: rig.frame, shape: [values.length], values };

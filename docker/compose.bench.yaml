@@ -10,4 +10,6 @@ services:
       - ${PCLB_BENCH:?name the folder with bench.toml}:/bench:ro
     # Named semaphores lie in the host's /dev/shm, and readers claim them by process id.
     ipc: host
+    # The group that may write the streams.
+    group_add: ['${PCLB_GROUP:-1000}']
     pid: host

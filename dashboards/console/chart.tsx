@@ -13,6 +13,7 @@ interface ChartProps {
   /** Lines at these x, over this share of the height. */
   marks?: { x: number; colour: string; share: number }[];
   wide?: boolean;
+  isOld?: boolean;
 }
 
 const tick = (value: number | null): string =>
@@ -40,7 +41,7 @@ const decades: uPlot.Axis = {
   filter: (_, splits) => splits,
 };
 
-export function Chart({ title, unit, data, series, scales, marks = [], wide }: ChartProps) {
+export function Chart({ title, unit, data, series, scales, marks = [], wide, isOld }: ChartProps) {
   const holder = useRef<HTMLDivElement>(null);
   const live = useRef<{ plot?: uPlot; marks: typeof marks }>({ marks });
   live.current.marks = marks;
@@ -77,7 +78,7 @@ export function Chart({ title, unit, data, series, scales, marks = [], wide }: C
   useEffect(() => live.current.plot?.setData(data));
 
   return (
-    <figure class={`card chart ${wide ? 'wide' : ''}`}>
+    <figure class={`card chart ${wide ? 'wide' : ''} ${isOld ? 'old' : ''}`}>
       <figcaption>
         <h2>{title}</h2> <small>{unit}</small>
         <span class="keys">

@@ -1,5 +1,6 @@
 // Controls that say why they are unavailable. They stay focusable, so that a keyboard reaches the reason too.
 import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
 import type { FileKind, Format, UploadKind } from '../../src/protocol/index.js';
 import { type Condition, hasToken, whyNot } from './conditions.js';
 import { attempt, call, notice, settings } from './link.js';
@@ -49,32 +50,34 @@ export function Group({
   );
 }
 
-/** Keyed by its value, so that it follows the server without losing what is being typed. */
-export function Field({
-  label,
-  value,
-  needs,
-  commit,
-}: {
+interface FieldProps {
   label: string;
   value: string;
   needs: Condition[];
   commit: (text: string) => Promise<unknown>;
-}) {
+  /** Only for what is harmless. Otherwise nothing is sent without Enter. */
+  commitsOnLeaving?: boolean;
+}
+
+/** It follows the server, except while something is being typed. */
+export function Field({ label, value, needs, commit, commitsOnLeaving }: FieldProps) {
   const reason = whyNot(needs);
-  const onChange = async (input: HTMLInputElement): Promise<void> => {
-    if ((await commit(input.value)) === undefined) input.value = value;
+  const [draft, setDraft] = useState<string>();
+  const end = (isSent: boolean): void => {
+    if (isSent && draft !== undefined) void commit(draft);
+    setDraft(undefined);
   };
   return (
     <input
-      key={value}
-      defaultValue={value}
+      value={draft ?? value}
       aria-label={label}
       placeholder={label}
       readOnly={reason !== undefined}
-      title={reason}
+      title={reason ?? 'Enter sends it'}
       onClick={() => reason && refuse(reason)}
-      onChange={({ currentTarget }) => void onChange(currentTarget)}
+      onInput={({ currentTarget }) => setDraft(currentTarget.value)}
+      onKeyDown={({ key }) => (key === 'Enter' || key === 'Escape') && end(key === 'Enter')}
+      onBlur={() => end(commitsOnLeaving === true)}
     />
   );
 }

@@ -2,7 +2,19 @@
 import type { ComponentChildren } from 'preact';
 import { hasToken, inControl, otherOperator } from './conditions.js';
 import { Action } from './controls.js';
-import { call, heardMs, identity, isStale, lists, nowMs, samples, settings, status, useToken } from './link.js';
+import {
+  call,
+  heardMs,
+  identity,
+  isStale,
+  lists,
+  nowMs,
+  openLoop,
+  samples,
+  settings,
+  status,
+  useToken,
+} from './link.js';
 
 const MISSED_OVER_S = 10;
 const ALARM_SHOWN_MS = 30_000;
@@ -60,7 +72,7 @@ export function Header() {
           {lists.alarm.value.length}
         </Figure>
       </dl>
-      <Action kind="danger" needs={[() => !identity.value?.hasToken && hasToken()]} run={() => call('loop.open')}>
+      <Action kind="danger" needs={[() => !identity.value?.hasToken && hasToken()]} run={openLoop}>
         Open loop
       </Action>
     </header>
@@ -134,7 +146,9 @@ export function Banner() {
       now.loop === 'closed'
         ? `Closed on the ${now.controller}`
         : now.armed
-          ? 'Open, with the mirror at its flat'
+          ? now.additions.length > 0
+            ? 'Open'
+            : 'Open, with the mirror at its flat'
           : 'Open; the mirror is not armed';
     const training = now.training.running
       ? `learning, ${now.training.swaps} swaps so far`
@@ -150,7 +164,7 @@ export function Banner() {
         {text}
       </p>
       {control}
-      <span class="rights">
+      <span class="rights" hidden={isStale.value && heardMs.value > 0}>
         {identity.value?.hasToken === false && (
           <>
             Only watching <TokenForm />

@@ -15,6 +15,7 @@ import {
 const POLL_MS = 250;
 const RETRY_MS = 1000;
 const STALE_MS = 2000;
+const OLD_S = 2;
 const RELIST_MS = 10_000;
 export const HISTORY_S = 120;
 const RATES_HZ = {
@@ -90,6 +91,21 @@ export const call = <Name extends MethodName>(
   params?: ParamsIn<Name>,
 ): Promise<Result<Name> | undefined> => attempt((connected) => connected.call(method, params));
 
+export async function openLoop(): Promise<void> {
+  const opening = call('loop.open');
+  if (isStale.value) notice.value = { text: 'Open loop was sent, but is not confirmed.', isFailure: true };
+  notice.value = (await opening)
+    ? undefined
+    : { text: `The loop may still be closed: ${notice.value?.text}`, isFailure: true };
+}
+
+export function ageS(stream: Viewed): number | undefined {
+  const view = views[stream].value;
+  return view && Math.max(0, nowMs.value - view.atMs) / 1000;
+}
+
+export const isOld = (stream: Viewed): boolean => !(ageS(stream)! < OLD_S);
+
 export function useToken(token: string): void {
   localStorage.setItem('token', token.trim());
   location.reload();
@@ -119,13 +135,15 @@ async function relist(): Promise<void> {
 async function subscribe(connected: Client): Promise<void> {
   connected.on(
     'data',
-    ({ name, array }) =>
-      (views[name as Viewed].value = { shape: array.shape, values: fromWireArray(array), atMs: Date.now() }),
+    ({ name, array, ageMs }) =>
+      (views[name as Viewed].value = { shape: array.shape, values: fromWireArray(array), atMs: Date.now() - ageMs }),
   );
   connected.on('event', (event) => {
     if (event.kind === 'policy' || event.kind === 'update') events.value = recent(events.value, { event });
     if (['change', 'idle', 'alarm'].includes(event.kind)) void relist();
   });
+  // Starting afresh asks for the token.
+  connected.on('refused', () => location.reload());
   connected.on('reconnected', () => void relist());
   await connected.call('events.subscribe');
   for (const [name, maxHz] of Object.entries(RATES_HZ))

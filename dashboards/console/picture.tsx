@@ -1,9 +1,8 @@
 // A live image with its colour bar, its units and its age.
 import { interpolateInferno, interpolateRdBu, interpolateViridis } from 'd3-scale-chromatic';
 import { useEffect, useRef } from 'preact/hooks';
-import { nowMs, type Viewed, views } from './link.js';
+import { ageS, isOld, type Viewed, views } from './link.js';
 
-const OLD_S = 2;
 const DECADES = 5;
 const PALETTES = {
   level: interpolateViridis,
@@ -37,10 +36,9 @@ function tableOf(scale: Scale): Uint32Array {
 const TABLES = { level: tableOf('level'), signed: tableOf('signed'), logarithmic: tableOf('logarithmic') };
 
 function Age({ stream }: { stream: Viewed }) {
-  const view = views[stream].value;
-  const seconds = view && Math.max(0, nowMs.value - view.atMs) / 1000;
+  const seconds = ageS(stream);
   return (
-    <span class={seconds === undefined || seconds > OLD_S ? 'age old' : 'age'}>
+    <span class={isOld(stream) ? 'age old' : 'age'}>
       {seconds === undefined ? 'no data' : `${seconds.toFixed(seconds < 10 ? 1 : 0)} s old`}
     </span>
   );

@@ -1,7 +1,7 @@
 import { useMemo, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import { Chart, COLOURS } from './chart.js';
-import { events, HISTORY_S, nowMs, samples, settings, views } from './link.js';
+import { events, HISTORY_S, isOld, nowMs, samples, settings, views } from './link.js';
 
 const MODE_SMOOTHING = 0.1;
 const LATENCY_BINS = 50;
@@ -86,6 +86,7 @@ export function ModePlot() {
   return (
     <Chart
       title="Residual by mode"
+      isOld={isOld('coefficients')}
       unit="nm rms"
       data={[rmsNm.map((_, mode) => mode), rmsNm]}
       series={[{ stroke: COLOURS.first, width: 1 }]}
@@ -107,9 +108,15 @@ export function LatencyPlot() {
   return (
     <Chart
       title="Latency"
-      unit="last second's frames by µs; red is the budget"
-      data={[counts.map((_, bin) => (bin + 0.5) * binUs), counts.map(positive)]}
-      series={[bars]}
+      isOld={isOld('latency')}
+      unit="last second's frames by µs"
+      data={[
+        counts.map((_, bin) => (bin + 0.5) * binUs),
+        ...[false, true].map((isLast) =>
+          counts.map((count, bin) => (isLast === (bin === LATENCY_BINS - 1) ? positive(count) : null)),
+        ),
+      ]}
+      series={[bars, { ...bars, label: 'budget; off scale', fill: COLOURS.bad, stroke: COLOURS.bad }]}
       scales={scales}
       marks={[{ x: budgetUs, colour: COLOURS.bad, share: 1 }]}
     />
@@ -130,6 +137,7 @@ export function ContrastPlot() {
   return (
     <Chart
       title="Contrast"
+      isOld={isOld('contrast')}
       unit="by λ/D"
       data={data}
       series={[

@@ -30,6 +30,7 @@ function Entry({
         <div class="row">
           <code>{id}</code>
           <Field
+            commitsOnLeaving
             label="Label"
             value={label}
             needs={[inControl]}
@@ -144,6 +145,9 @@ export function PolicyPanel() {
           Roll back
         </Action>
       </Group>
+      {now?.policy && !lists.policy.value.some(({ id }) => id === now.policy) && (
+        <p class="reason">The live one, {now.policy}, is not stored yet; Pin stores it.</p>
+      )}
       <Table name="Policies" rows={rows} />
     </>
   );

@@ -32,7 +32,14 @@ const query = (expression: string, legend: string, index = 0): DataqueryBuilder 
     .refId(String.fromCodePoint(65 + index));
 
 const stat = (title: string, unit: string, expression: string): Stat =>
-  new Stat().title(title).datasource(SOURCE).unit(unit).span(6).height(4).withTarget(query(expression, title));
+  new Stat()
+    .title(title)
+    .datasource(SOURCE)
+    .unit(unit)
+    .span(6)
+    .height(4)
+    .noValue('no data')
+    .withTarget(query(expression, title).instant());
 
 const plot = (title: string, unit: string, lines: Record<string, string>): TimeSeries =>
   new TimeSeries()

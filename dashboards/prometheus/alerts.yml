@@ -46,7 +46,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: The trainer should be at work, but has finished no update in five minutes.
+          summary: The trainer should be at work, but has finished no update in ten minutes.
       - alert: PclbLosingRecords
         expr: increase(pclb_records_lost_total[1m]) > 0
         labels: { severity: warning }

@@ -33,6 +33,8 @@ interface ClientEvents {
   event: [ServerEvent];
   disconnected: [];
   reconnected: [];
+  /** The server is back, but not with this token. */
+  refused: [RpcError];
 }
 
 export class Client extends EventEmitter<ClientEvents> {
@@ -154,7 +156,10 @@ export class Client extends EventEmitter<ClientEvents> {
     this.retry = setTimeout(() => {
       this.open().then(
         () => this.emit('reconnected'),
-        () => this.reconnect(Math.min(LONGEST_RETRY_MS, 2 * afterMs)),
+        (error: Error) => {
+          if (error instanceof RpcError) this.emit('refused', error);
+          this.reconnect(Math.min(LONGEST_RETRY_MS, 2 * afterMs));
+        },
       );
     }, afterMs);
   }

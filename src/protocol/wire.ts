@@ -36,7 +36,7 @@ export const arrayParam = z.union(
   [z.array(z.number()), z.array(z.array(z.number())), wireArray],
   'must be a list of finite numbers, a list of rows, or a float32 array',
 );
-export const streamData = z.object({ name: stream, frame: z.int(), array: wireArray });
+export const streamData = z.object({ name: stream, frame: z.int(), ageMs: z.number(), array: wireArray });
 
 export type WireArray = z.infer<typeof wireArray>;
 export type ArrayParam = z.infer<typeof arrayParam>;

@@ -25,7 +25,7 @@ export class Oversight {
     if (isClosed && this.restFrames !== undefined) return hasNewFrame ? this.seekLock(this.restFrames) : undefined;
     if (!isClosed || loop.driver?.name !== 'policy' || !supervisor.settings.enabled) {
       // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
-      return policies.isOnTrial ? this.rollBack('its trial was interrupted') : undefined;
+      return policies.isOnTrial ? this.rollBack('its trial was interrupted', true) : undefined;
     }
     // A frame that was too dark to act on says nothing of the policy.
     const verdict =
@@ -43,10 +43,10 @@ export class Oversight {
     this.onVerdict(verdict, loop.record.frame);
   }
 
-  private async rollBack(reason: string): Promise<void> {
+  private async rollBack(reason: string, isBlameless = false): Promise<void> {
     this.supervisor.abandonTrial();
     await this.policies.rollBack();
-    this.onVerdict({ kind: 'rolledBack', reason }, this.loop.record.frame);
+    this.onVerdict({ kind: 'rolledBack', reason, isBlameless }, this.loop.record.frame);
   }
 
   private async seekLock(restFrames: number): Promise<void> {

@@ -17,7 +17,7 @@ const LONGEST_PATIENCE_FRAMES = 30_000;
 
 export type Verdict =
   | { kind: 'kept' }
-  | { kind: 'rolledBack'; reason: string }
+  | { kind: 'rolledBack'; reason: string; isBlameless?: boolean }
   /** `repeats` counts the short-lived locks before this one. */
   | { kind: 'lostLock'; reason: string; repeats: number };
 

@@ -24,7 +24,14 @@ export class Streams {
 
   read(name: StreamName, encoding: Encoding): StreamData | undefined {
     const newest = this.service.views.newest(name);
-    return newest && { name, frame: newest.frame, array: toWireArray(newest.values, newest.shape, encoding) };
+    return (
+      newest && {
+        name,
+        frame: newest.frame,
+        ageMs: this.service.views.ageMs,
+        array: toWireArray(newest.values, newest.shape, encoding),
+      }
+    );
   }
 
   subscribe(name: StreamName, maxHz: number, encoding: Encoding): void {

@@ -84,7 +84,9 @@ it('does a bench day, through a restart of the server', async () => {
   await expect
     .poll(async () => (await served.operator.call('config.get', { path: 'integrator.gain' })).value)
     .toBe(0.4);
+  await page.getByLabel('Leak').fill('0.1');
   await press('policy');
+  expect(await page.getByLabel('Leak').inputValue()).toBe('0.95');
   await expect.poll(strehl, PATIENCE).toBeGreaterThan(0.6);
   await expect.poll(() => page.locator('.picture .age:not(.old)').count(), PATIENCE).toBe(4);
 
@@ -158,4 +160,8 @@ it('says that it only watches, until it is given the token', async () => {
   await type(page.getByLabel('Operator token'), served.token);
   await press('Open loop');
   await expectState('open');
+
+  await stopServer(served);
+  await serveForTest({ args: ['--port', new URL(served.url).port] });
+  await page.getByLabel('Operator token').waitFor();
 });

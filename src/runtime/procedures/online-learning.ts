@@ -103,9 +103,9 @@ export class OnlineLearning {
   private async install(state: AgentState, onTrial: boolean): Promise<void> {
     if (onTrial) {
       const { verdict } = await this.rig.tryPolicy(policyOf(state));
-      void verdict.then(({ kind }) => {
-        if (kind === 'rolledBack') this.counts.rollbacks++;
-        if (kind === 'kept' && !this.isStopped) this.best = state;
+      void verdict.then((outcome) => {
+        if (outcome.kind === 'rolledBack' && !outcome.isBlameless) this.counts.rollbacks++;
+        if (outcome.kind === 'kept' && !this.isStopped) this.best = state;
       });
     } else {
       await this.rig.usePolicy(policyOf(state));

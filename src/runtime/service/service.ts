@@ -189,7 +189,11 @@ export class Service {
         bulletin.alarm(`seeking lock from a flat mirror: ${verdict.reason}`);
       } else if (verdict.kind === 'rolledBack') {
         bulletin.log.info({ frame }, `rolled back a new policy: ${verdict.reason}`);
-        bulletin.post({ kind: 'policy', id: policyId(rig.policy!), rolledBack: verdict.reason });
+        bulletin.post({
+          kind: 'policy',
+          id: policyId(rig.policy!),
+          rolledBack: verdict.isBlameless ? null : verdict.reason,
+        });
       }
     });
   }

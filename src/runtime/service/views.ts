@@ -1,6 +1,6 @@
 // The newest array of each stream, for viewers.
 import { valuesIn } from '../../formats/index.js';
-import { contrastProfile } from '../../hal/index.js';
+import { contrastProfile, nowUs } from '../../hal/index.js';
 import type { StreamName } from '../../protocol/index.js';
 import type { Monitor } from '../monitor.js';
 import { shapeOf, vectorOf } from '../recording/layout.js';
@@ -27,6 +27,12 @@ export class Views {
     private readonly monitor: Monitor,
     private readonly shadow: Shadow,
   ) {}
+
+  /** Of the last frame that the loop handled. */
+  get ageMs(): number {
+    const { records } = this.rig;
+    return Math.round((nowUs() - records.scalar(records.count - 1, 'publishedUs')) / 1000);
+  }
 
   newest(stream: StreamName): Snapshot | undefined {
     const { rig } = this;

@@ -67,8 +67,8 @@ export class PolicyController implements Controller {
     this.memory = (await this.recall.run(history.newest(this.historyFrames - 1))).memory;
   }
 
-  async release(): Promise<void> {
-    await Promise.all([this.recall.release(), this.head.release()]);
+  get executables(): Pick<Executable, 'release'>[] {
+    return [this.recall, this.head];
   }
 }
 

@@ -36,6 +36,7 @@ export interface Adjustment {
   flat?: Float32Array;
 
   setpoint?: Observation;
+  isThrifty?: boolean;
   /** Heeded only by a loop that is closed, so that it can never close one. */
   choice?: Choice;
 }
@@ -117,9 +118,10 @@ export class LoopControl {
     });
   }
 
-  adjust({ guard, supervision, flat, setpoint, choice }: Adjustment): Promise<number> {
+  adjust({ guard, supervision, flat, setpoint, isThrifty, choice }: Adjustment): Promise<number> {
     return this.change(async () => {
       const { loop } = this;
+      loop.isThrifty = isThrifty ?? loop.isThrifty;
       if (guard) loop.watchdog.settings = guard;
       if (supervision) this.oversight.supervisor.settings = supervision;
       if (flat) loop.background.flat.moveTo(flat);

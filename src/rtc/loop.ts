@@ -31,6 +31,8 @@ export interface LoopSetup {
 
 export class Loop {
   reconstructor: Reconstructor | undefined;
+  /** Frames that no controller acts on are then not reconstructed. */
+  isThrifty = false;
   readonly background: Background;
   readonly mirror: GuardedMirror;
   readonly watchdog: Watchdog;
@@ -76,6 +78,10 @@ export class Loop {
     return !this.controller && this.mirror.isRelaxed && this.background.isSettled;
   }
 
+  private get activeReconstructor(): Reconstructor | undefined {
+    return this.isThrifty && !this.controller ? undefined : this.reconstructor;
+  }
+
   /** Only between frames. Without a controller the mirror ramps to its background. */
   async drive(controller: Controller | undefined, script?: Script): Promise<void> {
     if (controller?.name !== this.controller?.name || script !== this.script) this.record.streak = 0;
@@ -102,7 +108,7 @@ export class Loop {
       await this.trip(error);
     }
     // Running a program lets messages in. Otherwise this must.
-    if (!frame || !this.reconstructor) await yieldToEvents();
+    if (!frame || !this.activeReconstructor) await yieldToEvents();
     return frame !== undefined;
   }
 
@@ -135,8 +141,8 @@ export class Loop {
   /** Undefined if the frame is not finite. */
   private async observe(frame: Frame): Promise<Observation | undefined> {
     this.record.light = this.meter.light(frame.pixels);
-    if (!this.reconstructor) return this.nothing;
-    const sensed = await this.reconstructor.run(frame);
+    if (!this.activeReconstructor) return this.nothing;
+    const sensed = await this.activeReconstructor.run(frame);
     addSetpoint(sensed.observation, this.setpoint.observation);
     addSetpoint(sensed.coefficients, this.setpoint.coefficients);
     return allFinite(sensed.observation) ? sensed : undefined;

@@ -54,10 +54,9 @@ export class PolicySlot {
   private retire(policy: LoadedPolicy | undefined): void {
     if (!policy) return;
     const isShared = [this.current, this.fallback].some((other) => other?.reconstructor === policy.reconstructor);
-    this.later(async () => {
-      await policy.controller.release();
-      if (!isShared) await policy.reconstructor.release();
-    });
+    // One a frame: each takes a fifth of one.
+    for (const executable of [...policy.controller.executables, ...(isShared ? [] : [policy.reconstructor])])
+      this.later(() => executable.release());
   }
 
   private async goLive(policy: LoadedPolicy): Promise<void> {

@@ -30,6 +30,7 @@ export class Simulator {
   private noise: Random;
   private profiles: Arrays<'profilesY' | 'profilesX'>;
   private framesSinceImage = 0;
+  private still: Arrays<'command' | 'pixels' | 'strehl'> | undefined;
   private lastPixels: Float32Array | undefined;
 
   private constructor(
@@ -72,6 +73,7 @@ export class Simulator {
 
   change(changes: Partial<Conditions>): void {
     this.conditions = { ...this.conditions, ...changes };
+    this.still = undefined;
     if (changes.mirrorShiftPitches) this.profiles = this.shiftedProfiles();
     if (changes.skyName === undefined) return;
     this.atmosphere.restart(new Random(this.settings.seed, `sky/${changes.skyName}`));
@@ -84,13 +86,22 @@ export class Simulator {
     if (this.conditions.source === 'sky') this.atmosphere.advance(1 / bench.frameRateHz, this.conditions.sky);
     else this.atmosphere.hide();
     const inputs = { ...this.atmosphere.arrays, ...this.profiles, command };
-    const { pixels, strehl } = await this.sense.run(inputs);
+    const { pixels, strehl } = await this.senseUnlessStill(inputs);
     if (simulator.sensor.kind !== 'ideal') detect(pixels, this.photonsPerFrame(), simulator.sensor, this.noise);
     this.misread(pixels);
     const { imageEveryFrames } = this.conditions;
     if (imageEveryFrames === 0 || ++this.framesSinceImage < imageEveryFrames) return { pixels, strehl: strehl[0] };
     this.framesSinceImage = 0;
     return { pixels, strehl: strehl[0], ...(await this.image.run(inputs)) };
+  }
+
+  /** On the lamp only the mirror moves, and through most of a bootstrap it does not. That leaves the cores to the trainer. */
+  private async senseUnlessStill(inputs: Arrays<ExposureInput>): Promise<Arrays<'pixels' | 'strehl'>> {
+    if (this.conditions.source === 'sky') return this.sense.run(inputs);
+    const { command } = inputs;
+    if (!this.still?.command.every((value, cell) => value === command[cell]))
+      this.still = { command: command.slice(), ...(await this.sense.run(inputs)) };
+    return { pixels: this.still.pixels.slice(), strehl: this.still.strehl };
   }
 
   private misread(pixels: Float32Array): void {

@@ -70,7 +70,11 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
     advance((frames + RAMP_FRAMES) * effortOf('frame', config));
   }
 
+  // Between episodes the cores are better spent on the trainer. A lockstep bench stands still then anyway.
+  const beThrifty = async (isThrifty: boolean): Promise<unknown> =>
+    rig.bench.clock === 'realtime' && rig.adjust({ isThrifty });
   try {
+    await beThrifty(true);
     const reconstructor = learned
       ? { trained: startFrom?.reconstructor, filtersToLearn: config.reconstructor.filters }
       : undefined;
@@ -87,6 +91,6 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
     await teach('policy', rates.policy); // Eq. 12
     return { state: await trainer.call.state(), warmUp: await trainer.call.warmUpArrays() };
   } finally {
-    await Promise.all([trainer.stop(), numerics.stop()]);
+    await Promise.all([trainer.stop(), numerics.stop(), beThrifty(false).catch(() => undefined)]);
   }
 }

@@ -10,6 +10,8 @@ export default defineConfig(({ mode }) => ({
     globalSetup: ['tests/support/prepared-store.ts'],
     // Terminating a thread inside the tensor runtime aborts the process.
     pool: 'forks',
+    // Most tests wait for frames much of the time.
+    maxWorkers: 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

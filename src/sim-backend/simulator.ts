@@ -1,4 +1,5 @@
 // The simulated bench's state from one exposure to the next. It has no clock and no threads.
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { type Arrays, Engine, type Executable, Random, toFloat32 } from '../compute/index.js';
 import type { Source } from '../hal/index.js';
 import { Atmosphere, influenceProfiles } from '../optics/index.js';
@@ -99,8 +100,9 @@ export class Simulator {
   private async senseUnlessStill(inputs: Arrays<ExposureInput>): Promise<Arrays<'pixels' | 'strehl'>> {
     if (this.conditions.source === 'sky') return this.sense.run(inputs);
     const { command } = inputs;
-    if (!this.still?.command.every((value, cell) => value === command[cell]))
-      this.still = { command: command.slice(), ...(await this.sense.run(inputs)) };
+    // Running a program lets messages in. Otherwise this must.
+    if (this.still?.command.every((value, cell) => value === command[cell])) await yieldToEvents();
+    else this.still = { command: command.slice(), ...(await this.sense.run(inputs)) };
     return { pixels: this.still.pixels.slice(), strehl: this.still.strehl };
   }
 

@@ -2,8 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    // These need programs that npm does not install.
-    include: ['python', 'dashboards'].includes(mode)
+    // These take minutes, or need programs that npm does not install.
+    include: ['long', 'python', 'dashboards'].includes(mode)
       ? [`tests/${mode}/*.test.ts`]
       : ['src/**/*.test.ts', 'tests/*.test.ts'],
     setupFiles: ['tests/support/setup.ts'],

@@ -2,10 +2,10 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { decodeCheckpoint } from '../src/learning/index.js';
-import { emptyFolder, preparedStore } from './support/folders.js';
-import { pclb, start, TINY } from './support/pclb.js';
-import { serveForTest, stopServer } from './support/server.js';
+import { decodeCheckpoint } from '../../src/learning/index.js';
+import { emptyFolder, preparedStore } from '../support/folders.js';
+import { pclb, start, TINY } from '../support/pclb.js';
+import { serveForTest, stopServer } from '../support/server.js';
 
 const fileIn = (data: string, ending: string): string =>
   join(

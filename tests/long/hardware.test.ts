@@ -2,14 +2,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { writeFits } from '../src/formats/index.js';
-import { Stream } from '../src/hal/index.js';
-import { loadConfig } from '../src/runtime/index.js';
-import { type Bench, largest, serveBench } from './support/bench.js';
-import { emulate, streamSettings } from './support/emulator.js';
-import { emptyFolder, preparedStore } from './support/folders.js';
-import { pclb, TINY } from './support/pclb.js';
-import { basis, bench as tiny, CELLS } from './support/tiny.js';
+import { writeFits } from '../../src/formats/index.js';
+import { Stream } from '../../src/hal/index.js';
+import { loadConfig } from '../../src/runtime/index.js';
+import { type Bench, largest, serveBench } from '../support/bench.js';
+import { emulate, streamSettings } from '../support/emulator.js';
+import { emptyFolder, preparedStore } from '../support/folders.js';
+import { pclb, TINY } from '../support/pclb.js';
+import { basis, bench as tiny, CELLS } from '../support/tiny.js';
 
 // Slow and mild enough for a busy machine.
 const MILD = [

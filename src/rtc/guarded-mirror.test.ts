@@ -52,7 +52,10 @@ it('records the action as it was applied', () => {
       for (const action of actions) {
         const before = mirror.command.slice();
         mirror.apply(action, 0.9, 0);
-        mirror.command.forEach((value, cell) => expect(value).toBeCloseTo(0.9 * before[cell] + mirror.action[cell], 6));
+        for (const cell of [0, 1, 2])
+          expect(mirror.command[cell]).toBeCloseTo(0.9 * before[cell] + mirror.action[cell], 6);
+        // The last cell has no actuator, and the published networks feed back what they put there.
+        expect([mirror.command[3], mirror.action[3]]).toEqual([0, action[3]]);
       }
     }),
   );

@@ -10,8 +10,8 @@ export default defineConfig(({ mode }) => ({
     globalSetup: ['tests/support/prepared-store.ts'],
     // Terminating a thread inside the tensor runtime aborts the process.
     pool: 'forks',
-    // Most tests wait for frames much of the time.
-    maxWorkers: 2,
+    // The quick tests wait for frames much of the time. The others bootstrap in real time, and need the cores.
+    maxWorkers: mode === 'test' ? 2 : 1,
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

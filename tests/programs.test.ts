@@ -1,14 +1,16 @@
 // Every tensor program of the product, recorded and run by the engine, against eager TensorFlow.js.
 import { describe, expect, it } from 'vitest';
-import { type Program, Random } from '../src/compute/index.js';
+import { Engine, type Program, Random } from '../src/compute/index.js';
+import { signalProgram } from '../src/hal/index.js';
 import { initialWeights, policyOf, policyPrograms, reconstructorStep } from '../src/learning/index.js';
 import { dynamicsStep, imitationStep, policyStep } from '../src/learning/losses.js';
-import { Atmosphere } from '../src/optics/index.js';
+import { Turbulence } from '../src/optics/index.js';
 import { integratorProgram } from '../src/rtc/controllers.js';
 import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
 import { Store } from '../src/runtime/index.js';
 import { storedCalibration } from '../src/runtime/preparation.js';
 import { exposurePrograms } from '../src/sim-backend/exposure.js';
+import { describeSimulatedBench } from '../src/sim-backend/index.js';
 import { preparedStore } from './support/folders.js';
 import { expectEqualToEager } from './support/numbers.js';
 import { basis, bench, smallAgent, task, tinyConfig } from './support/tiny.js';
@@ -45,13 +47,32 @@ describe('the frame path', () => {
   });
 });
 
-it.each(['pyramid', 'ideal'])('an exposure of the %s sensor equals eager TensorFlow.js', async (kind) => {
-  const config = tinyConfig(`simulator.sensor.kind=${kind}`);
-  const atmosphere = new Atmosphere({ pixels: 32, diameterM: 1.6, outerScaleM: 25, layerCount: 3 }, random);
-  atmosphere.advance(0.01, { ...config.simulator.sky, r0M: 0.5 });
-  const { sense, image } = exposurePrograms(config, atmosphere.shapes);
+it.each([
+  'sensor.kind=pyramid',
+  'sensor.modulation=0.5 mirrorRotationDeg=2 errors.sensorNm=[20] vibrations=[{frequencyHz=9,rmsNm=9}]',
+  'sensor.kind=zernike',
+  'sensor.kind=shack-hartmann',
+  'sensor.kind=ideal',
+])('an exposure with %s equals eager TensorFlow.js', async (settings) => {
+  const config = tinyConfig(
+    'firstStage.actuatorsAcross=3',
+    ...settings.split(' ').map((setting) => `simulator.${setting}`),
+  );
+  const grid = { pixels: 32, diameterM: 1.6, outerScaleM: 25, layerCount: 3 };
+  const sky = await Turbulence.create(grid, config.firstStage, new Engine(), random);
+  await sky.advance(0.01, { ...config.simulator.sky, r0M: 0.5 });
+  const { sense, image } = exposurePrograms(config, sky);
   expect(Object.keys(sense.inputs)).toContain('screens');
   // WGSL promises sines and cosines only to 2^-11.
   for (const program of [sense, image] as Program[])
-    await expectEqualToEager(program, atmosphere.arrays, { webgpu: 2 ** -11 });
+    await expectEqualToEager(program, sky.arrays, { webgpu: 2 ** -11 });
 });
+
+it.each(['signal=slopes', 'kind=shack-hartmann'])(
+  'the signal of a sensor with %s equals eager TensorFlow.js',
+  async (setting) => {
+    const program = signalProgram(describeSimulatedBench(tinyConfig(`simulator.sensor.${setting}`)).camera);
+    const pixels = new Float32Array(program.inputs.pixels[0]).map(() => random.uniform(1, 9));
+    await expectEqualToEager(program, { pixels, valid: new Float32Array(program.inputs.valid[0]).fill(1) });
+  },
+);

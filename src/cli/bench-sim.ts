@@ -9,7 +9,7 @@ export async function benchSim(options: CommonOptions): Promise<void> {
   const config = loadConfig(options);
   const simulator = await Simulator.create(config);
   const command = new Float32Array(config.mirror.actuatorsAcross ** 2);
-  simulator.change({ source: 'sky' });
+  await simulator.change({ source: 'sky' });
   async function rateOver(milliseconds: number): Promise<number> {
     const startMs = performance.now();
     let frames = 0;

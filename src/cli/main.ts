@@ -180,6 +180,35 @@ command(program, 'report', 'Merge runs into one HTML page, with the numbers as C
   .addOption(json())
   .action(async (paths, options) => (await import('./report/command.js')).report(paths, options));
 
+command(
+  program,
+  'render',
+  'Make noise-free frames for given wavefronts.',
+  'render --sensor pyramid --modulation 3 --pupil pupil.fits opd.fits frames.fits',
+)
+  .argument('<wavefronts>', 'a FITS image or cube of wavefront path in nm')
+  .argument('<out>', 'the FITS file to write')
+  .addOption(
+    new Option('--sensor <name>', 'what sees them')
+      .choices(['pyramid', 'zernike', 'shack-hartmann', 'psf'])
+      .makeOptionMandatory(),
+  )
+  .requiredOption('--pupil <file>', 'a FITS image of the transmission')
+  .option('--padding <q>', 'pyramid: samples per λ/D (default: 4)', number)
+  .option('--separation <s>', 'pyramid: distance between its pupil images, in diameters (default: 2)', number)
+  .option('--modulation <r>', 'pyramid: radius in λ/D (default: 0)', number)
+  .option('--modulation-points <n>', 'pyramid: points on that circle (default: 32 for every 3 λ/D)', number)
+  .option(
+    '--binning <b>',
+    'pupil pixels across a detector pixel or a lenslet (default: pyramid 4, zernike 1, shack-hartmann 8)',
+    number,
+  )
+  .option('--wavelength-nm <nm>', 'of the light (default: 850, and 1650 for psf)', number)
+  .option('--diameter-m <m>', 'shack-hartmann: of the pupil, for slopes on the sky', number, 8)
+  .option('--geometric', 'shack-hartmann: mean gradients, without diffraction')
+  .addOption(json())
+  .action(async (input, output, options) => (await import('./render.js')).render(input, output, options));
+
 configured(
   program,
   'config',

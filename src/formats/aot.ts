@@ -1,4 +1,4 @@
-// Adaptive Optics Telemetry 2.0.0 (Gomes et al. 2024), for one loop with one pyramid and one mirror.
+// Adaptive Optics Telemetry 2.0.0 (Gomes et al. 2024), for one loop with one sensor and one mirror.
 import { encodeImage, encodePixels, type FitsImage } from './fits.js';
 import { type Column, encodeTable, type Row } from './fits-table.js';
 import { encodeHeader, padding, valuesIn } from './fits-units.js';
@@ -22,6 +22,7 @@ const TABLES = {
   WAVEFRONT_SENSORS: `TYPE SOURCE_UID DIMENSIONS:K:count N_VALID_SUBAPERTURES:K:count MEASUREMENTS REF_MEASUREMENTS
     SUBAPERTURE_MASK MASK_X_OFFSETS:QD:pix MASK_Y_OFFSETS:QD:pix SUBAPERTURE_SIZE:D:pix SUBAPERTURE_INTENSITIES
     WAVELENGTH:D:m OPTICAL_GAIN TRANSFORMATION_MATRIX DETECTOR_UID ABERRATION_UID NCPA_UID`,
+  WAVEFRONT_SENSORS_SHACK_HARTMANN: 'CENTROIDING_ALGORITHM CENTROID_GAINS SPOT_FWHM',
   WAVEFRONT_SENSORS_PYRAMID: 'N_SIDES:K:count MODULATION:D:m',
   WAVEFRONT_CORRECTORS: `TYPE TELESCOPE_UID N_VALID_ACTUATORS:K:count PUPIL_MASK TFZ_NUM:QD TFZ_DEN:QD
     TRANSFORMATION_MATRIX ABERRATION_UID`,
@@ -36,7 +37,7 @@ export const rowReference = (uid: string): string => `ROWREF<${uid}>`;
 
 /** An image with time as its slowest axis, which need not fit in memory. */
 export interface AotSeries extends Omit<FitsImage, 'data'> {
-  pieces: Iterable<Float32Array>;
+  pieces: AsyncIterable<Float32Array>;
 }
 
 /** A cell may hold an image, which is then named after its column. */
@@ -56,7 +57,7 @@ function columnsOf(table: string): Column[] {
   });
 }
 
-export function* encodeAot({ name, beginning, end, tables }: AotSystem): Generator<Buffer> {
+export async function* encodeAot({ name, beginning, end, tables }: AotSystem): AsyncGenerator<Buffer> {
   const [from, to] = [beginning, end].map((date) => date.toISOString().slice(0, -1));
   yield encodeHeader('PRIMARY', [], {
     'AOT-VERS': '2.0.0',
@@ -87,7 +88,7 @@ export function* encodeAot({ name, beginning, end, tables }: AotSystem): Generat
       continue;
     }
     yield encodeHeader('IMAGE', image.shape, image.header);
-    for (const piece of image.pieces) yield encodePixels(piece);
+    for await (const piece of image.pieces) yield encodePixels(piece);
     yield padding(4 * valuesIn(image.shape));
   }
 }

@@ -18,6 +18,10 @@ export interface CameraDescription {
   shape: [height: number, width: number];
   /** Upright images of the pupil within a frame. Pixel (0, 0) is centred on (0, 0). */
   pupils: { y: number; x: number; diameter: number }[];
+  /** What is made of the pixels; see signal.ts. */
+  signal: 'pixels' | 'slopes' | 'centroids';
+  /** For `centroids`: the pixels across each lenslet. The lenslets tile the frame. */
+  spotPixels?: number;
 }
 
 /** Plain data, so that it can cross threads. */

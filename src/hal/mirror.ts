@@ -1,6 +1,6 @@
 // From a mirror's settings to its description.
 import { actuatorCells, circularActuatorMap } from '../optics/index.js';
-import type { MirrorDescription } from './bench.js';
+import type { CameraDescription, MirrorDescription } from './bench.js';
 import type { BenchSettings, MirrorSettings } from './settings.js';
 
 function actuatorsOf({ actuators, rowLengths, actuatorsAcross: across, pitchesBeyondRim }: MirrorSettings): number[] {
@@ -33,4 +33,9 @@ export function describeMirror({ diameterM, obstruction }: BenchSettings, mirror
     strokeMin,
     strokeMax,
   };
+}
+
+/** A camera whose frames are observations on this mirror's grid already. */
+export function reconstructedCamera({ actuatorsAcross }: MirrorSettings): CameraDescription {
+  return { delivers: 'reconstructed', shape: [actuatorsAcross, actuatorsAcross], pupils: [], signal: 'pixels' };
 }

@@ -8,7 +8,7 @@ export const benchSettings = z
       .describe('`realtime`: the bench runs free. `lockstep`: it waits for each command, so a seed fixes the result.'),
     frameRateHz: z.number().min(10).max(10_000).default(1000).describe('Frames per second of the wavefront camera.'),
     delayFrames: z
-      .int()
+      .int('must be a whole number; give the simulator a fraction as simulator.extraDelayFrames')
       .min(1)
       .max(16)
       .default(2)
@@ -62,6 +62,18 @@ export const hardwareSettings = z
       .max(8)
       .default([])
       .describe('The upright pupil images in those pixels, each with `y`, `x` and `diameter`.'),
+    signal: z
+      .enum(['pixels', 'slopes', 'centroids'])
+      .default('pixels')
+      .describe(
+        "What is made of those pixels: a pyramid's or a Zernike sensor's own, a pyramid's slopes, or a Shack-Hartmann's centroids.",
+      ),
+    spotPixels: z
+      .int()
+      .min(2)
+      .max(128)
+      .default(8)
+      .describe('For centroids: pixels across each lenslet. The lenslets tile the frame.'),
     directory: z
       .string()
       .default('')

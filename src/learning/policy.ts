@@ -15,6 +15,8 @@ export const bindingSchema = z.object({
   delayFrames: z.int().positive(),
   frameRateHz: z.number().positive(),
   pupilImages: z.int().nonnegative(),
+  /** Absent for pixels. */
+  signal: z.enum(['slopes', 'centroids']).optional(),
 });
 
 export const policyDescriptionSchema = z.object({

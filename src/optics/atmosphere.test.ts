@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { relativeError } from '../../tests/support/numbers.js';
 import { defineProgram, Engine, mean, Random } from '../compute/index.js';
-import { Atmosphere, atmosphericPath, type Weather, weatherSettings } from './index.js';
+import { Atmosphere, atmosphericPath } from './atmosphere.js';
+import { type Weather, weatherSettings } from './index.js';
 import { structureFunction } from './von-karman.js';
 
 const PIXELS = 32;
@@ -100,4 +101,26 @@ it.each([
   expect(errors[4]).toBeLessThan(1e-5);
   expect(errors).toEqual(errors.toSorted((a, b) => b - a));
   expect(new Set(errors).size).toBe(5);
+});
+
+it('keeps the structure function after 100,000 frames of diagonal wind, a third of a pixel each', async () => {
+  const layers = [{ weight: 1, relativeSpeed: 1, directionOffsetDeg: 0 }];
+  const weather = { r0M: 0.1, windMPerS: 0.37 * PIXEL_M, windDirectionDeg: 45, layers };
+  const next = await sky(weather);
+  for (let frame = 0; frame < 100_000; frame++) await next(1);
+  const screens: Float32Array[] = [];
+  while (screens.length < 3000) screens.push(await next(61));
+  for (const [down, right] of [
+    [0, 2],
+    [2, 0],
+    [3, 3],
+    [0, 8],
+    [8, 0],
+    [12, 12],
+  ]) {
+    const theory = structureFunction(Math.hypot(down, right) * PIXEL_M, weather.r0M, 25);
+    expect(Math.abs(mean(screens.map((screen) => meanSquareStep(screen, down, right))) / theory - 1)).toBeLessThan(
+      0.07,
+    );
+  }
 });

@@ -1,5 +1,6 @@
 // Where the light and the actuators are. Grids are square, row-major and centred on the optical axis.
-import { type Matrix, matrixOf } from '../compute/index.js';
+import * as tf from '@tensorflow/tfjs';
+import { type Matrix, matrixOf, toFloat32 } from '../compute/index.js';
 
 export interface Geometry {
   diameterM: number;
@@ -34,12 +35,40 @@ export function actuatorCells(actuatorMap: Uint8Array): number[] {
   return [...actuatorMap.keys()].filter((cell) => actuatorMap[cell]);
 }
 
+/** The share of each pixel that lies inside a shape. Positions are in widths of the grid, from its centre. */
+export function coverage(pixels: number, isInside: (y: number, x: number) => boolean): Float32Array {
+  const fine = Math.max(4, Math.ceil(1024 / pixels));
+  const at = (sample: number): number => (sample + 0.5) / (fine * pixels) - 0.5;
+  const counts = new Float32Array(pixels ** 2);
+  for (let row = 0; row < fine * pixels; row++) {
+    for (let column = 0; column < fine * pixels; column++)
+      if (isInside(at(row), at(column))) counts[Math.floor(row / fine) * pixels + Math.floor(column / fine)]++;
+  }
+  return counts.map((count) => count / fine ** 2);
+}
+
+export function influence(coupling: number, pitches: number): number {
+  const height = coupling ** (pitches ** 2);
+  // The far tail would become denormal in float32 products, which are a hundred times slower.
+  return height < 1e-9 ? 0 : height;
+}
+
+type Actuators = Pick<Geometry, 'actuatorsAcross' | 'coupling'>;
+
 /** A Gaussian mirror is separable: its shape is `G · command · Gᵀ`. This is G, [pixels, actuators across]. */
-export function influenceProfiles({ actuatorsAcross, coupling }: Geometry, pixels: number, shiftPitches = 0): Matrix {
-  return matrixOf(pixels, actuatorsAcross, (pixel, actuator) => {
-    const pitches = ((pixel + 0.5) / pixels) * (actuatorsAcross - 1) - actuator - shiftPitches;
-    const height = coupling ** (pitches ** 2);
-    // The far tail would become denormal in float32 products, which are a hundred times slower.
-    return height < 1e-9 ? 0 : height;
-  });
+export function influenceProfiles({ actuatorsAcross, coupling }: Actuators, pixels: number): Matrix {
+  return matrixOf(pixels, actuatorsAcross, (pixel, actuator) =>
+    influence(coupling, ((pixel + 0.5) / pixels) * (actuatorsAcross - 1) - actuator),
+  );
+}
+
+export const separableSurface = (heights: tf.Tensor, alongY: tf.Tensor, alongX = alongY): tf.Tensor =>
+  tf.matMul(alongY, tf.matMul(heights, alongX, false, true));
+
+/** Of a mirror that is just as it is described. */
+export function nominalSurface(heights: tf.Tensor, actuators: Actuators, pixels: number): tf.Tensor {
+  return separableSurface(
+    heights,
+    tf.tensor(toFloat32(influenceProfiles(actuators, pixels)), [pixels, actuators.actuatorsAcross]),
+  );
 }

@@ -1,10 +1,11 @@
 // Turbulence as a mirror can play it: an atmosphere projected on the controlled modes.
 import * as tf from '@tensorflow/tfjs';
 import { defineProgram, type Engine, type Executable, type Random } from '../compute/index.js';
-import { Atmosphere, type AtmosphereInput, atmosphericPath } from './atmosphere.js';
+
 import type { Geometry } from './geometry.js';
 import { type ModalBasis, Modes } from './modes.js';
-import type { Weather } from './settings.js';
+import type { FirstStageSettings, Weather } from './settings.js';
+import { Turbulence, type TurbulenceInput } from './turbulence.js';
 
 // Twice the mirror's own sampling is enough for the part that it can fit.
 const PIXELS_PER_PITCH = 2;
@@ -17,29 +18,34 @@ export interface MirrorTurbulenceOptions {
   frameRateHz: number;
   outerScaleM: number;
   layerCount: number;
+  firstStage: FirstStageSettings;
 }
 
 export class MirrorTurbulence {
   private constructor(
     private readonly options: MirrorTurbulenceOptions,
-    private readonly atmosphere: Atmosphere,
-    private readonly fit: Executable<AtmosphereInput, 'command'>,
-    private readonly random: Random,
+    private readonly sky: Turbulence,
+    private readonly fit: Executable<TurbulenceInput, 'command'>,
   ) {}
 
   static async create(options: MirrorTurbulenceOptions, engine: Engine, random: Random): Promise<MirrorTurbulence> {
-    const { geometry, basis, unitNm, outerScaleM, layerCount } = options;
-    const pixels = PIXELS_PER_PITCH * (geometry.actuatorsAcross - 1);
-    const atmosphere = new Atmosphere({ pixels, diameterM: geometry.diameterM, outerScaleM, layerCount }, random);
-    const program = defineProgram(atmosphere.shapes, (inputs) => ({
-      command: tf.div(new Modes(basis).fit(atmosphericPath(inputs), geometry), unitNm),
+    const { geometry, basis, unitNm, outerScaleM, layerCount, firstStage } = options;
+    const pixels = PIXELS_PER_PITCH * (Math.max(geometry.actuatorsAcross, firstStage.actuatorsAcross) - 1);
+    const sky = await Turbulence.create(
+      { pixels, diameterM: geometry.diameterM, outerScaleM, layerCount },
+      firstStage,
+      engine,
+      random,
+    );
+    const program = defineProgram(sky.shapes, (inputs) => ({
+      command: tf.div(new Modes(basis).fit(sky.path(inputs), geometry), unitNm),
     }));
-    return new MirrorTurbulence(options, atmosphere, await engine.compile(program), random);
+    return new MirrorTurbulence(options, sky, await engine.compile(program));
   }
 
   /** Draws a sky that owes nothing to the last. */
   restart(): void {
-    this.atmosphere.restart(this.random);
+    this.sky.restart();
   }
 
   /** The next frames, as [frames, grid cells] in command units. */
@@ -47,8 +53,8 @@ export class MirrorTurbulence {
     const cells = this.options.geometry.actuatorMap.length;
     const commands = new Float32Array(frames * cells);
     for (let frame = 0; frame < frames; frame++) {
-      this.atmosphere.advance(1 / this.options.frameRateHz, weather);
-      commands.set((await this.fit.run(this.atmosphere.arrays)).command, frame * cells);
+      await this.sky.advance(1 / this.options.frameRateHz, weather);
+      commands.set((await this.fit.run(this.sky.arrays)).command, frame * cells);
     }
     return commands;
   }

@@ -27,3 +27,32 @@ export const weatherSettings = z.strictObject({
 });
 
 export type Weather = z.infer<typeof weatherSettings>;
+
+export const firstStageSettings = z
+  .strictObject({
+    actuatorsAcross: z
+      .int()
+      .min(0)
+      .max(128)
+      .refine((across) => across !== 1, 'must be 0, or at least 2')
+      .default(0)
+      .describe(
+        'Side of the grid of a first stage, whose residual the simulated sky and the bootstrap then give. 0 means none.',
+      ),
+    coupling: z.number().min(0.05).max(0.5).default(0.3).describe('Height of its influence function one pitch away.'),
+    everyFrames: z.int().min(1).max(16).default(1).describe('Frames of this bench in one of its own.'),
+    delayFrames: z.int().min(1).max(8).default(2).describe('Its delay, in its own frames.'),
+    gain: z.number().positive().max(2).default(0.5).describe('Gain of its integrator.'),
+    leak: z.number().min(0).max(1).default(0.999).describe('Share of its last command that is kept.'),
+    noiseNm: z.number().min(0).max(1000).default(0).describe('Noise of its sensor, rms per actuator.'),
+  })
+  .prefault({});
+
+export type FirstStageSettings = z.infer<typeof firstStageSettings>;
+
+export function firstStageProblem({ gain, delayFrames }: FirstStageSettings): string | undefined {
+  const limit = 2 * Math.sin(Math.PI / (4 * delayFrames - 2));
+  return gain < 0.99 * limit
+    ? undefined
+    : `firstStage.gain ${gain} is unstable with firstStage.delayFrames ${delayFrames}; keep it under ${(0.99 * limit).toFixed(2)}`;
+}

@@ -1,6 +1,6 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
 import { defineProgram, type EngineName, record, type Recording } from '../compute/index.js';
-import type { BenchDescription } from '../hal/index.js';
+import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import { type Binding, type Policy, policyId, policyPrograms } from '../learning/index.js';
 import type { Calibration } from './calibration.js';
 import { type IntegratorInput, integratorProgram } from './controllers.js';
@@ -28,7 +28,11 @@ export interface PolicyBuild {
 
 export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDescription): Binding {
   const actuatorMap = mirror.geometry.actuatorMap.join('');
-  return { actuatorMap, unitNm: mirror.unitNm, delayFrames, frameRateHz, pupilImages: camera.pupils.length };
+  const sensor = {
+    pupilImages: signalProcessing(camera).pupils.length,
+    signal: camera.signal === 'pixels' ? undefined : camera.signal,
+  };
+  return { actuatorMap, unitNm: mirror.unitNm, delayFrames, frameRateHz, ...sensor };
 }
 
 /** Why this policy must not drive this bench, if it must not. */
@@ -42,9 +46,16 @@ export function policyMismatch(
       `${actuatorMap.replaceAll('0', '').length} actuators on ${actuatorMap.length} cells`;
     return `the policy was trained for another actuator map (${summary(binding)}; this mirror has ${summary(here)})`;
   }
-  const keys = ['unitNm', 'delayFrames', 'frameRateHz', ...(reconstructor ? (['pupilImages'] as const) : [])] as const;
+  const keys = [
+    'unitNm',
+    'delayFrames',
+    'frameRateHz',
+    ...(reconstructor ? (['signal', 'pupilImages'] as const) : []),
+  ] as const;
   const key = keys.find((candidate) => binding[candidate] !== here[candidate]);
-  return key && `the policy was trained for ${key} ${binding[key]}, but this bench has ${here[key]}`;
+  return (
+    key && `the policy was trained for ${key} ${binding[key] ?? 'pixels'}, but this bench has ${here[key] ?? 'pixels'}`
+  );
 }
 
 export function buildCalibration(

@@ -13,16 +13,21 @@ const MOST_DEAD_SHARE = 0.2;
 
 const minus = (a: Float32Array, b: Float32Array): Float32Array => mixRows([a, b], [1, -1]);
 
-export function validPixelsOf(frame: Float32Array, share: number): Float32Array {
-  const threshold = (share * frame.reduce((sum, value) => sum + value)) / frame.length;
-  return frame.map((value) => Number(value >= threshold));
+export function validPixelsOf(light: Float32Array, share: number): Float32Array {
+  const threshold = (share * light.reduce((sum, value) => sum + value)) / light.length;
+  return light.map((value) => Number(value >= threshold));
 }
 
-/** Of a frame from which the dark has been taken. */
-export function normalised(frame: Float32Array, valid: Float32Array): Float32Array {
-  const mean = dot(frame, valid) / dot(valid, valid);
-  if (!(mean > 0)) throw new RangeError('the light went out during the measurement');
-  return frame.map((value, pixel) => (value * valid[pixel]) / mean);
+/** In a camera that has noise, only saturation holds the brightest pixel still. */
+export function requireUnsaturated(frames: Float32Array[]): void {
+  const [first] = frames;
+  const brightest = first.indexOf(first.reduce((most, value) => Math.max(most, value)));
+  const isStill = (pixel: number): boolean => frames.every((frame) => frame[pixel] === first[pixel]);
+  const isNoiseFree = first.every((_, pixel) => isStill(pixel)) && first.some((value) => value < first[brightest]);
+  if (!isStill(brightest) || isNoiseFree) return;
+  throw new RangeError(
+    `the camera is saturated at ${first[brightest]}; dim the source, or raise calibration.magnitude`,
+  );
 }
 
 /** The size of the noise in one of these signals, which are all of one shape. */

@@ -1,6 +1,6 @@
 // A calibration bundle as one FITS file. The layout is in docs/files.md.
 import { FormatError, type Header, readFits, writeFits } from '../formats/index.js';
-import type { BenchDescription } from '../hal/index.js';
+import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import type { Bundle } from './calibration.js';
 
 const FORMAT = 'pclb-calibration';
@@ -17,16 +17,17 @@ const BASIS_KINDS = ['kl', 'zernike', 'imported'] as const;
 
 function shapesOf({ mirror, camera }: BenchDescription, modes: number, controlled: number) {
   const grid = [mirror.geometry.actuatorsAcross, mirror.geometry.actuatorsAcross];
+  const signal = signalProcessing(camera).shape;
   return {
     FLAT: grid,
     ACTUATORS: grid,
     DARK: camera.shape,
-    VALID: camera.shape,
-    REFERENCE: camera.shape,
+    VALID: signal,
+    REFERENCE: signal,
     MODES: [modes, ...grid],
     ANALYSERS: [modes, ...grid],
-    INTERACTION: [modes, ...camera.shape],
-    RECONSTRUCTOR: [controlled, ...camera.shape],
+    INTERACTION: [modes, ...signal],
+    RECONSTRUCTOR: [controlled, ...signal],
   };
 }
 type ImageName = keyof ReturnType<typeof shapesOf>;

@@ -1,14 +1,15 @@
 // What is known of a bench. The measuring is a procedure in `runtime/`.
+import type { BenchDescription } from '../hal/index.js';
 import { firstModes, type ModalBasis } from '../optics/index.js';
 
-/** A frame's signal is its pixels less the dark, over their valid mean, less the reference. Invalid pixels give zero. */
+/** `dark` has the shape of a frame, and the other arrays that of its signal. Values that are not valid are zero. */
 export interface SensorCalibration {
   dark: Float32Array;
   /** The rms, over dark frames, of the light inside the pupil images. */
   darkNoise: number;
   validPixels: Float32Array;
   reference: Float32Array;
-  /** [controlled modes, pixels]: from a signal to the modal coefficients that caused it. */
+  /** [controlled modes, signal]: from a signal to the modal coefficients that caused it. */
   reconstructor: Float32Array;
 }
 
@@ -22,7 +23,7 @@ export interface Bundle extends Partial<SensorCalibration> {
   settleFrames?: number;
   basisKind?: 'kl' | 'zernike' | 'imported';
   modes?: ModalBasis;
-  /** [modes, pixels]: the signal of one command unit of each mode. */
+  /** [modes, signal]: the signal of one command unit of each mode. */
   interaction?: Float32Array;
   /** The lowest so many modes are reconstructed and corrected. */
   controlledModes?: number;
@@ -50,4 +51,9 @@ export function calibrationOf(id: string, bundle: Bundle, needsSensor: boolean):
     reference &&
     reconstructor && { ...calibration, sensor: { dark, darkNoise, validPixels, reference, reconstructor } }
   );
+}
+
+/** To a tenth of a frame, which is about as well as it is known. */
+export function measuredDelay(calibration: Calibration | undefined, bench: BenchDescription): number {
+  return Number((calibration?.bundle.delayFrames ?? bench.delayFrames).toFixed(1));
 }

@@ -1,5 +1,5 @@
 export { bindingOf, buildCalibration, buildPolicy, policyAsOnnx, policyMismatch } from './builds.js';
-export { type Bundle, type Calibration, calibrationOf } from './calibration.js';
+export { type Bundle, type Calibration, calibrationOf, measuredDelay } from './calibration.js';
 export * from './calibration-analysis.js';
 export { decodeBundle, encodeBundle } from './calibration-file.js';
 export { modeGains, type Observation, PolicyController } from './controllers.js';

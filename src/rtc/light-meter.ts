@@ -10,12 +10,14 @@ export class LightMeter {
   private readonly inside: number[] = [];
   private readonly outside: number[] = [];
 
-  constructor({ shape: [height, width], pupils }: CameraDescription) {
+  constructor({ shape: [height, width], pupils, signal }: CameraDescription) {
     this.dark = new Float32Array(height * width);
     for (let pixel = 0; pixel < height * width && pupils.length > 0; pixel++) {
       const [y, x] = [Math.floor(pixel / width), pixel % width];
       const beyondRim = Math.min(...pupils.map((pupil) => Math.hypot(y - pupil.y, x - pupil.x) - pupil.diameter / 2));
-      if (Math.abs(beyondRim) > RIM_WIDTH) (beyondRim < 0 ? this.inside : this.outside).push(pixel);
+      if (beyondRim < -RIM_WIDTH) this.inside.push(pixel);
+      // Lenslets send no light beyond the pupil.
+      if (beyondRim > RIM_WIDTH && signal !== 'centroids') this.outside.push(pixel);
     }
   }
 

@@ -1,22 +1,13 @@
 // From camera frames to observations (Eq. 1), as tensor programs for one frame.
 import * as tf from '@tensorflow/tfjs';
 import { defineProgram, matrixOf, type Program, toFloat32 } from '../compute/index.js';
-import type { CameraDescription } from '../hal/index.js';
+import { type CameraDescription, signalProcessing, type SignalProcessing } from '../hal/index.js';
 import { type LearnedReconstructor, learnedResidual } from '../learning/index.js';
 import { Modes } from '../optics/index.js';
-import type { Calibration, SensorCalibration } from './calibration.js';
-
-// Keeps a dark frame finite.
-const LEAST_LIGHT = 1e-6;
-
-function signalOf(pixels: tf.Tensor, { dark, validPixels, reference }: SensorCalibration): tf.Tensor {
-  const lit = tf.mul(tf.sub(pixels, tf.tensor(dark)), tf.tensor(validPixels));
-  const mean = tf.mul(tf.sum(lit), 1 / validPixels.reduce((sum, value) => sum + value));
-  return tf.sub(tf.div(lit, tf.maximum(mean, LEAST_LIGHT)), tf.tensor(reference));
-}
+import type { Calibration } from './calibration.js';
 
 /** Each pupil image, interpolated at the actuators: [1, pupils, across, across]. */
-function pupilImages(signal: tf.Tensor, { shape, pupils }: CameraDescription, across: number): tf.Tensor {
+function pupilImages(signal: tf.Tensor, { shape, pupils }: SignalProcessing, across: number): tf.Tensor {
   const samplers = (axis: 'y' | 'x', pixels: number) =>
     matrixOf(pupils.length * across, pixels, (row, pixel) => {
       const pupil = pupils[Math.floor(row / across)];
@@ -44,13 +35,15 @@ function sense(pixels: tf.Tensor, { basis, sensor }: Calibration, camera: Camera
     const coefficients = modes.analyse(pixels);
     return { coefficients, planes: modes.synthesise(coefficients) };
   }
-  const signal = signalOf(pixels, sensor);
+  const processing = signalProcessing(camera);
+  const read = processing.read(tf.sub(pixels, tf.tensor(sensor.dark)), tf.tensor(sensor.validPixels));
+  const signal = tf.sub(read.signal, tf.tensor(sensor.reference));
   const matrix = tf.tensor(
     sensor.reconstructor.map((value) => -value),
     [basis.count, signal.size],
   );
   const coefficients = tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true);
-  const planes = tf.concat([modes.synthesise(coefficients), pupilImages(signal, camera, basis.actuatorsAcross)], 1);
+  const planes = tf.concat([modes.synthesise(coefficients), pupilImages(signal, processing, basis.actuatorsAcross)], 1);
   return { coefficients, planes };
 }
 

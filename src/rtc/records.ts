@@ -5,6 +5,9 @@ import { type BenchDescription, type Entry, Ring, type SharedRing } from '../hal
 export const CONTROLLERS = ['none', 'integrator', 'policy', 'expert', 'pokes'] as const;
 export type ControllerName = (typeof CONTROLLERS)[number];
 
+/** Frames whose pixels are held: for a busy trainer, a stalled disk, and the recording of a trip. */
+export const DETAIL_SLOTS = 4096;
+
 const SCALARS = [
   'frame',
   'publishedUs',
@@ -55,11 +58,7 @@ export interface RecordSpan {
 export const policyNumber = (id: string): number => parseInt(id, 16);
 export const policyIdOf = (number: number): string => number.toString(16).padStart(12, '0');
 
-export function createTelemetry(
-  { mirror, camera }: BenchDescription,
-  recordSlots: number,
-  detailSlots: number,
-): SharedTelemetry {
+export function createTelemetry({ mirror, camera }: BenchDescription, recordSlots: number): SharedTelemetry {
   const cells = mirror.geometry.actuatorMap.length;
   const details = {
     pixels: camera.shape[0] * camera.shape[1],
@@ -71,7 +70,7 @@ export function createTelemetry(
   return {
     records: Ring.create({ capacity: recordSlots, scalars: SCALARS, vectors: { observation: cells, action: cells } })
       .shared,
-    details: Ring.create({ capacity: detailSlots, scalars: [], vectors: details }).shared,
+    details: Ring.create({ capacity: DETAIL_SLOTS, scalars: [], vectors: details }).shared,
   };
 }
 

@@ -1,6 +1,6 @@
 // Turns the loop's records of scripted episodes into the warm-up buffer, and trains the learned reconstructor on them.
-import { defineProgram, type Engine, type Executable, type Random } from '../compute/index.js';
-import type { BenchDescription } from '../hal/index.js';
+import { defineProgram, type Engine, type Executable, mixRows, type Random } from '../compute/index.js';
+import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import {
   descend,
   drawStreakEnd,
@@ -16,12 +16,14 @@ import {
   WarmUpBuffer,
 } from '../learning/index.js';
 import { Modes } from '../optics/index.js';
+import { type Calibration, measuredDelay } from './calibration.js';
 import { type RecordSpan, type SharedTelemetry, Telemetry } from './records.js';
 
 export interface WarmUpOptions {
   bench: BenchDescription;
   telemetry: SharedTelemetry;
   flat: Float32Array;
+  calibration: Calibration;
   task: Task;
   engine: Engine;
   random: Random;
@@ -45,14 +47,20 @@ export class WarmUp {
   async ingest({ first, count }: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
     const { bench, telemetry, flat, learned } = this.options;
     const rings = new Telemetry(telemetry);
-    const [record, seen] = [rings.blank(), rings.blank()];
+    const [record, older, newer] = [rings.blank(), rings.blank(), rings.blank()];
+    // A delay between two frames shows the sensor a blend of two commands.
+    const delay = measuredDelay(this.options.calibration, bench);
+    const [longer, shorter] = [Math.ceil(delay), Math.floor(delay)];
     let streak = 0;
-    for (let index = first + bench.delayFrames; index < first + count; index++) {
-      const whole = rings.read(index, record) && rings.read(index - bench.delayFrames, seen);
-      streak = whole && record.streak > bench.delayFrames ? streak + 1 : 0;
+    for (let index = first + longer; index < first + count; index++) {
+      const whole =
+        rings.read(index, record) && rings.read(index - longer, older) && rings.read(index - shorter, newer);
+      streak = whole && record.streak > longer ? streak + 1 : 0;
       if (streak === 0) continue;
       const residual =
-        source === 'internal' ? seen.command.map((value, cell) => flat[cell] - value) : record.observation;
+        source === 'internal'
+          ? mixRows([flat, older.command, newer.command], [1, shorter - delay, delay - shorter - 1])
+          : record.observation;
       this.buffer.append({ ...record, residual }, streak);
       if (learned) this.planes.push((await learned.sensing.run(record)).planes);
     }
@@ -92,7 +100,7 @@ export class WarmUp {
 
   private async createLearner(): Promise<NonNullable<WarmUp['learner']>> {
     const { bench, task, engine, random, learned } = this.options;
-    const inputPlanes = 1 + bench.camera.pupils.length;
+    const inputPlanes = 1 + signalProcessing(bench.camera).pupils.length;
     const description = learned!.start?.description ?? {
       inputPlanes,
       filters: learned!.filters,

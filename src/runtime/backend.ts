@@ -1,7 +1,6 @@
 // Starts the bench that the configuration names, and exposes what is not on the frame path.
 import {
   type BenchDescription,
-  type CameraDescription,
   Conventions,
   type ScienceCamera,
   StreamScience,
@@ -15,9 +14,10 @@ import {
   simulatedScienceCamera,
   type SimulatorClock,
 } from '../sim-backend/index.js';
+import { describeBench, isSimulated } from './bench-description.js';
 import type { Config } from './config-schema.js';
 import type { BenchLink } from './connect.js';
-import { digest } from './digest.js';
+
 import { Refusal } from './errors.js';
 import type { SimulatorOptions } from './workers/simulator.js';
 import { Thread } from './workers/thread.js';
@@ -32,42 +32,6 @@ export interface Backend {
   changeConditions(changes: Partial<Omit<Conditions, 'source' | 'internalMagnitude'>>): Promise<number>;
   died: Promise<Error>;
   stop(): Promise<void>;
-}
-
-export const isSimulated = ({ hardware }: Config): boolean => hardware.backend === 'simulator';
-
-export function describeBench(config: Config): BenchDescription {
-  const simulated = describeSimulatedBench(config);
-  const {
-    delivers,
-    frameShape,
-    pupils,
-    backend,
-    directory,
-    frameStream,
-    commandStream,
-    commandLayout,
-    transpose,
-    frameScale,
-  } = config.hardware;
-  const across = config.mirror.actuatorsAcross;
-  if (isSimulated(config)) return simulated;
-  const wiring = digest([
-    backend,
-    directory,
-    frameStream,
-    commandStream,
-    commandLayout,
-    transpose,
-    frameScale,
-    simulated.mirror.actuators,
-  ]);
-  if (delivers === 'pixels' && frameShape.length === 0) return { ...simulated, wiring };
-  const camera: CameraDescription =
-    delivers === 'pixels'
-      ? { delivers, shape: [frameShape[0], frameShape[1]], pupils }
-      : { delivers, shape: [across, across], pupils: [] };
-  return { ...simulated, camera, wiring };
 }
 
 export function startSimulator(config: Config, served?: SimulatorOptions['served']): Backend {

@@ -6,12 +6,14 @@ import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
 import { readActuators } from './actuator-file.js';
-import { type Config, configProblem, configSchema } from './config-schema.js';
+import { configProblem } from './config-problems.js';
+import { type Config, configSchema } from './config-schema.js';
 import { InputError, reasonOf } from './errors.js';
+import { MAP_FILES, mapsDigest } from './recipes.js';
 
 const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
 
-const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory'];
+const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory', ...MAP_FILES];
 
 type Table = Record<string, unknown>;
 
@@ -155,6 +157,8 @@ export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources,
     pinnedTuning(given),
     given,
   );
+  // So that a bad file is refused now, and not by the simulator's thread.
+  mapsDigest(composed);
   const { actuatorFile, actuatorsAcross } = composed.mirror;
   if (!actuatorFile) return composed;
   // What is stored depends on the actuators, not on where their file lies.

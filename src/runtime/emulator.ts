@@ -2,7 +2,8 @@
 import { record } from '../compute/index.js';
 import { Conventions, requireVacant, ROLES } from '../hal/index.js';
 import { reconstructionProgram } from '../rtc/index.js';
-import { type Backend, describeBench, startSimulator } from './backend.js';
+import { type Backend, startSimulator } from './backend.js';
+import { describeBench } from './bench-description.js';
 import { withSettings } from './config.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';

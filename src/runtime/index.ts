@@ -1,4 +1,4 @@
-export { describeBench } from './backend.js';
+export { describeBench } from './bench-description.js';
 export { isBadInput } from './bad-input.js';
 export { type ConfigSources, listSettings, loadConfig, withSettings } from './config.js';
 export type { Config } from './config-schema.js';
@@ -13,4 +13,5 @@ export { type ConnectionMethod, type Handlers, handlersOf } from './service/hand
 export { TRIP_KINDS } from '../rtc/index.js';
 export { scheduleOnTime } from './workers/scheduling.js';
 export { Service } from './service/service.js';
-export { readDecoded, Store } from './store/store.js';
+export { readDecoded } from './read-decoded.js';
+export { Store } from './store/store.js';

@@ -2,7 +2,7 @@
 
 import { hardwareSettings } from '../hal/index.js';
 import { type Calibration, decodeBundle } from '../rtc/index.js';
-import { describeBench } from './backend.js';
+import { describeBench } from './bench-description.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
 import { digest } from './digest.js';
@@ -10,6 +10,7 @@ import { bootstrap } from './procedures/bootstrap.js';
 import { blankBundle, calibrate, wholeCalibration } from './procedures/calibrate.js';
 import type { Pretrained } from './procedures/curriculum.js';
 import type { Operation } from './procedures/operation.js';
+import { agentId, calibrationRecipe } from './recipes.js';
 import { Rig } from './rig.js';
 import { Calibrations, wholeOrRefused } from './store/calibrations.js';
 import { Policies } from './store/policies.js';
@@ -17,34 +18,6 @@ import type { Store } from './store/store.js';
 
 /** Settings that put the simulator in the place of any bench. */
 export const SIMULATED = { hardware: hardwareSettings.parse({}) };
-
-// These cover every setting that shapes the result, and no other: one bootstrap serves every sky.
-function calibrationRecipe({ seed, bench, mirror, hardware, simulator, calibration }: Config): object {
-  const { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor } = simulator;
-  return {
-    seed,
-    bench,
-    mirror,
-    hardware,
-    simulator: { pupilPixels, mirrorShiftPitches, deadActuators, extraDelayFrames, sensor },
-    calibration,
-  };
-}
-
-export function bootstrapRecipe(config: Config): object {
-  const { policy, objective, reconstructor } = config;
-  const kind = reconstructor.kind === 'linear' ? 'linear' : 'learned';
-  return {
-    ...calibrationRecipe(config),
-    bootstrap: config.bootstrap,
-    policy,
-    objective,
-    reconstructor: { ...reconstructor, kind },
-  };
-}
-
-export const agentId = (config: Config, calibration: Calibration): string =>
-  digest([bootstrapRecipe(config), calibration.id]);
 
 export async function storedCalibration(config: Config, store: Store): Promise<Calibration | undefined> {
   const [id, bench] = [digest(calibrationRecipe(config)), describeBench(config)];

@@ -14,6 +14,7 @@ import {
   type Choice,
   CONTROLLERS,
   createTelemetry,
+  DETAIL_SLOTS,
   type LoopControl,
   type LoopState,
   policyMismatch,
@@ -26,7 +27,8 @@ import {
   type Verdict,
 } from '../rtc/index.js';
 
-import { type Backend, isSimulated, startBackend } from './backend.js';
+import { type Backend, startBackend } from './backend.js';
+import { isSimulated } from './bench-description.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
 import { LightSource } from './light-source.js';
@@ -36,9 +38,6 @@ import { configureCollector } from './workers/garbage.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
 import { lowerPriority, presentThreads, type Scheduling } from './workers/scheduling.js';
 import { Thread } from './workers/thread.js';
-
-/** Frames whose pixels are held: for a busy trainer, a stalled disk, and the recording of a trip. */
-export const DETAIL_SLOTS = 4096;
 
 configureCollector();
 
@@ -87,7 +86,7 @@ export class Rig extends EventEmitter<RigEvents> {
     this.bench = this.backend.description;
     this.flat = new Float32Array(this.bench.mirror.geometry.actuatorMap.length);
     const replayFrames = config.training.replayEpisodes * config.training.episodeFrames;
-    this.telemetry = new Telemetry(createTelemetry(this.bench, Math.max(replayFrames, DETAIL_SLOTS), DETAIL_SLOTS));
+    this.telemetry = new Telemetry(createTelemetry(this.bench, Math.max(replayFrames, DETAIL_SLOTS)));
     this.records = this.telemetry.records;
     this.loop = this.startLoop();
     this.died = this.backend.died.then((error) => this.loop.stop().then(() => error));
@@ -223,7 +222,7 @@ export class Rig extends EventEmitter<RigEvents> {
   }
 
   startNumerics(episodes?: NumericsOptions['episodes'], seed = this.config.seed): NumericsThread {
-    return new Thread('numerics', { bench: this.bench, seed, episodes });
+    return new Thread('numerics', { bench: this.bench, seed, firstStage: this.config.firstStage, episodes });
   }
 
   /** The loop flattens the mirror before the bench goes. */

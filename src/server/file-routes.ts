@@ -53,7 +53,7 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
 
   function download<Kind extends FileKind>(
     kind: Kind,
-    read: (id: string, format: Format<Kind>) => Promise<Uint8Array | Iterable<Uint8Array>>,
+    read: (id: string, format: Format<Kind>) => Promise<Uint8Array | Iterable<Uint8Array> | AsyncIterable<Uint8Array>>,
   ): void {
     const formats: readonly Format<Kind>[] = DOWNLOAD_FORMATS[kind];
     const schema = z.strictObject({ id: models.id, format: z.enum(formats).optional() });

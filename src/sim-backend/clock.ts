@@ -1,6 +1,7 @@
 // Runs a simulator against the link, on the simulator's own thread, on either clock.
 import { setImmediate as yieldToEvents, setTimeout as sleep } from 'node:timers/promises';
 import { block, nowUs, Ring } from '../hal/index.js';
+import { DelayLine } from './delay-line.js';
 import { answeredFrame, type SimulatorLink } from './link.js';
 import type { StreamRelay } from './relay.js';
 import type { Conditions, Simulator } from './simulator.js';
@@ -17,8 +18,7 @@ export class SimulatorClock {
   private readonly images;
 
   private readonly staged: { frame: number; changes: Partial<Conditions> }[] = [];
-  private shape: Float32Array;
-  private nextCommand = 0;
+  private readonly delay: DelayLine;
   private dueUs = 0;
   private stopped = false;
 
@@ -31,14 +31,14 @@ export class SimulatorClock {
     this.commands = new Ring(link.commands);
     this.science = new Ring(link.science);
     this.images = new Ring(link.images);
-    this.shape = this.commands.blank().command;
+    this.delay = new DelayLine(this.commands);
   }
 
   /** Returns the first frame that will show the change. In lockstep that does not depend on how threads were scheduled. */
   stage(changes: Partial<Conditions>): number {
     const { clock, delayFrames } = this.link.description;
     const next = clock === 'lockstep' ? answeredFrame(this.commands) + delayFrames + 1 : this.frames.count + 1;
-    const frame = this.simulator.fault === 'camera-stops' ? this.frames.count : next;
+    const frame = this.simulator.conditions.fault === 'camera-stops' ? this.frames.count : next;
     this.staged.push({ frame, changes });
     return frame;
   }
@@ -56,14 +56,14 @@ export class SimulatorClock {
         continue;
       }
       while (this.staged.length > 0 && this.staged[0].frame <= number)
-        this.simulator.change(this.staged.shift()!.changes);
-      if (this.simulator.fault === 'camera-stops') {
+        await this.simulator.change(this.staged.shift()!.changes);
+      const { fault, extraDelayFrames } = this.simulator.conditions;
+      if (fault === 'camera-stops') {
         await sleep(WAIT_MS);
         continue;
       }
-      if (this.simulator.fault !== 'mirror-stuck')
-        this.takeCommandsUpTo(number - delayFrames - this.simulator.settings.simulator.extraDelayFrames);
-      const { pixels, strehl, images } = await this.simulator.expose(this.shape);
+      if (fault !== 'mirror-stuck') this.delay.moveTo(number - delayFrames - extraDelayFrames);
+      const { pixels, strehl, images } = await this.simulator.expose(this.delay.shape);
       await this.relay?.prepare(pixels);
       if (clock === 'realtime') this.sleepUntilDue();
       const changes = this.relay?.exchange(number, strehl);
@@ -78,16 +78,6 @@ export class SimulatorClock {
     const written = this.commands.count;
     if (answeredFrame(this.commands) < frame) this.commands.waitFor(written, WAIT_MS);
     return answeredFrame(this.commands) >= frame;
-  }
-
-  /** Without a new command the mirror keeps its shape. */
-  private takeCommandsUpTo(frame: number): void {
-    const { commands } = this;
-    for (let index = commands.count - 1; index >= Math.max(this.nextCommand, commands.oldest); index--) {
-      if (commands.scalar(index, 'frame') > frame) continue;
-      this.shape.set(commands.vector(index, 'command'));
-      this.nextCommand = index + 1;
-    }
   }
 
   private sleepUntilDue(): void {

@@ -1,22 +1,18 @@
-// One exposure as tensor programs: sky plus mirror, seen by the sensor and by the science camera.
+// One exposure as tensor programs: sky, telescope and mirror, seen by the sensor and by the science camera.
 import * as tf from '@tensorflow/tfjs';
-import { defineProgram, type Program, type Shape, toFloat32 } from '../compute/index.js';
-import {
-  annularPupil,
-  type AtmosphereInput,
-  atmosphericPath,
-  influenceProfiles,
-  karhunenLoeveBasis,
-  Modes,
-} from '../optics/index.js';
-import { describeSimulatedBench, pyramidGeometry } from './description.js';
+import { defineProgram, joinRows, type Program, type Shape } from '../compute/index.js';
+import { describeMirror } from '../hal/index.js';
+import { karhunenLoeveBasis, Modes, nominalSurface, type Turbulence, type TurbulenceInput } from '../optics/index.js';
+import { sensorOptics } from './description.js';
 import { pupilField } from './field.js';
-import { pyramidIntensity } from './pyramid.js';
+import { mirrorPath } from './mirror.js';
 import { behindCoronagraph, focalImage, scienceImagePixels, strehlRatio } from './science.js';
-import type { SimulatedBenchSettings } from './settings.js';
+import { SENSORS } from './sensors/kinds.js';
+import type { ErrorPath, SimulatedBenchSettings } from './settings.js';
+import { nollModes, staticError, telescopePupil } from './telescope.js';
 
-/** The profiles are the mirror's influence functions along y and x, which move when the mirror does. */
-export type ExposureInput = AtmosphereInput | 'command' | 'profilesY' | 'profilesX';
+/** `telescope` is 1 on the sky, then the height of each vibration. */
+export type ExposureInput = TurbulenceInput | 'command' | 'telescope';
 
 export interface ExposurePrograms {
   sense: Program<ExposureInput, 'pixels' | 'strehl'>;
@@ -24,64 +20,88 @@ export interface ExposurePrograms {
   image: Program<ExposureInput, 'images'>;
 }
 
-export function exposurePrograms(
-  settings: SimulatedBenchSettings,
-  atmosphereShapes: Record<AtmosphereInput, Shape>,
-): ExposurePrograms {
-  const { pupilPixels, sensor, science } = settings.simulator;
-  const { geometry, unitNm, strokeMin, strokeMax } = describeSimulatedBench(settings).mirror;
+/** The settings that the programs hold as constants, and that may change while the bench runs. */
+export function opticsKey({ simulator }: SimulatedBenchSettings): string {
+  const { mirrorShiftPitches, mirrorRotationDeg, mirrorScale, deadActuators, errors, vibrations, sensor } = simulator;
+  const mirror = [mirrorShiftPitches, mirrorRotationDeg, mirrorScale, deadActuators];
+  return JSON.stringify([
+    mirror,
+    errors,
+    vibrations.map(({ noll }) => noll),
+    sensor.modulation,
+    sensor.modulationPoints,
+  ]);
+}
+
+export function exposurePrograms(settings: SimulatedBenchSettings, turbulence: Turbulence): ExposurePrograms {
+  const { simulator } = settings;
+  const { pupilPixels, sensor, science, vibrations } = simulator;
+  const mirror = describeMirror(settings.bench, settings.mirror);
+  const { geometry } = mirror;
   const across = geometry.actuatorsAcross;
-  const dead = settings.simulator.deadActuators.map(([y, x]) => y * across + x);
-  const lit = annularPupil(pupilPixels, geometry.obstruction);
-  const litPixels = lit.reduce((sum, value) => sum + value);
+  const pupil = telescopePupil(settings);
   const idealBasis = sensor.kind === 'ideal' ? karhunenLoeveBasis(geometry, settings.calibration.modes) : undefined;
-  const profileShape = [pupilPixels, across];
-  const shapes = { ...atmosphereShapes, command: [across, across], profilesY: profileShape, profilesX: profileShape };
+  const shapes: Record<ExposureInput, Shape> = {
+    ...turbulence.shapes,
+    command: [across, across],
+    telescope: [1, 1 + vibrations.length],
+  };
 
-  const pupil = (): tf.Tensor => tf.tensor(lit, [pupilPixels, pupilPixels]);
-  const surface = (heights: tf.Tensor, alongY: tf.Tensor, alongX: tf.Tensor): tf.Tensor =>
-    tf.matMul(alongY, tf.matMul(heights, alongX, false, true));
+  function telescopePath(heights: tf.Tensor): tf.Tensor[] {
+    const fixed = staticError(simulator, 'telescope', pupil);
+    if (!fixed && vibrations.length === 0) return [];
+    const modes = nollModes(pupil, Math.max(0, ...vibrations.map(({ noll }) => noll)));
+    const maps = [fixed ?? new Float32Array(pupilPixels ** 2), ...vibrations.map(({ noll }) => modes[noll - 2])];
+    return [
+      tf.reshape(tf.matMul(heights, tf.tensor(joinRows(maps), [maps.length, pupilPixels ** 2])), [
+        pupilPixels,
+        pupilPixels,
+      ]),
+    ];
+  }
 
-  function residualNm(inputs: Record<ExposureInput, tf.Tensor>): tf.Tensor {
-    const nmPerUnit = tf.tensor(
-      Float32Array.from(geometry.actuatorMap, (present, cell) => (dead.includes(cell) ? 0 : present * unitNm)),
-      [across, across],
-    );
-    const heights = tf.mul(tf.clipByValue(inputs.command, strokeMin, strokeMax), nmPerUnit);
-    return tf.add(atmosphericPath(inputs), surface(heights, inputs.profilesY, inputs.profilesX));
+  function commonPath(inputs: Record<ExposureInput, tf.Tensor>): tf.Tensor {
+    const paths = [
+      turbulence.path(inputs),
+      mirrorPath(inputs.command, mirror, simulator),
+      ...telescopePath(inputs.telescope),
+    ];
+    return paths.reduce((sum, path) => tf.add(sum, path));
+  }
+
+  function along(path: ErrorPath, commonNm: tf.Tensor): tf.Tensor {
+    const error = staticError(simulator, path, pupil);
+    return error ? tf.add(commonNm, tf.tensor(error, commonNm.shape)) : commonNm;
   }
 
   function sensorFrame(pathNm: tf.Tensor): tf.Tensor {
-    if (idealBasis) return tf.div(new Modes(idealBasis).fit(pathNm, geometry), -unitNm);
-    const field = pupilField(pathNm, pupil(), sensor.wavelengthNm);
-    return tf.div(pyramidIntensity(field, pyramidGeometry(settings.simulator)), litPixels);
+    if (sensor.kind === 'ideal') return tf.div(new Modes(idealBasis!).fit(pathNm, geometry), -mirror.unitNm);
+    const field = pupilField(pathNm, pupil, sensor.wavelengthNm);
+    return tf.div(SENSORS[sensor.kind].intensity(field, sensorOptics(simulator)), pupil.flux);
   }
 
-  function scienceImages(pathNm: tf.Tensor): tf.Tensor[] {
-    const field = pupilField(pathNm, pupil(), science.wavelengthNm);
-    return [field, behindCoronagraph(field, pupil(), litPixels)].map((part) =>
-      focalImage(part, litPixels, scienceImagePixels(across)),
-    );
+  function scienceImages(commonNm: tf.Tensor): tf.Tensor[] {
+    const field = pupilField(along('science', commonNm), pupil, science.wavelengthNm);
+    return [field, behindCoronagraph(field, pupil)].map((part) => focalImage(part, pupil, scienceImagePixels(across)));
   }
 
   /** What a mirror with no delay and a perfect sensor would leave. */
   function fittingError(pathNm: tf.Tensor): tf.Tensor[] {
     if (!idealBasis) return [];
-    const profiles = tf.tensor(toFloat32(influenceProfiles(geometry, pupilPixels)), profileShape);
     const heights = tf.reshape(new Modes(idealBasis).fit(pathNm, geometry), [across, across]);
-    return [tf.sub(pathNm, surface(heights, profiles, profiles))];
+    return [tf.sub(pathNm, nominalSurface(heights, geometry, pupilPixels))];
   }
 
   return {
     sense: defineProgram(shapes, (inputs) => {
-      const pathNm = residualNm(inputs);
+      const pathNm = commonPath(inputs);
       return {
-        pixels: sensorFrame(pathNm),
-        strehl: strehlRatio(pupilField(pathNm, pupil(), science.wavelengthNm), litPixels),
+        pixels: sensorFrame(along('sensor', pathNm)),
+        strehl: strehlRatio(pupilField(along('science', pathNm), pupil, science.wavelengthNm), pupil),
       };
     }),
     image: defineProgram(shapes, (inputs) => {
-      const pathNm = residualNm(inputs);
+      const pathNm = commonPath(inputs);
       return { images: tf.concat([pathNm, ...fittingError(pathNm)].flatMap(scienceImages)) };
     }),
   };

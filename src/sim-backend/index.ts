@@ -1,6 +1,10 @@
 export { SimulatorClock } from './clock.js';
-export { describeSimulatedBench, simulatedBenchProblem } from './description.js';
+export { describeSimulatedBench } from './description.js';
 export { connectToSimulator, createLink, simulatedScienceCamera, type SimulatorLink } from './link.js';
-export { mirrorShiftPitches, type SimulatedBenchSettings, simulatorSettings } from './settings.js';
-export { type Conditions, Simulator } from './simulator.js';
+export { pupilIn, wavefrontsIn } from './maps.js';
+export { seeingProblem, simulatedBenchProblem } from './problems.js';
 export { StreamRelay } from './relay.js';
+export { type RenderOptions, renderProgram } from './render.js';
+export { ERROR_PATHS, mirrorShiftPitches, type SimulatedBenchSettings, simulatorSettings } from './settings.js';
+export { type Conditions, Simulator } from './simulator.js';
+export { staticError, telescopePupil } from './telescope.js';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { engineSettings } from '../compute/index.js';
 import type { BenchSettings, MirrorSettings } from '../hal/index.js';
-import { outerScaleM, weatherSettings } from '../optics/index.js';
+import { type FirstStageSettings, outerScaleM, weatherSettings } from '../optics/index.js';
+import { MAX_PUPIL_PIXELS } from './maps.js';
 
 const wavelengthNm = z.number().min(300).max(15_000);
 
@@ -12,20 +13,71 @@ const sky = weatherSettings.extend({
   magnitude: z.number().min(-5).max(20).default(4).describe('Magnitude of the guide star.'),
 });
 
-const sensor = z.strictObject({
+export const sensorSettings = z.strictObject({
   kind: z
-    .enum(['pyramid', 'ideal'])
+    .enum(['pyramid', 'zernike', 'shack-hartmann', 'ideal'])
     .default('pyramid')
     .describe('`ideal` reads the true residual, as a ceiling for experiments; the server refuses it.'),
   wavelengthNm: wavelengthNm.default(850).describe('Wavelength of the wavefront sensor.'),
-  padding: z.int().min(2).max(16).default(4).describe('Samples per λ/D in the focal plane of the pyramid.'),
-  separation: z.number().min(1).max(8).default(2).describe('Distance between neighbouring pupil images, in diameters.'),
-  binning: z.int().min(1).max(64).default(4).describe('Pupil pixels across one detector pixel.'),
+  signal: z.enum(['pixels', 'slopes']).default('pixels').describe("What is made of a pyramid's frame."),
+  modulation: z.number().min(0).max(32).default(0).describe("Radius of the pyramid's modulation, in λ/D."),
+  modulationPoints: z
+    .int()
+    .min(0)
+    .max(512)
+    .default(0)
+    .describe('Points on that circle. 0 chooses 32 for every 3 λ/D of radius.'),
+  padding: z.number().min(2).max(16).default(4).describe('Samples per λ/D in the focal plane of the pyramid.'),
+  separation: z.number().min(0).max(8).default(2).describe('Distance between neighbouring pupil images, in diameters.'),
+  binning: z
+    .int()
+    .min(1)
+    .max(64)
+    .default(4)
+    .describe('Pupil pixels across one pixel of a pyramid, or across one lenslet.'),
+  zernikeBinning: z.int().min(1).max(64).default(2).describe('Pupil pixels across one pixel of a Zernike sensor.'),
+  zernikeDot: z.number().min(0.2).max(6).default(1.06).describe('Diameter of its quarter-wave dot, in λ/D.'),
+  spotPixels: z
+    .int()
+    .min(2)
+    .max(128)
+    .default(8)
+    .describe('Pixels across the field of a lenslet, each half a λ/d wide.'),
   marginPixels: z.int().min(0).max(64).default(1).describe('Detector pixels read out around each pupil image.'),
   zeroPoint: z.number().positive().default(2.55e9).describe('Photons detected per m² and second at magnitude 0.'),
   photonNoise: z.boolean().default(true).describe('Whether photon counts are drawn from a Poisson distribution.'),
   biasElectrons: z.number().min(0).max(100_000).default(0).describe('Level of a dark pixel.'),
   readNoiseElectrons: z.number().min(0).max(1000).default(0).describe('Read noise, rms per pixel.'),
+  darkElectronsPerS: z.number().min(0).max(1e9).default(0).describe('Dark current and sky background, per pixel.'),
+  saturationElectrons: z
+    .number()
+    .min(0)
+    .default(0)
+    .describe('The most that a pixel can read above its bias. 0 means no limit.'),
+});
+
+export const ERROR_PATHS = ['telescope', 'sensor', 'science'] as const;
+const HIGHEST_NOLL = 231;
+const nollNm = z
+  .array(z.number().min(-10_000).max(10_000))
+  .max(HIGHEST_NOLL - 1)
+  .default([]);
+const mapFile = z.string().default('').describe('A FITS image in nm that is added to it.');
+
+const errors = z.strictObject({
+  telescopeNm: nollNm.describe("The rms of Noll's modes from tip on, in all light from the sky."),
+  telescopeFile: mapFile,
+  sensorNm: nollNm.describe('The same, in the path to the wavefront sensor alone.'),
+  sensorFile: mapFile,
+  scienceNm: nollNm.describe('The same, in the path to the science camera alone.'),
+  scienceFile: mapFile,
+});
+
+const vibration = z.strictObject({
+  frequencyHz: z.number().positive(),
+  rmsNm: z.number().min(0).max(10_000),
+  noll: z.int().min(2).max(HIGHEST_NOLL).default(2),
+  widthHz: z.number().min(0).default(0),
 });
 
 const science = z.strictObject({
@@ -35,25 +87,56 @@ const science = z.strictObject({
 export const simulatorSettings = z
   .strictObject({
     engine: engineSettings,
-    pupilPixels: z.int().min(16).max(640).default(64).describe('Samples across the pupil.'),
+    pupilPixels: z.int().min(16).max(MAX_PUPIL_PIXELS).default(64).describe('Samples across the pupil.'),
+    spiderWidth: z
+      .number()
+      .min(0)
+      .max(0.1)
+      .default(0)
+      .describe("Width of four arms laid out as the VLT's, in diameters. Its own are 0.005."),
+    pupilFile: z
+      .string()
+      .default('')
+      .describe('A FITS image of the transmission in amplitude, in place of the annulus and its arms.'),
     mirrorShiftPitches: mirrorShiftPitches.default([0, 0]).describe('Misregistration of the mirror, as [y, x].'),
+    mirrorRotationDeg: z
+      .number()
+      .min(-180)
+      .max(180)
+      .default(0)
+      .describe('Its turn about its centre, from +x towards +y.'),
+    mirrorScale: z.number().min(0.8).max(1.25).default(1).describe('Its magnification.'),
     deadActuators: z
       .array(z.tuple([z.int().min(0), z.int().min(0)]))
       .default([])
       .describe('Actuators that do not move, each as [y, x].'),
-    extraDelayFrames: z.int().min(0).max(8).default(0).describe('Delay that `bench.delayFrames` does not know of.'),
+    extraDelayFrames: z
+      .number()
+      .min(0)
+      .max(8)
+      .default(0)
+      .describe('Delay that `bench.delayFrames` does not know of. A fraction blends two commands.'),
+    vibrations: z
+      .array(vibration)
+      .max(16)
+      .default([])
+      .describe(
+        "The telescope's lines, each with `frequencyHz` and `rmsNm`, and optionally its `noll` mode (2) and full `widthHz` (0).",
+      ),
     fault: z
       .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck'])
       .default('none')
       .describe('A fault to rehearse.'),
     sky: sky.prefault({}),
-    sensor: sensor.prefault({}),
+    errors: errors.prefault({}),
+    sensor: sensorSettings.prefault({}),
     science: science.prefault({}),
   })
   .prefault({});
 
 export type SimulatorSettings = z.infer<typeof simulatorSettings>;
-export type Sky = z.infer<typeof sky>;
+export type SensorSettings = z.infer<typeof sensorSettings>;
+export type ErrorPath = (typeof ERROR_PATHS)[number];
 
 /** Everything that defines one simulated bench. */
 export interface SimulatedBenchSettings {
@@ -61,5 +144,6 @@ export interface SimulatedBenchSettings {
   bench: BenchSettings;
   mirror: MirrorSettings;
   simulator: SimulatorSettings;
-  calibration: { modes: number };
+  firstStage: FirstStageSettings;
+  calibration: { modes: number; cutOff: number };
 }

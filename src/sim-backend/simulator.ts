@@ -1,21 +1,19 @@
 // The simulated bench's state from one exposure to the next. It has no clock and no threads.
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import { type Arrays, Engine, type Executable, Random, toFloat32 } from '../compute/index.js';
+import { type Arrays, Engine, type Executable, Random } from '../compute/index.js';
 import type { Source } from '../hal/index.js';
-import { Atmosphere, influenceProfiles } from '../optics/index.js';
-import { describeSimulatedBench } from './description.js';
+import { Turbulence } from '../optics/index.js';
 import { detect } from './detector.js';
-import { type ExposureInput, exposurePrograms } from './exposure.js';
-import type { SimulatedBenchSettings, SimulatorSettings, Sky } from './settings.js';
+import { type ExposureInput, exposurePrograms, opticsKey } from './exposure.js';
+import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
+import { Vibrations } from './vibrations.js';
 
-export interface Conditions {
+/** Of the settings, those that fix a size must stay as they were at the start. */
+export interface Conditions extends SimulatorSettings {
   source: Source;
   internalMagnitude: number;
   /** Names a sky. The same name and seed give the same turbulence and noise, whatever came before. */
   skyName: string;
-  sky: Sky;
-  fault: SimulatorSettings['fault'];
-  mirrorShiftPitches: [y: number, x: number];
   /** Science images cost as much as the sensor, so they are made of every so many frames, or of none for 0. */
   imageEveryFrames: number;
 }
@@ -26,106 +24,118 @@ export interface Exposure {
   images?: Float32Array;
 }
 
+interface Optics {
+  key: string;
+  sense: Executable<ExposureInput, 'pixels' | 'strehl'>;
+  image: Executable<ExposureInput, 'images'>;
+}
+
+async function buildOptics(settings: SimulatedBenchSettings, turbulence: Turbulence): Promise<Optics> {
+  const engine = new Engine(settings.simulator.engine);
+  const { sense, image } = exposurePrograms(settings, turbulence);
+  return { key: opticsKey(settings), sense: await engine.compile(sense), image: await engine.compile(image) };
+}
+
 export class Simulator {
-  private conditions: Conditions;
+  conditions: Conditions;
   private noise: Random;
-  private profiles: Arrays<'profilesY' | 'profilesX'>;
+  private vibrations: Vibrations;
   private framesSinceImage = 0;
   private still: Arrays<'command' | 'pixels' | 'strehl'> | undefined;
   private lastPixels: Float32Array | undefined;
 
   private constructor(
-    readonly settings: SimulatedBenchSettings,
-    private readonly atmosphere: Atmosphere,
-    private readonly sense: Executable<ExposureInput, 'pixels' | 'strehl'>,
-    private readonly image: Executable<ExposureInput, 'images'>,
+    private readonly settings: SimulatedBenchSettings,
+    private readonly turbulence: Turbulence,
+    private optics: Optics,
   ) {
-    const { sky, fault, mirrorShiftPitches } = settings.simulator;
     this.conditions = {
+      ...settings.simulator,
       source: 'internal',
       internalMagnitude: 0,
       skyName: '',
-      sky,
-      fault,
-      mirrorShiftPitches,
       imageEveryFrames: 0,
     };
     this.noise = new Random(settings.seed, 'noise/');
-    this.profiles = this.shiftedProfiles();
+    this.vibrations = new Vibrations(new Random(settings.seed, 'vibrations/'));
   }
 
   static async create(settings: SimulatedBenchSettings): Promise<Simulator> {
-    const { pupilPixels, sky } = settings.simulator;
+    const { pupilPixels, sky, engine } = settings.simulator;
     const grid = {
       pixels: pupilPixels,
       diameterM: settings.bench.diameterM,
       outerScaleM: sky.outerScaleM,
       layerCount: sky.layers.length,
     };
-    const atmosphere = new Atmosphere(grid, new Random(settings.seed, 'sky/'));
-    const engine = new Engine(settings.simulator.engine);
-    const { sense, image } = exposurePrograms(settings, atmosphere.shapes);
-    return new Simulator(settings, atmosphere, await engine.compile(sense), await engine.compile(image));
+    const turbulence = await Turbulence.create(
+      grid,
+      settings.firstStage,
+      new Engine(engine),
+      new Random(settings.seed, 'sky/'),
+    );
+    return new Simulator(settings, turbulence, await buildOptics(settings, turbulence));
   }
 
-  get fault(): Conditions['fault'] {
-    return this.conditions.fault;
-  }
-
-  change(changes: Partial<Conditions>): void {
+  /** A change of the optics builds their programs anew, which holds up one frame. */
+  async change(changes: Partial<Conditions>): Promise<void> {
+    const { seed } = this.settings;
     this.conditions = { ...this.conditions, ...changes };
     this.still = undefined;
-    if (changes.mirrorShiftPitches) this.profiles = this.shiftedProfiles();
+    const [old, settings] = [this.optics, { ...this.settings, simulator: this.conditions }];
+    if (opticsKey(settings) !== old.key) {
+      this.optics = await buildOptics(settings, this.turbulence);
+      await Promise.all([old.sense.release(), old.image.release()]);
+    }
     if (changes.skyName === undefined) return;
-    this.atmosphere.restart(new Random(this.settings.seed, `sky/${changes.skyName}`));
-    this.noise = new Random(this.settings.seed, `noise/${changes.skyName}`);
+    this.turbulence.restart(new Random(seed, `sky/${changes.skyName}`));
+    this.noise = new Random(seed, `noise/${changes.skyName}`);
+    this.vibrations = new Vibrations(new Random(seed, `vibrations/${changes.skyName}`));
   }
 
   /** The sky moves on by one frame, but only while it is being watched. */
   async expose(command: Float32Array): Promise<Exposure> {
-    const { bench, simulator } = this.settings;
-    if (this.conditions.source === 'sky') this.atmosphere.advance(1 / bench.frameRateHz, this.conditions.sky);
-    else this.atmosphere.hide();
-    const inputs = { ...this.atmosphere.arrays, ...this.profiles, command };
+    const { source, sky, vibrations, sensor, imageEveryFrames } = this.conditions;
+    const seconds = 1 / this.settings.bench.frameRateHz;
+    const telescope = new Float32Array(1 + vibrations.length);
+    if (source === 'sky') {
+      await this.turbulence.advance(seconds, sky);
+      telescope.set([1, ...this.vibrations.advance(seconds, vibrations)]);
+    } else {
+      this.turbulence.hide();
+    }
+    const inputs = { ...this.turbulence.arrays, telescope, command };
     const { pixels, strehl } = await this.senseUnlessStill(inputs);
-    if (simulator.sensor.kind !== 'ideal') detect(pixels, this.photonsPerFrame(), simulator.sensor, this.noise);
+    if (sensor.kind !== 'ideal') detect(pixels, this.photonsPerS() * seconds, seconds, sensor, this.noise);
     this.misread(pixels);
-    const { imageEveryFrames } = this.conditions;
     if (imageEveryFrames === 0 || ++this.framesSinceImage < imageEveryFrames) return { pixels, strehl: strehl[0] };
     this.framesSinceImage = 0;
-    return { pixels, strehl: strehl[0], ...(await this.image.run(inputs)) };
+    return { pixels, strehl: strehl[0], ...(await this.optics.image.run(inputs)) };
   }
 
   /** On the lamp only the mirror moves, and through most of a bootstrap it does not. That leaves the cores to the trainer. */
   private async senseUnlessStill(inputs: Arrays<ExposureInput>): Promise<Arrays<'pixels' | 'strehl'>> {
-    if (this.conditions.source === 'sky') return this.sense.run(inputs);
+    const { sense } = this.optics;
+    if (this.conditions.source === 'sky') return sense.run(inputs);
     const { command } = inputs;
     // Running a program lets messages in. Otherwise this must.
     if (this.still?.command.every((value, cell) => value === command[cell])) await yieldToEvents();
-    else this.still = { command: command.slice(), ...(await this.sense.run(inputs)) };
+    else this.still = { command: command.slice(), ...(await sense.run(inputs)) };
     return { pixels: this.still.pixels.slice(), strehl: this.still.strehl };
   }
 
   private misread(pixels: Float32Array): void {
-    if (this.fault === 'nan-pixel') pixels[pixels.length >> 1] = NaN;
-    if (this.fault === 'camera-freezes' && this.lastPixels) pixels.set(this.lastPixels);
+    const { fault } = this.conditions;
+    if (fault === 'nan-pixel') pixels[pixels.length >> 1] = NaN;
+    if (fault === 'camera-freezes' && this.lastPixels) pixels.set(this.lastPixels);
     this.lastPixels = pixels;
   }
 
-  private shiftedProfiles(): Arrays<'profilesY' | 'profilesX'> {
-    const { geometry } = describeSimulatedBench(this.settings).mirror;
-    const [profilesY, profilesX] = this.conditions.mirrorShiftPitches.map((shift) =>
-      toFloat32(influenceProfiles(geometry, this.settings.simulator.pupilPixels, shift)),
-    );
-    return { profilesY, profilesX };
-  }
-
-  private photonsPerFrame(): number {
-    const { source, sky, internalMagnitude } = this.conditions;
-    if (source === 'dark' || this.fault === 'no-light') return 0;
-    const { diameterM, obstruction, frameRateHz } = this.settings.bench;
+  private photonsPerS(): number {
+    const { source, sky, internalMagnitude, fault, sensor } = this.conditions;
+    if (source === 'dark' || fault === 'no-light') return 0;
+    const { diameterM, obstruction } = this.settings.bench;
     const areaM2 = (Math.PI / 4) * diameterM ** 2 * (1 - obstruction ** 2);
-    const magnitude = source === 'sky' ? sky.magnitude : internalMagnitude;
-    return (this.settings.simulator.sensor.zeroPoint * 10 ** (-0.4 * magnitude) * areaM2) / frameRateHz;
+    return sensor.zeroPoint * 10 ** (-0.4 * (source === 'sky' ? sky.magnitude : internalMagnitude)) * areaM2;
   }
 }

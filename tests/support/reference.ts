@@ -1,27 +1,28 @@
-import { readFileSync } from 'node:fs';
-import * as tf from '@tensorflow/tfjs';
-import { defineProgram, Engine } from '../../src/compute/index.js';
-import { readFits } from '../../src/formats/index.js';
+// HCIPy's reference data, and `pclb render` on it. PCLB_REFERENCE names a folder of the same files at another size.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { rowsOf } from '../../src/compute/index.js';
+import { type FitsImage, readFits, writeFits } from '../../src/formats/index.js';
+import { emptyFolder } from './folders.js';
+import { pclbJson } from './pclb.js';
 
-const read = (name: string) => readFits(readFileSync(new URL(`../reference/${name}.fits`, import.meta.url)))[0];
+const FOLDER = process.env.PCLB_REFERENCE ?? fileURLToPath(new URL('../reference', import.meta.url));
 
-export const referencePupil = read('pupil').data;
+export const referencePath = (name: string): string => join(FOLDER, name);
+export const referenceImage = (name: string): FitsImage => readFits(readFileSync(referencePath(`${name}.fits`)))[0];
+export const referenceJson = <Table>(name: string): Table =>
+  JSON.parse(readFileSync(referencePath(`${name}.json`), 'utf8')) as Table;
+export const framesOf = ({ shape, data }: FitsImage): Float32Array[] => rowsOf(data, data.length / shape[0]);
 
-export function referenceFrames(name: string): Float32Array[] {
-  const {
-    shape: [count],
-    data,
-  } = read(name);
-  const size = data.length / count;
-  return Array.from({ length: count }, (_, index) => data.slice(index * size, (index + 1) * size));
+export function savedImage(shape: number[], data: Float32Array, name = 'image'): string {
+  const path = join(emptyFolder(), `${name}.fits`);
+  writeFileSync(path, writeFits([{ header: {}, shape, data }]));
+  return path;
 }
 
-export async function forEachWavefront(
-  optics: (pathNm: tf.Tensor, pupil: tf.Tensor) => tf.Tensor,
-): Promise<Float32Array[]> {
-  const program = defineProgram({ pathNm: [64, 64] }, ({ pathNm }) => ({
-    result: optics(pathNm, tf.tensor(referencePupil, [64, 64])),
-  }));
-  const executable = await new Engine().compile(program);
-  return Promise.all(referenceFrames('opd').map(async (pathNm) => (await executable.run({ pathNm })).result));
+export async function rendered(options: string, wavefronts = referencePath('opd.fits')): Promise<FitsImage[]> {
+  const out = join(emptyFolder(), 'frames.fits');
+  await pclbJson('render', ...options.split(' '), '--pupil', referencePath('pupil.fits'), wavefronts, out);
+  return readFits(readFileSync(out));
 }

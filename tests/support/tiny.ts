@@ -5,7 +5,8 @@ import { type AgentState, objectiveSettings, type Task, untrainedAgent } from '.
 import { karhunenLoeveBasis } from '../../src/optics/index.js';
 import { bindingOf } from '../../src/rtc/index.js';
 import { type Config, loadConfig, type Operation, Store } from '../../src/runtime/index.js';
-import { agentId, storedCalibration } from '../../src/runtime/preparation.js';
+import { storedCalibration } from '../../src/runtime/preparation.js';
+import { agentId } from '../../src/runtime/recipes.js';
 import type { Pretrained } from '../../src/runtime/procedures/curriculum.js';
 import { Rig } from '../../src/runtime/rig.js';
 import { Policies } from '../../src/runtime/store/policies.js';

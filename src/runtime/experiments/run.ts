@@ -12,6 +12,7 @@ import type { Pretrained } from '../procedures/curriculum.js';
 import { warmUpWithIntegrator } from '../procedures/integrator-warm-up.js';
 import { OnlineLearning } from '../procedures/online-learning.js';
 import type { Operation } from '../procedures/operation.js';
+import { mapsDigest } from '../recipes.js';
 import type { Store } from '../store/store.js';
 import { scoreEpisodes } from './episodes.js';
 import type { Method } from './methods.js';
@@ -40,26 +41,27 @@ export function experimentConfig(controller: Method, sources: ConfigSources): Co
 }
 
 export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
-  digest([controller, withSettings(config, { seed: 0, simulator: { sky: { r0M: 1 } } }), policy && policyId(policy)]);
+  digest([
+    controller,
+    withSettings(config, { seed: 0, simulator: { sky: { r0M: 1 } } }),
+    mapsDigest(config),
+    policy && policyId(policy),
+  ]);
 
 function describe(
   experiment: Experiment,
 ): Pick<RunResult, 'controller' | 'r0M' | 'seed' | 'setup' | 'settingsId' | 'summary'> {
-  const { seed, bench, mirror, simulator, experiment: plan, training } = experiment.config;
+  const { seed, bench, mirror, firstStage, simulator, experiment: plan, training } = experiment.config;
   const { r0M, ...sky } = simulator.sky;
   const optics = [
-    simulator.pupilPixels,
-    simulator.mirrorShiftPitches,
-    simulator.deadActuators,
-    simulator.extraDelayFrames,
-    { ...simulator.sensor, kind: '' },
-    simulator.science,
+    { ...simulator, engine: '', sky, sensor: { ...simulator.sensor, kind: '' } },
+    mapsDigest(experiment.config),
   ];
   const summary =
-    `${bench.diameterM} m pupil, ${mirror.actuatorsAcross} × ${mirror.actuatorsAcross} actuators, ${bench.frameRateHz} Hz, ` +
+    `${bench.diameterM} m pupil,  ${mirror.actuatorsAcross} × ${mirror.actuatorsAcross} actuators, ${bench.frameRateHz} Hz, ` +
     `delay ${bench.delayFrames}, wind ${sky.windMPerS} m/s, magnitude ${sky.magnitude}, Strehl ratio at ` +
     `${simulator.science.wavelengthNm} nm, ${plan.episodes} episodes of ${training.episodeFrames} frames`;
-  const setup = digest([bench, mirror, optics, sky, plan.episodes, plan.changes, training.episodeFrames]);
+  const setup = digest([bench, mirror, firstStage, optics, plan.episodes, plan.changes, training.episodeFrames]);
   return { controller: experiment.controller, r0M, seed, setup, settingsId: settingsIdOf(experiment), summary };
 }
 

@@ -7,6 +7,7 @@ import type { Config } from '../config-schema.js';
 import { digest } from '../digest.js';
 import { onCalibratedRig } from '../preparation.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
+import { calibrationRecipe } from '../recipes.js';
 import type { Rig } from '../rig.js';
 import type { Store } from '../store/store.js';
 
@@ -64,8 +65,8 @@ export async function tuneIntegrator(
   );
   if (all.length === 1) return all[0];
 
-  const { bench, mirror, simulator, calibration } = config;
-  const file = `tunings/${digest([bench, mirror, simulator, calibration, tuning, modalGains, lender && policyId(lender)])}.json`;
+  const { simulator, firstStage } = config;
+  const file = `tunings/${digest([calibrationRecipe({ ...config, seed: 0 }), simulator, firstStage, tuning, modalGains, lender && policyId(lender)])}.json`;
   const stored = await store.readJson(file, 1, tuningFile);
   if (stored) return stored.integrator;
   // With a seed of its own, one tuning serves every run's.

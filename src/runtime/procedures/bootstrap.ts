@@ -2,7 +2,7 @@
 import { Random } from '../../compute/index.js';
 import { type AgentState, policyOf } from '../../learning/index.js';
 import type { Weather } from '../../optics/index.js';
-import { type Choice, RAMP_FRAMES } from '../../rtc/index.js';
+import { type Choice, measuredDelay, RAMP_FRAMES } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
 import type { Rig } from '../rig.js';
 import { cosineRates, effortOf, type Pretrained, teacher } from './curriculum.js';
@@ -26,7 +26,7 @@ function drawWeather({ r0M, r0Draw, windMPerS }: BootstrapSettings, random: Rand
 
 /** A policy predicts over the delay, and the bootstrap's labels lie one delay back. */
 export function requireKnownDelay({ calibration, bench }: Rig): void {
-  const measured = calibration?.bundle.delayFrames ?? bench.delayFrames;
+  const measured = measuredDelay(calibration, bench);
   if (Math.abs(measured - bench.delayFrames) <= 0.5) return;
   throw new Refusal(
     `the measured delay is ${measured} frames, but policies here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,

@@ -1,6 +1,6 @@
 // Measures a bench through the HAL, step by step. An unsound result is refused with a `RangeError`.
-import { joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
-import type { BenchDescription } from '../../hal/index.js';
+import { Engine, joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
+import { type BenchDescription, signalProgram } from '../../hal/index.js';
 import { actuatorCells, type ModalBasis } from '../../optics/index.js';
 import { type CalibrationStep, models } from '../../protocol/index.js';
 import {
@@ -9,9 +9,9 @@ import {
   delayOf,
   hadamardSign,
   LightMeter,
-  normalised,
   requireOrientation,
   requireResponse,
+  requireUnsaturated,
   slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
@@ -121,15 +121,17 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   async reference(): Promise<Partial<Bundle>> {
     const { config, bench } = this.rig;
     await this.lightUp();
-    const frame = mixRows([meanRow(await this.probe.flatFrames(STILL_FRAMES)), this.bundle.dark!], [1, -1]);
-    const light = new LightMeter(bench.camera).light(frame);
+    const frames = await this.probe.flatFrames(STILL_FRAMES);
+    const frame = meanRow(frames);
+    const light = new LightMeter(bench.camera).light(mixRows([frame, this.bundle.dark!], [1, -1]));
     if (light <= Math.max(config.guard.leastCounts, LEAST_LIGHT_SIGMAS * this.bundle.darkNoise!)) {
       throw new RangeError(
         `the sensor sees no light (${light.toFixed(0)} counts over the dark); check the source, or lower calibration.magnitude`,
       );
     }
-    const validPixels = validPixelsOf(frame, config.calibration.validThreshold);
-    return { validPixels, reference: normalised(frame, validPixels) };
+    requireUnsaturated(frames);
+    const validPixels = validPixelsOf(await this.probe.lightIn(frame), config.calibration.validThreshold);
+    return { validPixels, reference: await this.probe.signalOf(frame, validPixels) };
   }
 
   async delay(): Promise<Partial<Bundle>> {
@@ -241,8 +243,9 @@ export async function calibrate(
     shareLeft -= share;
     advance(share * EFFORT[made[made.length - 1]]);
   };
+  const reader = await new Engine().compile(signalProgram(rig.bench.camera));
   const numerics = rig.startNumerics();
-  const steps = new Steps(rig, bundle, new Probe(rig, bundle, operation.signal, advanceStep), numerics);
+  const steps = new Steps(rig, bundle, new Probe(rig, bundle, reader, operation.signal, advanceStep), numerics);
   try {
     for (const step of all) {
       if (!isDue(step)) continue;
@@ -255,5 +258,6 @@ export async function calibrate(
     return { bundle, made };
   } finally {
     void numerics.stop();
+    await reader.release();
   }
 }

@@ -1,6 +1,7 @@
 // Puts one array from a user's FITS file into a calibration bundle. What does not fit is refused with a `RangeError`.
-import { dot, joinRows, mean, rowsOf } from '../../compute/index.js';
+import { dot, joinRows, mean, rowsOf, sizeOf } from '../../compute/index.js';
 import type { FitsImage } from '../../formats/index.js';
+import { signalProcessing } from '../../hal/index.js';
 import { firstModes } from '../../optics/index.js';
 
 import type { Bundle } from '../../rtc/index.js';
@@ -25,7 +26,7 @@ async function matrixByMode(
     throw new RangeError('this camera delivers reconstructed frames, and needs no matrix');
   if (!modes)
     throw new RangeError('there are no modes yet to express it in; run calibration.run or import modes first');
-  const rows = rowsIn(image, [camera.shape[0] * camera.shape[1]], 'mode or actuator');
+  const rows = rowsIn(image, [sizeOf(signalProcessing(camera).shape)], 'mode or actuator');
   const cells = [mirror.actuators, [...bundle.flat.keys()]].find(({ length }) => length === rows.length);
   if (cells) {
     const controlled = part === 'interaction' ? modes : firstModes(modes, bundle.controlledModes ?? modes.count);
@@ -89,7 +90,7 @@ export async function withPart(
           : {
               ...bundle,
               reconstructor: matrix,
-              controlledModes: matrix.length / (camera.shape[0] * camera.shape[1]),
+              controlledModes: matrix.length / sizeOf(signalProcessing(camera).shape),
               conditionNumber: undefined,
             };
       requireAgreement(changed, bundle.interaction);

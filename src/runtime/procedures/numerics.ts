@@ -3,6 +3,7 @@ import { defineProgram, Engine, type Executable, joinRows, mixRows, Random, rows
 import type { BenchDescription } from '../../hal/index.js';
 import {
   basisFromCommands,
+  type FirstStageSettings,
   karhunenLoeveBasis,
   MirrorTurbulence,
   type ModalBasis,
@@ -15,6 +16,7 @@ import { invertInteraction, strokeFit, undoHadamard } from '../../rtc/index.js';
 export interface NumericsOptions {
   bench: BenchDescription;
   seed: number;
+  firstStage: FirstStageSettings;
   /** For turbulence and noise, once the bench is calibrated. */
   episodes?: { basis: ModalBasis; frames: number; outerScaleM: number };
 }
@@ -84,7 +86,13 @@ export class Numerics {
 
   private async turbulenceSource({ layers }: Weather): Promise<MirrorTurbulence> {
     const { mirror, frameRateHz } = this.options.bench;
-    const options = { ...mirror, ...this.options.episodes!, frameRateHz, layerCount: layers.length };
+    const options = {
+      ...mirror,
+      ...this.options.episodes!,
+      frameRateHz,
+      firstStage: this.options.firstStage,
+      layerCount: layers.length,
+    };
     return (this.source ??= await MirrorTurbulence.create(options, this.engine, this.random));
   }
 }

@@ -1,6 +1,7 @@
 // Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
-import { meanRow, mixRows } from '../../compute/index.js';
-import { type Bundle, noiseIn, normalised } from '../../rtc/index.js';
+import { dot, type Executable, meanRow, mixRows, sizeOf } from '../../compute/index.js';
+import { signalProcessing } from '../../hal/index.js';
+import { type Bundle, noiseIn } from '../../rtc/index.js';
 import type { Rig } from '../rig.js';
 
 const FRAMES_PER_SCRIPT = 400;
@@ -16,6 +17,7 @@ export class Probe {
   constructor(
     private readonly rig: Rig,
     private readonly bundle: Bundle,
+    private readonly reader: Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>,
     private readonly signal: AbortSignal,
     private readonly advance: (share: number) => void,
   ) {
@@ -39,7 +41,7 @@ export class Probe {
     );
     const steps = await this.hold(shapes, STEP_FRAMES);
     this.advance(1);
-    return steps.map((frames) => frames.map((frame) => this.signalOf(frame)));
+    return Promise.all(steps.map((frames) => Promise.all(frames.map((frame) => this.signalOf(frame)))));
   }
 
   /** The signal of one unit of each pattern, and the size of the noise in it. */
@@ -56,6 +58,20 @@ export class Probe {
     };
   }
 
+  /** The light behind each value of this frame's signal. */
+  async lightIn(pixels: Float32Array): Promise<Float32Array> {
+    const valid = new Float32Array(sizeOf(signalProcessing(this.rig.bench.camera).shape)).fill(1);
+    return (await this.reader.run({ pixels, dark: this.bundle.dark!, valid })).light;
+  }
+
+  async signalOf(pixels: Float32Array, valid = this.bundle.validPixels): Promise<Float32Array> {
+    const { dark } = this.bundle;
+    if (!dark || !valid) return pixels;
+    const { signal, light } = await this.reader.run({ pixels, dark, valid });
+    if (!(dot(light, valid) > 0)) throw new RangeError('the light went out during the measurement');
+    return signal;
+  }
+
   private async settledSignals(shapes: Float32Array[]): Promise<Float32Array[]> {
     const { framesPerPoke } = this.rig.config.calibration;
     // In lockstep a poke shows exactly one delay later. In real time it is held for one frame more, in case it was late.
@@ -66,7 +82,7 @@ export class Probe {
     while (signals.length < shapes.length) {
       const some = shapes.slice(signals.length, signals.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
       const held = await this.hold(some, framesEach, lag);
-      signals.push(...held.map((frames) => this.signalOf(meanRow(frames.slice(settling)))));
+      for (const frames of held) signals.push(await this.signalOf(meanRow(frames.slice(settling))));
       this.advance(some.length / shapes.length);
     }
     return signals;
@@ -89,10 +105,5 @@ export class Probe {
         return frame;
       }),
     );
-  }
-
-  private signalOf(frame: Float32Array): Float32Array {
-    const { dark, validPixels } = this.bundle;
-    return dark && validPixels ? normalised(mixRows([frame, dark], [1, -1]), validPixels) : frame;
   }
 }

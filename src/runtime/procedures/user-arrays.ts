@@ -5,7 +5,7 @@ import type { MirrorDescription } from '../../hal/index.js';
 import type { CALIBRATION_PARTS } from '../../protocol/index.js';
 import type { Config } from '../config-schema.js';
 import { onGrid } from '../shapes.js';
-import { readDecoded } from '../store/store.js';
+import { readDecoded } from '../read-decoded.js';
 
 export type Part = Exclude<(typeof CALIBRATION_PARTS)[number], 'bundle'>;
 

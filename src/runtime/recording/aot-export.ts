@@ -1,10 +1,10 @@
-// A recording with its calibration as an AOT file. Commands are wavefront path in metres; the sensor's signal is by valid pixel.
-import { joinRows, mixRows, rowsOf } from '../../compute/index.js';
+// A recording with its calibration as an AOT file. Commands are wavefront path in metres; the sensor's signal is by valid subaperture.
+import { Engine, joinRows, rowsOf } from '../../compute/index.js';
 import { type AotSeries, encodeAot, type FitsImage, rowReference } from '../../formats/index.js';
-import type { BenchDescription } from '../../hal/index.js';
+import { type BenchDescription, signalProgram } from '../../hal/index.js';
 import { actuatorCells } from '../../optics/index.js';
 import type { RecordedStream } from '../../protocol/index.js';
-import { type Calibration, normalised } from '../../rtc/index.js';
+import type { Calibration } from '../../rtc/index.js';
 import type { Recording } from './recording.js';
 
 const pick = (values: Float32Array, indices: number[], scale = 1): Float32Array =>
@@ -32,10 +32,12 @@ export function asAot(
   recording: Recording,
   { bundle, basis, sensor }: Calibration,
   { mirror, camera }: BenchDescription,
-): Iterable<Buffer> {
+): AsyncIterable<Buffer> {
   const { diameterM, obstruction, actuatorMap, actuatorsAcross: across } = mirror.geometry;
   const cells = actuatorCells(actuatorMap);
   const valid = actuatorCells(Uint8Array.from(sensor?.validPixels ?? []));
+  const dimensions = camera.signal === 'pixels' ? 1 : 2;
+  const signalShape = [dimensions, valid.length / dimensions];
   const unitM = mirror.unitNm / 1e9;
   const { times, frames, isMostlyClosed } = timesOf(recording);
   const positions = (line: (cell: number) => number): Float64Array =>
@@ -45,24 +47,40 @@ export function asAot(
       .slice(0, basis.count)
       .map((row) => pick(row, indices, scale));
 
+  async function* converted(
+    stream: RecordedStream,
+    convert: (frame: Float32Array) => Float32Array,
+  ): AotSeries['pieces'] {
+    for (const frame of recording.arrays(stream)) yield convert(frame);
+  }
+
+  async function* measurements(): AotSeries['pieces'] {
+    const reader = await new Engine().compile(signalProgram(camera));
+    try {
+      for (const pixels of recording.arrays('sensor'))
+        yield pick((await reader.run({ pixels, dark: sensor!.dark, valid: sensor!.validPixels })).signal, valid);
+    } finally {
+      await reader.release();
+    }
+  }
+
   function series(
     stream: RecordedStream,
     shape: number[],
-    convert: (frame: Float32Array) => Float32Array,
+    pieces: AotSeries['pieces'],
     BUNIT?: string,
   ): AotSeries | undefined {
-    function* pieces(): Generator<Float32Array> {
-      for (const frame of recording.arrays(stream)) yield convert(frame);
-    }
     const header = { TIME_UID: rowReference('loop'), ...(BUNIT && { BUNIT }) };
-    return recording.streams.includes(stream)
-      ? { header, shape: [recording.frames, ...shape], pieces: pieces() }
-      : undefined;
+    return recording.streams.includes(stream) ? { header, shape: [recording.frames, ...shape], pieces } : undefined;
   }
   const commands = (stream: RecordedStream): AotSeries | undefined =>
-    series(stream, [cells.length], (frame) => pick(frame, cells, unitM), 'm');
-  const measure = (frame: Float32Array): Float32Array =>
-    pick(normalised(mixRows([frame, sensor!.dark], [1, -1]), sensor!.validPixels), valid);
+    series(
+      stream,
+      [cells.length],
+      converted(stream, (frame) => pick(frame, cells, unitM)),
+      'm',
+    );
+  const hasLenslets = camera.signal === 'centroids';
 
   return encodeAot({
     name: 'pclb-rtc',
@@ -82,21 +100,28 @@ export function asAot(
       DETECTORS: {
         UID: 'camera',
         FRAME_RATE: Number(recording.header.RATE_HZ),
-        PIXEL_INTENSITIES: series('sensor', camera.shape, (frame) => frame),
+        PIXEL_INTENSITIES: series(
+          'sensor',
+          camera.shape,
+          converted('sensor', (frame) => frame),
+        ),
         DARK: sensor && image(camera.shape, sensor.dark),
-        WEIGHT_MAP: sensor && image(camera.shape, sensor.validPixels),
+        WEIGHT_MAP: sensor && dimensions === 1 ? image(camera.shape, sensor.validPixels) : undefined,
       },
       WAVEFRONT_SENSORS: {
         UID: 'sensor',
-        TYPE: 'Pyramid',
+        // AOT knows no Zernike sensor, which is therefore a pyramid of one side.
+        TYPE: hasLenslets ? 'Shack-Hartmann' : 'Pyramid',
         SOURCE_UID: rowReference('star'),
         DETECTOR_UID: rowReference('camera'),
-        DIMENSIONS: 1,
-        N_VALID_SUBAPERTURES: valid.length,
-        MEASUREMENTS: sensor && series('sensor', [1, valid.length], measure),
-        REF_MEASUREMENTS: sensor && image([1, valid.length], pick(sensor.reference, valid)),
+        DIMENSIONS: dimensions,
+        N_VALID_SUBAPERTURES: signalShape[1],
+        MEASUREMENTS: sensor && series('sensor', signalShape, measurements()),
+        REF_MEASUREMENTS: sensor && image(signalShape, pick(sensor.reference, valid)),
       },
-      WAVEFRONT_SENSORS_PYRAMID: { UID: 'sensor', N_SIDES: camera.pupils.length },
+      ...(hasLenslets
+        ? { WAVEFRONT_SENSORS_SHACK_HARTMANN: { UID: 'sensor', CENTROIDING_ALGORITHM: 'Centre of gravity' } }
+        : { WAVEFRONT_SENSORS_PYRAMID: { UID: 'sensor', N_SIDES: camera.pupils.length } }),
       WAVEFRONT_CORRECTORS: {
         UID: 'mirror',
         TYPE: 'Deformable Mirror',
@@ -124,17 +149,22 @@ export function asAot(
         UID: 'loop',
         INPUT_SENSOR_UID: rowReference('sensor'),
         // An observation is signed to cancel the error, and these are the error itself.
-        MODAL_COEFFICIENTS: series('coefficients', [basis.count], (frame) => frame.map((value) => -unitM * value), 'm'),
+        MODAL_COEFFICIENTS: series(
+          'coefficients',
+          [basis.count],
+          converted('coefficients', (frame) => frame.map((value) => -unitM * value)),
+          'm',
+        ),
         RESIDUAL_COMMANDS: commands('action'),
         MODES_TO_COMMANDS: image([cells.length, basis.count], transposed(byMode(basis.commands, basis.count, cells))),
         COMMANDS_TO_MODES: image([basis.count, cells.length], joinRows(byMode(basis.analysers, basis.count, cells))),
         MEASUREMENTS_TO_MODES:
           sensor &&
-          image([basis.count, 1, valid.length], joinRows(byMode(sensor.reconstructor, basis.count, valid, unitM))),
+          image([basis.count, ...signalShape], joinRows(byMode(sensor.reconstructor, basis.count, valid, unitM))),
         MODES_TO_MEASUREMENTS:
           bundle.interaction &&
           image(
-            [1, valid.length, basis.count],
+            [...signalShape, basis.count],
             transposed(byMode(bundle.interaction, bundle.modes!.count, valid, 1 / unitM)),
           ),
       },

@@ -4,14 +4,15 @@ import { Engine } from '../../compute/index.js';
 import { decodePolicy, type Policy } from '../../learning/index.js';
 import { models, type RecordedStream } from '../../protocol/index.js';
 import { policyMismatch, Understudy, type UnderstudyScore } from '../../rtc/index.js';
-import { describeBench } from '../backend.js';
+import { describeBench } from '../bench-description.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
 import { Calibrations } from '../store/calibrations.js';
 import { Policies } from '../store/policies.js';
 import { Recordings } from '../store/recordings.js';
-import { readDecoded, type Store } from '../store/store.js';
+import { readDecoded } from '../read-decoded.js';
+import type { Store } from '../store/store.js';
 import { Recording } from './recording.js';
 
 /** Each is a stored id or a file. Without a policy, the integrator of the settings is run. */

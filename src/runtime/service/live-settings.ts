@@ -1,6 +1,6 @@
 // Reads and changes the settings of a running server.
 import type { Params, Result } from '../../protocol/index.js';
-import { isSimulated } from '../backend.js';
+import { isSimulated } from '../bench-description.js';
 import { listSettings, nearestKey, nested, withSettings } from '../config.js';
 import type { Config } from '../config-schema.js';
 import { timingOf } from '../config-timing.js';
@@ -58,10 +58,7 @@ export class LiveSettings {
 
   private async apply(section: string, { simulator, guard, supervision }: Config): Promise<number> {
     const { rig } = this.desk;
-    if (section === 'simulator') {
-      const { sky, fault, mirrorShiftPitches } = simulator;
-      return rig.backend.changeConditions({ sky, fault, mirrorShiftPitches });
-    }
+    if (section === 'simulator') return rig.backend.changeConditions(simulator);
     if (section === 'guard' || section === 'supervision') return rig.adjust({ guard, supervision });
     const isInUse = section === 'integrator' && this.driving.controller === section && rig.state.loop === 'closed';
     return isInUse ? rig.adjust({ choice: this.driving.choiceOf() }) : rig.frame + 1;

@@ -1,11 +1,11 @@
 // The operator's recording, and the one that each trip leaves.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Format, models, type Params, type RecordingEntry, type Status } from '../../protocol/index.js';
-import type { RecordSpan } from '../../rtc/index.js';
+import { DETAIL_SLOTS, type RecordSpan } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
 import { asAot } from '../recording/aot-export.js';
 import { Recorder, type RecordingPlan } from '../recording/recorder.js';
-import { DETAIL_SLOTS } from '../rig.js';
+
 import type { Desk } from './desk.js';
 
 // The rest of the ring is the time that there is to copy them.
@@ -78,7 +78,7 @@ export class RecordingDesk {
   }
 
   /** Of one that is under way, what has been written so far. */
-  async export(id: string, format: Format<'recordings'>): Promise<Iterable<Uint8Array>> {
+  async export(id: string, format: Format<'recordings'>): Promise<Iterable<Uint8Array> | AsyncIterable<Uint8Array>> {
     const { rig, recordings, calibrations } = this.desk;
     const { calibration } = await recordings.get(id);
     const recording = await recordings.open(id);

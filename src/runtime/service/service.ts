@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 
 import { policyId } from '../../learning/index.js';
 import type { Status } from '../../protocol/index.js';
-import { isSimulated } from '../backend.js';
+import { isSimulated } from '../bench-description.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { Monitor } from '../monitor.js';

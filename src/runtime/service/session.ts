@@ -2,10 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { models, type PolicyEntry } from '../../protocol/index.js';
-import { withSettings } from '../config.js';
-import type { Config } from '../config-schema.js';
+import { type Config, configSchema } from '../config-schema.js';
 import { digest } from '../digest.js';
-import { bootstrapRecipe } from '../preparation.js';
+import { bootstrapRecipe } from '../recipes.js';
 import type { Rig } from '../rig.js';
 import type { Store } from '../store/store.js';
 import type { Bulletin } from './bulletin.js';
@@ -13,7 +12,7 @@ import type { Bulletin } from './bulletin.js';
 const VERSION = 1;
 
 const storedSession = z.object({
-  settings: z.looseObject({}),
+  settings: z.looseObject({ maps: z.string().optional() }),
   calibration: models.id.nullable(),
   policy: models.id.nullable(),
   previous: models.id.nullable(),
@@ -80,15 +79,9 @@ export class Session {
     return (await Promise.all(names.map(read))).flat();
   }
 
-  /** Not by digest, so that a release with a new setting still finds its session. */
-  private hasSettings(settings: object): boolean {
-    try {
-      return isDeepStrictEqual(
-        bootstrapRecipe(withSettings(this.startConfig, settings)),
-        bootstrapRecipe(this.startConfig),
-      );
-    } catch {
-      return false;
-    }
+  /** Not by digest: a setting that an older release did not have is taken to have been at its default. */
+  private hasSettings({ maps = '', ...settings }: StoredSession['settings']): boolean {
+    const { data: stored } = configSchema.safeParse(settings);
+    return stored !== undefined && isDeepStrictEqual(bootstrapRecipe(stored, maps), bootstrapRecipe(this.startConfig));
   }
 }

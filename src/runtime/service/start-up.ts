@@ -1,8 +1,9 @@
 // What a server takes up from its store when it starts, and what a simulated bench then makes for itself.
 import { policyOf } from '../../learning/index.js';
-import { isSimulated } from '../backend.js';
+import { isSimulated } from '../bench-description.js';
 import { InputError } from '../errors.js';
-import { agentId, runCalibration, storedCalibration } from '../preparation.js';
+import { runCalibration, storedCalibration } from '../preparation.js';
+import { agentId } from '../recipes.js';
 import type { Operation } from '../procedures/operation.js';
 import type { CalibrationDesk } from './calibration-desk.js';
 import { borrowing, type Desk } from './desk.js';

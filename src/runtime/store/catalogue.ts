@@ -4,7 +4,8 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { InputError } from '../errors.js';
-import { readDecoded, type Store } from './store.js';
+import { readDecoded } from '../read-decoded.js';
+import type { Store } from './store.js';
 
 const VERSION = 1;
 const OPEN_FILES = 16;

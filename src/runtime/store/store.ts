@@ -1,28 +1,16 @@
 // The data folder. Every file is written under a temporary name and renamed, so a crash leaves the old one whole.
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
-import { mkdir, readdir, readFile, rm, stat, statfs } from 'node:fs/promises';
+import { mkdir, readdir, rm, stat, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
 import { z } from 'zod';
 import { InputError, reasonOf } from '../errors.js';
+import { readDecoded } from '../read-decoded.js';
 import { type Bytes, UNFINISHED, writeWhole } from '../write-whole.js';
 
 const OWN_FOLDERS = /^(agents|calibrations|policies|recordings|sessions)\b/;
 // No write takes an hour.
 const ABANDONED_MS = 3_600_000;
-
-/** Reads and decodes a file, and names it if either fails. */
-export async function readDecoded<Content>(
-  path: string,
-  decode: (bytes: Uint8Array) => Content,
-  remedy = '',
-): Promise<Content> {
-  try {
-    return decode(await readFile(path));
-  } catch (error) {
-    throw new InputError(`cannot read ${path}: ${reasonOf(error)}${remedy}`, { cause: error });
-  }
-}
 
 export class Store {
   /** Told of a damaged file that is passed over. */

@@ -1,0 +1,75 @@
+// Noise-free frames for the wavefronts in a FITS file, written one at a time.
+import { stat } from 'node:fs/promises';
+import { Engine, type Program, record, rowsOf } from '../compute/index.js';
+import { encodeHeader, encodeImage, encodePixels, padding, valuesIn } from '../formats/index.js';
+import { InputError, readDecoded, writeWhole } from '../runtime/light.js';
+import { pupilIn, type RenderOptions, renderProgram, wavefrontsIn } from '../sim-backend/index.js';
+import { interruption, printResult } from './output.js';
+import { ProgressBar } from './progress.js';
+
+const OWN_OPTIONS = {
+  padding: 'pyramid',
+  separation: 'pyramid',
+  modulation: 'pyramid',
+  modulationPoints: 'pyramid',
+  geometric: 'shack-hartmann',
+};
+const UNITS = { pyramid: 'share of the flux', zernike: 'lit pupil pixels', 'shack-hartmann': 'urad', psf: 'flat peak' };
+
+/** The simulator names its settings, and here they are options. */
+const inOptions = (text: string): string =>
+  text
+    .replaceAll('simulator.pupilPixels', 'a pupil width')
+    .replaceAll(
+      /simulator\.sensor\.(?:zernike(?=B))?(\w+)/g,
+      (_, key: string) => `--${key.replaceAll(/(?<=.)[A-Z]/g, '-$&').toLowerCase()}`,
+    );
+
+async function requireApart(input: string, output: string): Promise<void> {
+  const [given, there] = [await stat(input), await stat(output).catch(() => undefined)];
+  if (given.dev === there?.dev && given.ino === there.ino)
+    throw new InputError(`the frames would overwrite their input ${input}`);
+}
+
+function checked(options: RenderOptions, pupil: ReturnType<typeof pupilIn>): Program<'pathNm'> {
+  try {
+    for (const [key, owner] of Object.entries(OWN_OPTIONS))
+      if (key in options && options.sensor !== owner)
+        throw new RangeError(`simulator.sensor.${key} is only for --sensor ${owner}`);
+    if (options.sensor === 'psf' && 'binning' in options) throw new RangeError('--binning is not for --sensor psf');
+    if (!(options.diameterM > 0)) throw new RangeError('--diameter-m must be positive');
+    return renderProgram(options, pupil);
+  } catch (error) {
+    throw error instanceof RangeError ? new InputError(inOptions(error.message)) : error;
+  }
+}
+
+export async function render(
+  input: string,
+  output: string,
+  { pupil: pupilFile, json, ...options }: RenderOptions & { pupil: string; json?: boolean },
+): Promise<void> {
+  const pupil = await readDecoded(pupilFile, pupilIn);
+  const recording = record(checked(options, pupil));
+  const wavefronts = await readDecoded(input, (file) => wavefrontsIn(file, pupil));
+  for (const path of [pupilFile, input]) await requireApart(path, output);
+  const optics = await new Engine().load(recording);
+  const shape = [...wavefronts.shape.slice(0, -2), ...recording.outputs.frame];
+  const bar = new ProgressBar();
+
+  async function* asFits(): AsyncGenerator<Buffer> {
+    const paths = rowsOf(wavefronts.data, pupil.transmission.length);
+    let valid: Float32Array | undefined;
+    yield encodeHeader('PRIMARY', shape, { SENSOR: options.sensor, BUNIT: UNITS[options.sensor] });
+    for (const [index, pathNm] of paths.entries()) {
+      const results = await optics.run({ pathNm });
+      ({ valid } = results);
+      yield encodePixels(results.frame);
+      if (performance.now() > 3000) bar.report('render', (index + 1) / paths.length);
+    }
+    yield padding(4 * valuesIn(shape));
+    if (valid) yield* encodeImage({ header: { EXTNAME: 'VALID' }, shape: shape.slice(-2), data: valid });
+  }
+  await writeWhole(output, asFits(), interruption()).finally(() => bar.finish());
+  printResult({ json }, { path: output, shape }, `Wrote ${output}, of shape [${shape.join(', ')}]`);
+}

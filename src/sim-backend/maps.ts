@@ -1,0 +1,53 @@
+// Maps over the pupil from users' FITS files: its transmission, and wavefronts.
+import { readFileSync } from 'node:fs';
+import { type FitsImage, FormatError, readFits } from '../formats/index.js';
+import { type Pupil, pupilOf } from './field.js';
+
+export const MAX_PUPIL_PIXELS = 640;
+
+/** The first image that holds any data. */
+function imageIn(file: Uint8Array): FitsImage {
+  const image = readFits(file).find(({ data }) => data.length > 0);
+  if (!image) throw new FormatError('it holds no image');
+  return image;
+}
+
+export function pupilIn(file: Uint8Array): Pupil {
+  const { shape, data } = imageIn(file);
+  const pixels = shape.at(-1)!;
+  if (data.length !== pixels ** 2 || shape.at(-2) !== pixels || pixels > MAX_PUPIL_PIXELS)
+    throw new FormatError(
+      `it has shape [${shape.join(', ')}], and a pupil is one square image of up to ${MAX_PUPIL_PIXELS} pixels`,
+    );
+  // A mask is often saved with NaN, or with 255, for one of its two values.
+  const values = data.map((value) => (Number.isNaN(value) ? 0 : value));
+  const highest = values.reduce((most, value) => Math.max(most, value));
+  if (!(highest > 0 && highest < Infinity) || values.some((value) => value < 0))
+    throw new FormatError('a pupil must be finite, nowhere negative, and lit somewhere');
+  return pupilOf(values.map((value) => value / highest));
+}
+
+/** One image or a cube of them, with zero wherever the pupil is dark. */
+export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil): FitsImage {
+  const { header, shape, data } = imageIn(file);
+  if (shape.length > 3 || shape.slice(-2).join() !== `${pixels},${pixels}`)
+    throw new FormatError(
+      `it has shape [${shape.join(', ')}], and this pupil needs [${pixels}, ${pixels}] or [n, ${pixels}, ${pixels}]`,
+    );
+  for (let index = 0; index < data.length; index++) {
+    const pixel = index % transmission.length;
+    if (transmission[pixel] === 0) data[index] = 0;
+    if (Number.isFinite(data[index])) continue;
+    const place = `[${Math.floor(pixel / pixels)}, ${pixel % pixels}] of image ${Math.floor(index / transmission.length)}`;
+    throw new FormatError(`it holds ${data[index]} inside the pupil, at ${place}`);
+  }
+  return { header, shape, data };
+}
+
+export function readMap<Map>(key: string, path: string, decode: (file: Uint8Array) => Map): Map {
+  try {
+    return decode(readFileSync(path));
+  } catch (cause) {
+    throw new FormatError(`cannot read ${key} ${path}`, { cause });
+  }
+}

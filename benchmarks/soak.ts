@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
 import { Client } from '../src/protocol/index.js';
+import { emptyLoop } from '../src/runtime/index.js';
 import { findToken } from '../src/runtime/light.js';
 
 const VIEWERS = 20;
@@ -28,6 +29,7 @@ stalled.pause();
 
 const { id } = await operator.call('recording.start', { label: 'soak' });
 const before = await operator.call('status');
+const empty = emptyLoop(1000, Number(seconds));
 const samples = [];
 for (let sample = 0; sample < SAMPLES; sample++) {
   await sleep((1000 * Number(seconds)) / SAMPLES);
@@ -40,14 +42,16 @@ for (let sample = 0; sample < SAMPLES; sample++) {
 const after = samples[SAMPLES - 1];
 const { frames, lost, bytes } = await operator.call('recording.stop');
 await operator.call('recording.delete', { id });
-console.log({
+const figures = {
   frames: after.frame - before.frame,
   missedPercent: (100 * (after.framesMissed - before.framesMissed)) / (after.frame - before.frame),
+  emptyLoopMissedPercent: 100 * (await empty).missedShare,
   swaps: after.training.swaps - before.training.swaps,
   recorded: { frames, lost, MiB: Math.round(bytes / 2 ** 20) },
   arraysSeen,
   memoryMiB: samples.map(({ memoryMiB }) => memoryMiB).join(' '),
   strehl: samples.map(({ strehl }) => strehl?.toFixed(2)).join(' '),
-});
+};
+console.log(JSON.stringify(figures));
 stalled.terminate();
 for (const client of [operator, ...viewers]) client.close();

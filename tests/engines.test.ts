@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { expect, inject, it } from 'vitest';
 import { Engine, ENGINES, mapValues, sizeOf } from '../src/compute/index.js';
-import { policyStep } from '../src/learning/losses.js';
+import { policyGradient } from '../src/learning/losses.js';
 import type { RunResult } from '../src/runtime/index.js';
 import { preparedStore } from './support/folders.js';
 import { pclb, pclbJson, TINY } from './support/pclb.js';
@@ -13,7 +13,7 @@ const run = (engine: string, ...users: string[]): string[] => {
   const set = [
     'training.episodeFrames=100',
     'training.dynamicsSteps=2',
-    'training.policySteps=1',
+    'training.policyGradients=1',
     ...users.map((user) => `${user}.engine.name=${engine}`),
   ];
   return [
@@ -55,7 +55,7 @@ it.each(ENGINES.filter((name) => !working.includes(name)))(
 );
 
 it.runIf(working.includes('tensorflow'))('leaks no tensors on tensorflow', async () => {
-  const program = policyStep(smallAgent().description, task);
+  const program = policyGradient(smallAgent().description, task);
   const before = tf.memory().numTensors;
   const executable = await new Engine({ name: 'tensorflow', threads: 1 }).compile(program);
   const loaded = tf.memory().numTensors;

@@ -2,8 +2,8 @@
 import { describe, expect, it } from 'vitest';
 import { Engine, type Program, Random } from '../src/compute/index.js';
 import { signalProgram } from '../src/hal/index.js';
-import { initialWeights, policyOf, policyPrograms, reconstructorStep } from '../src/learning/index.js';
-import { dynamicsStep, imitationStep, policyStep } from '../src/learning/losses.js';
+import { initialWeights, policyOf, policyPrograms, reconstructorGradient } from '../src/learning/index.js';
+import { dynamicsGradient, imitationGradient, policyGradient } from '../src/learning/losses.js';
 import { Turbulence } from '../src/optics/index.js';
 import { integratorProgram } from '../src/rtc/controllers.js';
 import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
@@ -21,16 +21,14 @@ const architecture = { inputPlanes: 5, filters: 4, scale: 0.2 };
 const reconstructor = { description: architecture, weights: initialWeights(architecture, random) };
 const calibration = (await storedCalibration(tinyConfig(), new Store(preparedStore())))!;
 
-describe('a gradient step', () => {
+describe('the gradient', () => {
   it.each<[string, Program]>([
-    ['the dynamics', dynamicsStep(agent.description, task)],
-    ['the policy through the ensemble', policyStep(agent.description, task)],
-    ['imitation', imitationStep(agent.description, task)],
-    ['the reconstructor', reconstructorStep(architecture, task)],
+    ['the dynamics', dynamicsGradient(agent.description, task)],
+    ['the policy through the ensemble', policyGradient(agent.description, task)],
+    ['imitation', imitationGradient(agent.description, task)],
+    ['the reconstructor', reconstructorGradient(architecture, task)],
   ])('of %s equals eager TensorFlow.js', async (_, program) => {
-    // From rest, the first moment is the gradient itself.
-    const rest = new Float32Array(program.inputs.weights[0]);
-    await expectEqualToEager(program, { meanGradient: rest, meanSquare: rest.map(() => 1e-4) });
+    await expectEqualToEager(program);
   });
 });
 

@@ -66,7 +66,8 @@ it.each([
   while (variances.length < 200) {
     await sky.advance(0.02, { ...simulator.sky, r0M });
     variances.push(
-      variance([...(await left.run(sky.arrays)).nm.filter((_, pixel) => lit[pixel] > 0)]) * ((2 * Math.PI) / 500) ** 2,
+      variance(Array.from((await left.run(sky.arrays)).nm).filter((_, pixel) => lit[pixel] > 0)) *
+        ((2 * Math.PI) / 500) ** 2,
     );
   }
   // An ideal square cut-off leaves 0.23, and Gaussian influence functions a little more.

@@ -2,15 +2,15 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { block, Conventions, ENDING, nowUs, ROLES, Stream, streamDirectory } from '../hal/index.js';
-import { type Config, describeBench, loadConfig, readBasisFile, reasonOf, scheduleOnTime } from '../runtime/index.js';
+import { describeTimings } from '../compute/index.js';
+import { Conventions, ENDING, nowUs, ROLES, Stream, streamDirectory } from '../hal/index.js';
+import { type Config, describeBench, loadConfig, readBasisFile, reasonOf, surveyHost } from '../runtime/index.js';
+import { timeWarmUp } from './bench/frame.js';
 import { checkEngines } from './engine-checks.js';
 import { type CommonOptions, printResult } from './output.js';
-import { Timings } from './timings.js';
 
 const RATE_MS = 500;
 const RATE_TOLERANCE = 0.1;
-const TICKS = 1000;
 
 async function surveyStream(path: string) {
   try {
@@ -65,26 +65,36 @@ async function surveyBench(config: Config) {
   }
 }
 
-/** It leaves this thread at the loop's priority. */
-function surveyScheduling() {
-  const [priority, lateness] = [scheduleOnTime(1), new Timings()];
-  for (let tick = 0; tick < TICKS; tick++) {
-    const dueUs = nowUs() + 1000;
-    block(1);
-    lateness.add(nowUs() - dueUs);
-  }
-  const remedy = priority === 'normal' ? ' (real-time priority needs CAP_SYS_NICE or an rtprio limit)' : '';
-  return {
-    numbers: { priority, lateness: lateness.quantiles() },
-    text: `${priority} priority${remedy}; a 1 ms timer is late by ${lateness.describe()}`,
+function describeHost({ trainer, ...loop }: Awaited<ReturnType<typeof surveyHost>>): string[] {
+  const hasOwnCore = loop.cores.length === 1 && !trainer.cores.includes(loop.cores[0]);
+  const findings = {
+    priority:
+      loop.priority === 'realtime'
+        ? 'real-time'
+        : 'normal; real-time priority needs CAP_SYS_NICE, or an rtprio limit of 20',
+    affinity: hasOwnCore
+      ? `core ${loop.cores[0]}, which the other threads keep off`
+      : 'no core of its own; that needs four cores, or loop.core',
+    timers: `${loop.timerSlackNs ?? 'unknown'} ns of slack; a 1 ms tick is late by ${describeTimings(loop.lateness)}`,
+    trainer:
+      trainer.priority === 'background'
+        ? 'runs only on time that no other thread wants'
+        : 'competes with the loop; only Linux lets it step down',
+    garbage: loop.collectsInSlack ? 'collected in the slack of frames' : 'collected whenever the runtime chooses',
+    denormals:
+      loop.flushesDenormals && trainer.flushesDenormals
+        ? 'flushed to zero'
+        : 'not flushed; that needs Linux on x86-64 or Arm64',
   };
+  return Object.entries(findings).map(([name, finding]) => `  ${name.padEnd(11)}${finding}`);
 }
 
 export async function doctor(options: CommonOptions): Promise<void> {
   const config = loadConfig(options);
   const engines = await checkEngines();
   const { streams, problems } = await surveyBench(config);
-  const scheduling = surveyScheduling();
+  const scheduling = await surveyHost(config);
+  const warmUp = await timeWarmUp(config);
   const wanted = [config.loop, config.training, config.simulator].map(({ engine }) => engine.name);
   const all = [
     ...engines.flatMap(({ name, problem }) => (problem && wanted.includes(name) ? problem : [])),
@@ -99,8 +109,9 @@ export async function doctor(options: CommonOptions): Promise<void> {
   const lines = [
     'Engines',
     ...engines.map(({ name, problem }) => `  ${name.padEnd(11)}${problem ?? 'works'}`),
-    'Scheduling',
-    `  ${scheduling.text}`,
+    'The loop',
+    ...describeHost(scheduling),
+    `  ${'warm-up'.padEnd(11)}a new policy's first run takes ${warmUp.firstUs} µs and later ones ${warmUp.laterUs} µs; the first is spent in a frame's slack`,
     ...(streams.length > 0 ? ['Streams'] : []),
     ...streams.map(
       (stream) =>
@@ -112,7 +123,7 @@ export async function doctor(options: CommonOptions): Promise<void> {
   ];
   printResult(
     options,
-    { engines, scheduling: scheduling.numbers, streams, problems: all },
+    { engines, scheduling: { ...scheduling, warmUp }, streams, problems: all },
     lines.map((line) => line.replaceAll(/\p{Cc}/gu, '\uFFFD')).join('\n'),
   );
   if (all.length > 0) process.exitCode = 1;

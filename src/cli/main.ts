@@ -222,19 +222,19 @@ configured(
   'frame',
   'Time one frame of the policy, from observation to command, on one thread.',
   'bench frame --set policy.filters=32',
-).action(async (options) => (await import('./bench-frame.js')).benchFrame(options));
+).action(async (options) => (await import('./bench/frame.js')).benchFrame(options));
 configured(bench, 'update', "Time one episode's training.", 'bench update --preset ghost-sim').action(async (options) =>
-  (await import('./bench-update.js')).benchUpdate(options),
+  (await import('./bench/update.js')).benchUpdate(options),
 );
 configured(bench, 'sim', 'Time the simulator.', 'bench sim --preset vlt').action(async (options) =>
-  (await import('./bench-sim.js')).benchSim(options),
+  (await import('./bench/sim.js')).benchSim(options),
 );
 configured(bench, 'engines', 'Run those three on every engine that works.', 'bench engines --preset ghost-sim').action(
-  async (options) => (await import('./bench-engines.js')).benchEngines(options),
+  async (options) => (await import('./bench/engines.js')).benchEngines(options),
 );
 configured(bench, 'loop', 'Time the closed loop in real time, with the trainer running.', 'bench loop --seconds 60')
   .option('--seconds <n>', 'how long to measure', wholeNumber(1, 86_400), 60)
-  .action(async (options) => (await import('./bench-loop.js')).benchLoop(options));
+  .action(async (options) => (await import('./bench/loop.js')).benchLoop(options));
 
 // A reader such as `head` may leave early.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -1,29 +1,57 @@
 // 3 × 3 "same" convolutions and their gradients as ONNX operations.
-// Everything here is channels-first: images [n, channel, y, x], filters [out, in, 3, 3].
-import { concat, constant, integers, node, pad, reduce, reshape, transpose, type Value } from './graph.js';
+// Arguments and results are channels-first: images [n, channel, y, x], filters [out, in, 3, 3].
+// A light layer is the runtime's own convolution. Of the others, one from or to a single plane is a matrix product
+// with that plane's nine shifts, and the rest are Winograd's.
+import { constant, gather, matMul, node, reshape, slice, transpose, type Value } from './graph.js';
+import { sizeOf } from './program.js';
+import { convolveTiles, filterGradientOfTiles } from './winograd.js';
 
 const SAME = { pads: { ints: [1, 1, 1, 1] } };
-const TAPS = [-1, 0, 1];
 
-/** Turns a filter by 180° and swaps its channel axes, which exchanges `Conv` and `ConvTranspose`. */
-function adjoint(filter: Value): Value {
-  const [outputs, inputs] = filter.shape;
-  const taps = reshape(transpose(filter, [1, 0, 2, 3]), [inputs, outputs, 9]);
-  const reversed = node('Gather', [taps, integers([8, 7, 6, 5, 4, 3, 2, 1, 0])], taps.shape, { axis: { int: 2 } });
-  return reshape(reversed, [inputs, outputs, 3, 3]);
+/** Exchanges the two outer axes with the two inner ones. Between layers these cancel. */
+const turned = (image: Value): Value => transpose(image, [2, 3, 0, 1]);
+const swapped = (filter: Value): Value => transpose(filter, [1, 0, 2, 3]);
+const asRows = (value: Value, length: number): Value => reshape(value, [sizeOf(value.shape) / length, length]);
+/** [y × x × n, channel] */
+const pixelRows = (image: Value): Value => asRows(turned(image), image.shape[1]);
+
+function imageOf(rows: Value, [samples, , height, width]: Value['shape']): Value {
+  return turned(reshape(rows, [height, width, samples, rows.shape[1]]));
 }
+
+/** Nine filters that each pass one tap, in their own order or the reverse. */
+function taps(isReversed: boolean): Value {
+  const passes = (entry: number): number =>
+    Number(entry % 9 === (isReversed ? 8 - Math.floor(entry / 9) : Math.floor(entry / 9)));
+  return constant(
+    Float32Array.from({ length: 81 }, (_, entry) => passes(entry)),
+    [9, 1, 3, 3],
+  );
+}
+
+const shiftsOf = (plane: Value, isTurned: boolean): Value =>
+  pixelRows(node('Conv', [plane, taps(isTurned)], plane.shape.with(1, 9), SAME));
+
+/** The filter is [in, out, 3, 3]. `isTurned` takes it as turned by 180°. */
+function correlate(image: Value, filter: Value, isTurned: boolean): Value {
+  const [inputs, outputs] = filter.shape;
+  if (inputs === 1)
+    return imageOf(matMul(shiftsOf(image, isTurned), transpose(asRows(filter, 9), [1, 0])), image.shape);
+  if (outputs > 1) return turned(convolveTiles(turned(image), filter, isTurned));
+  const byTap = imageOf(matMul(pixelRows(image), asRows(filter, 9)), image.shape);
+  return node('ConvTranspose', [byTap, taps(!isTurned)], image.shape.with(1, 1), SAME);
+}
+
+/** Whether a layer is so little work that the dozen operations of `correlate` would cost more than they save. */
+export const isLight = (samples: number, channels: number): boolean => samples === 1 && channels <= 32;
 
 export function convolve(image: Value, filter: Value): Value {
   const [outputs, inputs] = filter.shape;
-  const shape = image.shape.with(1, outputs);
-  // `Conv` shifts every input plane nine times and `ConvTranspose` every output plane, so a narrowing layer takes that.
-  return outputs * 4 <= inputs
-    ? node('ConvTranspose', [image, adjoint(filter)], shape, SAME)
-    : node('Conv', [image, filter], shape, SAME);
-}
-
-export function inputGradient(upstream: Value, filter: Value): Value {
-  return convolve(upstream, adjoint(filter));
+  if (!isLight(image.shape[0], Math.max(outputs, inputs))) return correlate(image, swapped(filter), false);
+  if (outputs > 1) return node('Conv', [image, filter], image.shape.with(1, outputs), SAME);
+  // `Conv` shifts every input plane nine times, and `ConvTranspose` every output plane.
+  const turnedFilter = reshape(gather(asRows(filter, 9), [8, 7, 6, 5, 4, 3, 2, 1, 0], 1), [inputs, 1, 3, 3]);
+  return node('ConvTranspose', [image, turnedFilter], image.shape.with(1, 1), SAME);
 }
 
 /** A per-channel addend becomes the bias of the convolution that made `image`, which lets the runtime fuse the layer. */
@@ -33,38 +61,16 @@ export function withBias(image: Value, addend: Value): Value | undefined {
   return { ...image, inputs: [...image.inputs, reshape(addend, [image.shape[1]])] };
 }
 
-/** `result[y][x] = image[y + down][x + right]`, zero outside, with each plane flattened. */
-function shifted(image: Value, down: number, right: number): Value {
-  const [batch, channels, height, width] = image.shape;
-  const flat = reshape(image, [batch, channels, height * width]);
-  const offset = down * width + right;
-  if (offset === 0) return flat;
-  const moved = pad(flat, [0, 0, -offset], [0, 0, offset]);
-  if (right === 0) return moved;
-  const wrappedColumn = right > 0 ? width - 1 : 0;
-  const mask = Float32Array.from({ length: height * width }, (_, cell) => Number(cell % width !== wrappedColumn));
-  return node('Mul', [moved, constant(mask, [height * width])], flat.shape);
+export function inputGradient(upstream: Value, filter: Value): Value {
+  const whole = correlate(upstream, filter, true);
+  // In a roll-out only the newest planes depend on the policy, and the rest is then never computed.
+  const plane = (input: number): Value =>
+    correlate(upstream, slice(filter, [0, input, 0, 0], filter.shape.with(1, 1)), true);
+  return Math.min(filter.shape[0], filter.shape[1]) > 1 ? turned({ ...turned(whole), plane }) : whole;
 }
 
-/**
- * The nine taps are shared out between the operands, so that one matrix product gives them all:
- * three shifts each, or all nine on an upstream gradient of one plane.
- */
 export function filterGradient(image: Value, upstream: Value): Value {
-  const [batch, inputs] = image.shape;
-  const outputs = upstream.shape[1];
-  const [upstreamTaps, imageTaps] = outputs === 1 ? [TAPS, [0]] : [[0], TAPS];
-  const rows = concat(
-    TAPS.flatMap((down) => upstreamTaps.map((right) => shifted(upstream, -down, -right))),
-    1,
-  );
-  const columns = concat(
-    imageTaps.map((right) => shifted(image, 0, right)),
-    1,
-  );
-  const perSample = node('MatMul', [rows, transpose(columns, [0, 2, 1])], [batch, rows.shape[1], columns.shape[1]]);
-  const total = reduce('ReduceSum', perSample, [0]);
-  return outputs === 1
-    ? transpose(reshape(total, [3, 3, 1, inputs]), [2, 3, 0, 1])
-    : transpose(reshape(total, [3, outputs, 3, inputs]), [1, 3, 0, 2]);
+  if (upstream.shape[1] > 1) return filterGradientOfTiles(turned(image), turned(upstream));
+  const byTap = matMul(transpose(shiftsOf(upstream, true), [1, 0]), pixelRows(image));
+  return reshape(transpose(byTap, [1, 0]), [1, image.shape[1], 3, 3]);
 }

@@ -4,25 +4,31 @@ import { expectEqualToEager, runOnce } from '../../tests/support/numbers.js';
 import { convolve, defineProgram, Engine, leakyRelu, record, take } from './index.js';
 
 describe('an engine', () => {
-  // Each pair takes another lowering, forwards or backwards.
+  // Each takes another lowering, forwards or backwards.
   it.each([
-    [1, 8],
-    [8, 1],
-    [5, 6],
-    [16, 3],
+    [3, 1, 8],
+    [3, 8, 1],
+    [3, 5, 6],
+    [1, 8, 1],
+    [1, 5, 6],
+    [1, 40, 1],
     // WebGPU's default layout gets this one wrong.
-    [63, 64],
-  ])('differentiates a convolution of %i planes to %i as TensorFlow.js does', async (inputs, outputs) => {
-    const program = defineProgram(
-      { image: [3, inputs, 5, 7], filter: [outputs, inputs, 3, 3] },
-      ({ image, filter }) => {
-        const loss = (x: tf.Tensor, w: tf.Tensor): tf.Tensor => tf.sum(tf.square(leakyRelu(convolve(x, w), 0.1)));
-        const { value, grads } = tf.valueAndGrads(loss)([image, filter], tf.scalar(1));
-        return { value, byImage: grads[0], byFilter: grads[1] };
-      },
-    );
-    await expectEqualToEager(program);
-  });
+    [1, 6, 8],
+    [1, 63, 64],
+  ])(
+    'differentiates a convolution of %i samples of %i planes to %i as TensorFlow.js does',
+    async (samples, inputs, outputs) => {
+      const program = defineProgram(
+        { image: [samples, inputs, 5, 13], filter: [outputs, inputs, 3, 3] },
+        ({ image, filter }) => {
+          const loss = (x: tf.Tensor, w: tf.Tensor): tf.Tensor => tf.sum(tf.square(leakyRelu(convolve(x, w), 0.1)));
+          const { value, grads } = tf.valueAndGrads(loss)([image, filter], tf.scalar(1));
+          return { value, byImage: grads[0], byFilter: grads[1] };
+        },
+      );
+      await expectEqualToEager(program);
+    },
+  );
 
   it('convolves as PyTorch does, without turning the filter', async () => {
     const program = defineProgram({ image: [1, 1, 2, 3], filter: [1, 1, 3, 3] }, ({ image, filter }) => ({

@@ -11,11 +11,26 @@ const NEEDS: Record<Exclude<EngineName, 'cpu'>, string> = {
   tensorflow: '`npm run install:tensorflow`, and the setting that it prints',
 };
 
+// With a layer's tiles and weights, this fills a level-2 cache of 1 MiB.
+const CACHED_VALUES = 2 ** 17;
+
 export class Engine {
-  constructor(private readonly settings: EngineSettings = { name: 'cpu', threads: 1 }) {}
+  private readonly settings: EngineSettings;
+
+  constructor({ name = 'cpu', threads = 1 }: Partial<EngineSettings> = {}) {
+    this.settings = { name, threads: threads || 1 };
+  }
 
   get name(): EngineName {
     return this.settings.name;
+  }
+
+  /** How many of a batch's samples to take at a time, if each needs so many values in a layer. On a CPU they should stay in its cache. */
+  samplesAtATime(batch: number, valuesEach: number): number {
+    let samples =
+      this.name === 'cpu' ? Math.min(batch, Math.ceil((this.settings.threads * CACHED_VALUES) / valuesEach)) : batch;
+    while (batch % samples !== 0) samples--;
+    return samples;
   }
 
   compile<In extends string, Out extends string>(program: Program<In, Out>): Promise<Executable<In, Out>> {

@@ -10,6 +10,8 @@ export interface Value {
   inputs: readonly Value[];
   attributes: Record<string, Attribute>;
   data?: Float32Array | BigInt64Array;
+  /** For an image stored with its channels last: one of them, channels-first, at less cost than all. */
+  plane?: (channel: number) => Value;
 }
 
 export function node(op: string, inputs: readonly Value[], shape: Shape, attributes: Value['attributes'] = {}): Value {
@@ -51,6 +53,9 @@ export function transpose(value: Value, order: Shape): Value {
 
 export function slice(value: Value, begin: Shape, shape: Shape): Value {
   if (sameShape(value.shape, shape)) return value;
+  const [stored] = value.inputs;
+  const isOnePlane = viewOrder(value)?.join() === '2,3,0,1' && sameShape(value.shape.with(1, 1), shape);
+  if (isOnePlane && stored.plane) return stored.plane(begin[1]);
   const end = begin.map((start, axis) => start + shape[axis]);
   return node('Slice', [value, integers(begin), integers(end)], shape);
 }
@@ -67,7 +72,63 @@ export function pad(value: Value, before: Shape, after: Shape, fill = 0): Value 
   return node('Pad', [value, integers([...before, ...after]), scalar(fill)], shape);
 }
 
+export function gather(value: Value, indices: Shape, axis: number): Value {
+  return node('Gather', [value, integers(indices)], value.shape.with(axis, indices.length), { axis: { int: axis } });
+}
+
+/** Over the last two axes. A plain matrix serves each of a batch. */
+export function matMul(a: Value, b: Value): Value {
+  const batch = (a.shape.length >= b.shape.length ? a : b).shape.slice(0, -2);
+  return node('MatMul', [a, b], [...batch, a.shape.at(-2)!, b.shape.at(-1)!]);
+}
+
+/**
+ * The order of the axes of an image that is a view of another. Work on it is done on that other and viewed alike,
+ * so that a network's images stay in the layout that its convolutions want.
+ */
+function viewOrder(value: Value): Shape | undefined {
+  return value.op === 'Transpose' && value.shape.length === 4
+    ? (value.attributes.perm as { ints: Shape }).ints
+    : undefined;
+}
+
+export function elementwise(
+  op: string,
+  operands: readonly Value[],
+  shape: Shape,
+  attributes: Value['attributes'] = {},
+): Value {
+  const view = operands.find((operand) => viewOrder(operand) && sameShape(operand.shape, shape));
+  if (!view) return node(op, operands, shape, attributes);
+  const [order, stored] = [viewOrder(view)!, view.inputs[0].shape];
+  const asStored = (operand: Value): Value => {
+    if (sizeOf(operand.shape) === 1) return operand;
+    const fullRank = reshape(operand, [1, 1, 1, ...operand.shape].slice(-4));
+    const turned = transpose(
+      fullRank,
+      order.map((_, axis) => order.indexOf(axis)),
+    );
+    // The runtime broadcasts slowly over short rows, such as a bias's.
+    const plane = stored.with(0, 1);
+    return turned.shape[0] === 1 && !sameShape(turned.shape, plane)
+      ? node('Expand', [turned, integers(plane)], plane)
+      : turned;
+  };
+  return transpose(node(op, operands.map(asStored), stored, attributes), order);
+}
+
 export function reduce(op: 'ReduceSum' | 'ReduceMean', value: Value, axes: Shape): Value {
   const shape = value.shape.map((extent, axis) => (axes.includes(axis) ? 1 : extent));
-  return sizeOf(shape) === sizeOf(value.shape) ? value : node(op, [value, integers(axes)], shape);
+  if (sizeOf(shape) === sizeOf(value.shape)) return value;
+  const order = viewOrder(value);
+  if (order)
+    return transpose(
+      reduce(
+        op,
+        value.inputs[0],
+        axes.map((axis) => order[axis]),
+      ),
+      order,
+    );
+  return node(op, [value, integers(axes)], shape);
 }

@@ -2,7 +2,7 @@ export { runEagerly } from './eager.js';
 export { Engine } from './engine.js';
 export { sessionsBuilt } from './onnx-runtime.js';
 export * from './linear-algebra.js';
-export { convolve, leakyRelu, take } from './operations.js';
+export { convolve, leakyRelu, storedOrder, take } from './operations.js';
 export {
   type Arrays,
   defineProgram,
@@ -17,3 +17,4 @@ export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineName, ENGINES, type EngineSettings, engineSettings } from './settings.js';
 export { mean, median } from './statistics.js';
+export { describeTimings, type Quantiles, Timings } from './timings.js';

@@ -4,7 +4,9 @@ import { convolve, filterGradient, inputGradient, withBias } from './convolution
 import {
   concat,
   constant,
-  integers,
+  elementwise as ofShape,
+  gather,
+  matMul as batchedMatMul,
   node,
   pad,
   reduce,
@@ -23,7 +25,7 @@ export type Lowering = (operands: Operands, attributes: never) => Value | Value[
 const broadcast = (...values: Value[]): Shape =>
   values.reduce<number[]>((shape, value) => tf.backend_util.assertAndGetBroadcastShape(shape, [...value.shape]), []);
 
-const elementwise = (op: string, ...operands: Value[]): Value => node(op, operands, broadcast(...operands));
+const elementwise = (op: string, ...operands: Value[]): Value => ofShape(op, operands, broadcast(...operands));
 const unary =
   (op: string) =>
   ({ x }: Operands) =>
@@ -32,7 +34,7 @@ const binary =
   (op: string) =>
   ({ a, b }: Operands) =>
     elementwise(op, a, b);
-const clip = (x: Value, low: number, high: number): Value => node('Clip', [x, scalar(low), scalar(high)], x.shape);
+const clip = (x: Value, low: number, high: number): Value => elementwise('Clip', x, scalar(low), scalar(high));
 const filled = (shape: Shape, value: number): Value => constant(new Float32Array(sizeOf(shape)).fill(value), shape);
 
 function reduction(op: 'ReduceSum' | 'ReduceMean') {
@@ -52,7 +54,7 @@ function matMul({ a, b }: Operands, { transposeA, transposeB }: tf.BatchMatMulAt
   if (a.shape.length !== 2 || b.shape.length !== 2) {
     if (transposeA || transposeB)
       throw new Error('a batched matrix product cannot be recorded with transposed operands');
-    return node('MatMul', [a, b], a.shape.with(-1, b.shape[b.shape.length - 1]));
+    return batchedMatMul(a, b);
   }
   const flags = { transA: { int: Number(transposeA) }, transB: { int: Number(transposeB) } };
   return node('Gemm', [a, b], [a.shape[transposeA ? 1 : 0], b.shape[transposeB ? 0 : 1]], flags);
@@ -98,7 +100,7 @@ export const lowerings: Record<string, Lowering> = {
   Cos: unary('Cos'),
   Square: ({ x }) => elementwise('Mul', x, x),
   ClipByValue: ({ x }, limits: tf.ClipByValueAttrs) => clip(x, limits.clipValueMin, limits.clipValueMax),
-  LeakyRelu: ({ x }, { alpha }: tf.LeakyReluAttrs) => node('LeakyRelu', [x], x.shape, { alpha: { float: alpha } }),
+  LeakyRelu: ({ x }, { alpha }: tf.LeakyReluAttrs) => ofShape('LeakyRelu', [x], x.shape, { alpha: { float: alpha } }),
   // The runtime's `Where` is not vectorised; a steep clipped ramp is, and differs only below 1e-30.
   Step: ({ x }, { alpha }: tf.StepAttrs) => clip(elementwise('Mul', x, scalar(1e30)), alpha, 1),
   Sum: reduction('ReduceSum'),
@@ -126,8 +128,7 @@ export const lowerings: Record<string, Lowering> = {
     ),
   GatherV2: ({ x, indices }, { axis }: tf.GatherV2Attrs) => {
     if (!(indices.data instanceof Float32Array)) throw new Error('gather indices must be constant to be recorded');
-    const shape = x.shape.with(axis, indices.data.length);
-    return node('Gather', [x, integers([...indices.data])], shape, { axis: { int: axis } });
+    return gather(x, [...indices.data], axis);
   },
 
   Conv2D: ({ x, filter }, attributes: tf.Conv2DAttrs) => {

@@ -26,6 +26,8 @@ const Model = protobuf
 
 const FLOAT = 1;
 const INT64 = 7;
+// Enough for the indices of a convolution's tiles. Larger constants are weights, which do not repeat.
+const MOST_BYTES_COMPARED = 2 ** 15;
 
 function encodeAttribute([name, attribute]: [string, Attribute]): object {
   return { name, ...attribute, type: 'float' in attribute ? 1 : 'int' in attribute ? 2 : 7 };
@@ -43,20 +45,24 @@ export function encodeOnnx(inputs: Record<string, Value>, outputs: Record<string
   const nodes: object[] = [];
   const initializer: object[] = [];
 
+  // The same work is written once, however often the program asked for it.
+  const byContent = new Map<string, string>();
+
   function emit(value: Value): string {
     const known = names.get(value);
     if (known) return known;
+    const { op, shape, attributes, data } = value;
     const input = value.inputs.map(emit);
+    const rawData = data && new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
     const name = `v${names.size}`;
-    names.set(value, name);
-    const { data } = value;
-    if (data) {
-      const rawData = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-      initializer.push({ name, dims: value.shape, dataType: data instanceof Float32Array ? FLOAT : INT64, rawData });
-    } else {
-      const attribute = Object.entries(value.attributes).map(encodeAttribute);
-      nodes.push({ opType: value.op, input, output: [name], attribute });
-    }
+    const bytes = rawData && (rawData.length > MOST_BYTES_COMPARED ? name : Buffer.from(rawData).toString('base64'));
+    const content = JSON.stringify([op, shape, input, attributes, bytes]);
+    const twin = byContent.get(content);
+    names.set(value, twin ?? name);
+    if (twin) return twin;
+    byContent.set(content, name);
+    if (data) initializer.push({ name, dims: shape, dataType: data instanceof Float32Array ? FLOAT : INT64, rawData });
+    else nodes.push({ opType: op, input, output: [name], attribute: Object.entries(attributes).map(encodeAttribute) });
     return name;
   }
 

@@ -29,6 +29,8 @@ export async function loadOnnx(
     executionProviders: [settings.name === 'webgpu' ? { name: 'webgpu', preferredLayout: 'NCHW' } : settings.name],
     intraOpNumThreads: settings.threads,
     interOpNumThreads: 1,
+    // A helper that spins between runs would take its core from the loop.
+    extra: { session: { intra_op: { allow_spinning: '0' } } },
     logSeverityLevel: 3,
     epContextDataRead: BUILD_OFF_THREAD,
   });

@@ -1,5 +1,6 @@
 // The few compound operations that programs share, written so that they lower well.
 import * as tf from '@tensorflow/tfjs';
+import { isLight } from './convolution-lowering.js';
 
 /** 3 × 3 convolution with zero padding, in PyTorch's layout: planes [n, channel, y, x], filter [out, in, 3, 3]. */
 export function convolve(planes: tf.Tensor, filter: tf.Tensor): tf.Tensor {
@@ -8,7 +9,10 @@ export function convolve(planes: tf.Tensor, filter: tf.Tensor): tf.Tensor {
   return tf.transpose(tf.conv2d(image, taps, 1, 'same'), [0, 3, 1, 2]);
 }
 
-/** Its gradient reads the output, not the input, so the runtime can fuse the activation into the layer before it. */
+/** The order of axes in which to pass one sample's hidden planes between programs. Twice over, it changes nothing. */
+export const storedOrder = (channels: number): number[] => (isLight(1, channels) ? [0, 1, 2, 3] : [2, 3, 0, 1]);
+
+/** Its gradient reads the output, not the input, so the runtime can work in place. */
 export function leakyRelu(input: tf.Tensor, slope: number): tf.Tensor {
   return tf.customGrad((x, save) => {
     const value = tf.leakyRelu(x as tf.Tensor, slope);

@@ -37,7 +37,11 @@ class RecordingBackend extends tf.KernelBackend {
 function track(value: Value, step: Tape['steps'][number]): tf.TensorInfo {
   const dataId = {};
   known.set(dataId, { value, step: steps.push(step) - 1 });
-  return { dataId, shape: [...value.shape], dtype: COMPARISONS.has(value.op) ? 'bool' : 'float32' };
+  return {
+    dataId,
+    shape: [...value.shape],
+    dtype: COMPARISONS.has((value.op === 'Transpose' ? value.inputs[0] : value).op) ? 'bool' : 'float32',
+  };
 }
 
 function lookUp(tensor: tf.TensorInfo | undefined): { value: Value; step: number } {

@@ -5,7 +5,14 @@ export const ENGINES = ['cpu', 'cuda', 'webgpu', 'tensorflow'] as const;
 export const engineSettings = z
   .strictObject({
     name: z.enum(ENGINES).default('cpu').describe('What runs the tensor programs.'),
-    threads: z.int().min(1).max(256).default(1).describe('Threads that one program may use on the `cpu` engine.'),
+    threads: z
+      .int()
+      .min(0)
+      .max(256)
+      .default(0)
+      .describe(
+        'Threads that one program may use on the `cpu` engine. 0 is one for the loop, and the free cores for a large trainer or simulator.',
+      ),
   })
   .prefault({});
 

@@ -12,11 +12,11 @@ export {
   type LearnedReconstructor,
   learnedResidual,
   type ReconstructorDescription,
-  reconstructorStep,
+  reconstructorGradient,
 } from './learned-reconstructor.js';
 export { initialWeights } from './network.js';
 export type { Task } from './objective.js';
-export { descend, type Step, trainable, type Trainable } from './optimiser.js';
+export { Optimiser, trainable, type Trainable } from './optimiser.js';
 export { type Binding, type Policy, type PolicyDescription, policyPrograms } from './policy.js';
 export { isPublishedPolicy, publishedPolicy, type PublishedSettings } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';

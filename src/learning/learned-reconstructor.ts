@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
 import { forward, type Layers, unpack } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
-import { stepProgram, type StepProgram } from './optimiser.js';
+import { gradientProgram, type GradientProgram } from './optimiser.js';
 import { filters } from './settings.js';
 
 export const reconstructorDescriptionSchema = z.object({
@@ -39,12 +39,12 @@ export function learnedResidual({ description, weights }: LearnedReconstructor, 
   return estimate(unpack(weights, description), planes, description);
 }
 
-export function reconstructorStep(
+export function reconstructorGradient(
   description: ReconstructorDescription,
   task: Task,
-): StepProgram<'planes' | 'residual'> {
+): GradientProgram<'planes' | 'residual'> {
   const shapes = { planes: batchOf(task, description.inputPlanes), residual: batchOf(task, 1) };
-  return stepProgram(description, shapes, task.settings.gradientClip, (layers, { planes, residual }) =>
+  return gradientProgram(description, shapes, (layers, { planes, residual }) =>
     new Objective(task, description.scale).mismatch(estimate(layers, planes, description), residual),
   );
 }

@@ -1,9 +1,9 @@
-// The gradient steps of PO4AO (Eq. 11 and 12), and of imitating the expert.
+// The gradients of PO4AO (Eq. 11 and 12), and of imitating the expert.
 import * as tf from '@tensorflow/tfjs';
 import { type Shape, take } from '../compute/index.js';
 import { type Architecture, forward, type Layers, unpack, weightCount } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
-import { stepProgram, type StepProgram } from './optimiser.js';
+import { gradientProgram, type GradientProgram } from './optimiser.js';
 import { policyArchitecture, type PolicyDescription, rawAction, type State, statePlanes } from './policy.js';
 
 type Window = 'observations' | 'actions';
@@ -21,8 +21,8 @@ function stateIn(window: Record<Window, tf.Tensor>, description: PolicyDescripti
   const observations = tf.mul(window.observations, 1 / description.observationScale);
   return {
     observation: take(observations, 1, past, 1),
-    pastObservations: take(observations, 1, 0, past),
-    pastActions: tf.mul(take(window.actions, 1, 0, past), 1 / description.actionScale),
+    pastObservations: [take(observations, 1, 0, past)],
+    pastActions: [tf.mul(take(window.actions, 1, 0, past), 1 / description.actionScale)],
   };
 }
 
@@ -31,14 +31,16 @@ const actionIn = (window: Record<Window, tf.Tensor>, { history }: PolicyDescript
 
 /** The next observation in command units, as the mean of the models. */
 function predict(models: Layers[], state: State, action: tf.Tensor, description: PolicyDescription): tf.Tensor {
-  const planes = tf.concat([...statePlanes(state), tf.mul(action, 1 / description.actionScale)], 1);
-  const total = models.map((layers) => forward(layers, planes)).reduce((sum, next) => tf.add(sum, next));
+  const planes = [...statePlanes(state), tf.mul(action, 1 / description.actionScale)];
+  const total = models.map((layers) => forward(layers, tf.concat(planes, 1))).reduce((sum, next) => tf.add(sum, next));
   return tf.mul(total, description.observationScale / models.length);
 }
 
 function advance(state: State, action: tf.Tensor, observation: tf.Tensor, description: PolicyDescription): State {
-  const push = (past: tf.Tensor, newest: tf.Tensor): tf.Tensor =>
-    description.history === 2 ? newest : tf.concat([take(past, 1, 1, description.history - 2), newest], 1);
+  const push = ([oldest, ...rest]: tf.Tensor[], newest: tf.Tensor): tf.Tensor[] => {
+    const kept = oldest.shape[1]! - 1;
+    return [...(kept > 0 ? [take(oldest, 1, 1, kept)] : []), ...rest, newest];
+  };
   return {
     observation: tf.mul(observation, 1 / description.observationScale),
     pastObservations: push(state.pastObservations, state.observation),
@@ -47,20 +49,20 @@ function advance(state: State, action: tf.Tensor, observation: tf.Tensor, descri
 }
 
 /** Eq. 11, for one member of the ensemble. */
-export function dynamicsStep(description: PolicyDescription, task: Task): StepProgram<Window | 'next'> {
+export function dynamicsGradient(description: PolicyDescription, task: Task): GradientProgram<Window | 'next'> {
   const shapes = { ...windowShapes(description, task), next: batchOf(task, 1) };
-  return stepProgram(dynamicsArchitecture(description), shapes, task.settings.gradientClip, (layers, batch) => {
+  return gradientProgram(dynamicsArchitecture(description), shapes, (layers, batch) => {
     const predicted = predict([layers], stateIn(batch, description), actionIn(batch, description), description);
     return new Objective(task, description.observationScale).mismatch(predicted, batch.next);
   });
 }
 
 /** Eq. 12: back-propagation through a roll-out of the frozen ensemble, whose weights lie end to end in `ensemble`. */
-export function policyStep(description: PolicyDescription, task: Task): StepProgram<Window | 'ensemble'> {
-  const { ensemble, horizon, actionPenalty, gradientClip } = task.settings;
+export function policyGradient(description: PolicyDescription, task: Task): GradientProgram<Window | 'ensemble'> {
+  const { ensemble, horizon, actionPenalty } = task.settings;
   const dynamics = dynamicsArchitecture(description);
   const shapes = { ...windowShapes(description, task), ensemble: [ensemble * weightCount(dynamics)] };
-  return stepProgram(policyArchitecture(description), shapes, gradientClip, (layers, batch) => {
+  return gradientProgram(policyArchitecture(description), shapes, (layers, batch) => {
     const objective = new Objective(task, description.observationScale);
     const { modes } = objective;
     const models = tf.split(batch.ensemble, ensemble).map((weights) => unpack(weights, dynamics));
@@ -81,9 +83,9 @@ export function policyStep(description: PolicyDescription, task: Task): StepProg
 }
 
 /** In hindsight the best action was the one taken plus the residual that it left. */
-export function imitationStep(description: PolicyDescription, task: Task): StepProgram<Window | 'outcome'> {
+export function imitationGradient(description: PolicyDescription, task: Task): GradientProgram<Window | 'outcome'> {
   const shapes = { ...windowShapes(description, task), outcome: batchOf(task, 1) };
-  return stepProgram(policyArchitecture(description), shapes, task.settings.gradientClip, (layers, batch) => {
+  return gradientProgram(policyArchitecture(description), shapes, (layers, batch) => {
     const best = tf.add(actionIn(batch, description), batch.outcome);
     const action = rawAction(layers, stateIn(batch, description), description);
     return new Objective(task, description.observationScale).mismatch(action, best);

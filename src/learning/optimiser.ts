@@ -1,7 +1,20 @@
-// Adam, as one tensor program from weights and a batch to better weights.
+// Adam, on gradients from a tensor program that is run over a batch piece by piece.
 import * as tf from '@tensorflow/tfjs';
-import { type Arrays, defineProgram, type Executable, type Program, type Shape } from '../compute/index.js';
+import {
+  type Arrays,
+  defineProgram,
+  type Engine,
+  type Executable,
+  mapValues,
+  meanRow,
+  norm,
+  type Program,
+  rowsOf,
+  type Shape,
+  sizeOf,
+} from '../compute/index.js';
 import { type Architecture, type Layers, unpack, weightCount } from './network.js';
+import type { Task } from './objective.js';
 
 const MEAN_DECAY = 0.9;
 const SQUARE_DECAY = 0.999;
@@ -10,15 +23,13 @@ const EPSILON = 1e-8;
 const MOMENT_FLOOR = 1e-25;
 
 export const OPTIMISER_ARRAYS = ['weights', 'meanGradient', 'meanSquare'] as const;
-type StateName = (typeof OPTIMISER_ARRAYS)[number];
 
 /** A network with its optimiser. Each step replaces the arrays, so a shallow copy is a snapshot. */
-export interface Trainable extends Arrays<StateName> {
+export interface Trainable extends Arrays<(typeof OPTIMISER_ARRAYS)[number]> {
   steps: number;
 }
 
-export type StepProgram<Batch extends string> = Program<Batch | StateName | 'stepSize', StateName | 'loss'>;
-export type Step<Batch extends string> = Executable<Batch | StateName | 'stepSize', StateName | 'loss'>;
+export type GradientProgram<Batch extends string> = Program<Batch | 'weights', 'gradient' | 'loss'>;
 
 export function trainable(weights: Float32Array): Trainable {
   return {
@@ -29,40 +40,72 @@ export function trainable(weights: Float32Array): Trainable {
   };
 }
 
-export function stepProgram<Batch extends string>(
+export function gradientProgram<Batch extends string>(
   architecture: Architecture,
   batchShapes: Record<Batch, Shape>,
-  gradientClip: number,
   lossOf: (layers: Layers, batch: Record<Batch, tf.Tensor>) => tf.Tensor,
-): StepProgram<Batch> {
-  const flat = [weightCount(architecture)];
-  return defineProgram(
-    { ...batchShapes, weights: flat, meanGradient: flat, meanSquare: flat, stepSize: [1] },
-    (inputs) => {
-      const differentiated = tf.valueAndGrads((...layers: Layers) => lossOf(layers, inputs));
-      const { value: loss, grads } = differentiated(unpack(inputs.weights, architecture), tf.scalar(1));
-      const raw = tf.concat(grads.map((part) => tf.reshape(part, [-1])));
-      const gradient = tf.mul(raw, tf.div(gradientClip, tf.maximum(tf.sqrt(tf.sum(tf.square(raw))), gradientClip)));
-      const blend = (old: tf.Tensor, fresh: tf.Tensor, decay: number): tf.Tensor =>
-        tf.add(tf.add(tf.mul(old, decay), tf.mul(fresh, 1 - decay)), MOMENT_FLOOR);
-      const meanGradient = blend(inputs.meanGradient, gradient, MEAN_DECAY);
-      const meanSquare = blend(inputs.meanSquare, tf.square(gradient), SQUARE_DECAY);
-      const change = tf.div(tf.mul(meanGradient, inputs.stepSize), tf.add(tf.sqrt(meanSquare), EPSILON));
-      return { weights: tf.sub(inputs.weights, change), meanGradient, meanSquare, loss };
-    },
-  );
+): GradientProgram<Batch> {
+  return defineProgram({ ...batchShapes, weights: [weightCount(architecture)] }, (inputs) => {
+    const differentiated = tf.valueAndGrads((...layers: Layers) => lossOf(layers, inputs));
+    const { value: loss, grads } = differentiated(unpack(inputs.weights, architecture), tf.scalar(1));
+    return { gradient: tf.concat(grads.map((part) => tf.reshape(part, [-1]))), loss };
+  });
 }
 
-/** Returns the loss before the step. A step that would leave a weight non-finite is not taken. */
-export async function descend<Batch extends string>(
-  network: Trainable,
-  step: Step<Batch>,
-  batch: Arrays<Batch>,
-  learningRate: number,
-): Promise<number> {
+/** Returns the network a step on, or undefined if a weight would not be finite. */
+function adam(network: Trainable, gradient: Float32Array, scale: number, learningRate: number): Trainable | undefined {
   const steps = network.steps + 1;
-  const stepSize = Float32Array.of((learningRate * Math.sqrt(1 - SQUARE_DECAY ** steps)) / (1 - MEAN_DECAY ** steps));
-  const { loss, ...state } = await step.run({ ...batch, ...network, stepSize });
-  if (state.weights.every(Number.isFinite)) Object.assign(network, state, { steps });
-  return loss[0];
+  const stepSize = (learningRate * Math.sqrt(1 - SQUARE_DECAY ** steps)) / (1 - MEAN_DECAY ** steps);
+  const [weights, meanGradient, meanSquare] = OPTIMISER_ARRAYS.map((name) => network[name].slice());
+  for (let index = 0; index < weights.length; index++) {
+    const slope = scale * gradient[index];
+    meanGradient[index] = MEAN_DECAY * meanGradient[index] + (1 - MEAN_DECAY) * slope + MOMENT_FLOOR;
+    meanSquare[index] = SQUARE_DECAY * meanSquare[index] + (1 - SQUARE_DECAY) * slope * slope + MOMENT_FLOOR;
+    weights[index] -= (stepSize * meanGradient[index]) / (Math.sqrt(meanSquare[index]) + EPSILON);
+    if (!Number.isFinite(weights[index])) return undefined;
+  }
+  return { weights, meanGradient, meanSquare, steps };
+}
+
+/** Gradient steps on one loss. Its program is built when it is first needed. */
+export class Optimiser<Batch extends string> {
+  private readonly pieces: number;
+  private readonly program: GradientProgram<Batch>;
+  private executable: Promise<Executable<Batch | 'weights', 'gradient' | 'loss'>> | undefined;
+
+  /** `programFor` is given the task with a piece for its batch. The loss must be a mean over samples. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly task: Task,
+    { filters }: Pick<Architecture, 'filters'>,
+    programFor: (task: Task) => GradientProgram<Batch>,
+  ) {
+    const batch = engine.samplesAtATime(task.settings.batch, filters * task.basis.actuatorsAcross ** 2);
+    this.pieces = task.settings.batch / batch;
+    this.program = programFor({ ...task, settings: { ...task.settings, batch } });
+  }
+
+  /** Returns the loss before the step. A step that would leave a weight non-finite is not taken. */
+  async descend(network: Trainable, batch: Arrays<Batch>, learningRate: number): Promise<number> {
+    const { loss, gradient } = await this.differentiate(network.weights, batch);
+    const clipped = Math.min(1, this.task.settings.gradientClip / norm(gradient));
+    Object.assign(network, adam(network, gradient, clipped, learningRate));
+    return loss;
+  }
+
+  async differentiate(weights: Float32Array, batch: Arrays<Batch>): Promise<{ loss: number; gradient: Float32Array }> {
+    const { pieces, program } = this;
+    const executable = await (this.executable ??= this.engine.compile(program));
+    const whole = { ...batch, weights };
+    const [gradients, losses]: Float32Array[][] = [[], []];
+    for (let piece = 0; piece < pieces; piece++) {
+      // What has no more values than one piece takes is the same for all of them.
+      const inputs = mapValues(
+        program.inputs,
+        (shape, name) => rowsOf(whole[name], sizeOf(shape))[piece] ?? whole[name],
+      );
+      ({ gradient: gradients[piece], loss: losses[piece] } = await executable.run(inputs));
+    }
+    return { loss: meanRow(losses)[0], gradient: meanRow(gradients) };
+  }
 }

@@ -1,8 +1,8 @@
 // A policy as data, and as tensor programs (Eq. 2).
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { convolve, defineProgram, type Program, take } from '../compute/index.js';
-import { type ModalBasis, Modes } from '../optics/index.js';
+import { convolve, defineProgram, type Program, storedOrder, take } from '../compute/index.js';
+import { actuatorCells, type ModalBasis, projectOne } from '../optics/index.js';
 import type { LearnedReconstructor } from './learned-reconstructor.js';
 import { addBias, afterFirstLayer, type Architecture, forward, type Layers, unpack } from './network.js';
 import { filters, history, leak } from './settings.js';
@@ -42,22 +42,25 @@ export interface Policy {
   projection?: Float32Array;
 }
 
+export const cellsOf = ({ actuatorMap }: Pick<Binding, 'actuatorMap'>): number[] =>
+  actuatorCells(Uint8Array.from(actuatorMap, Number));
+
 export function policyArchitecture(description: PolicyDescription): Architecture {
   return { inputPlanes: 2 * description.history - 1, filters: description.filters };
 }
 
-/** The networks' input, divided by the scales. The past is oldest first. */
+/** The networks' input, divided by the scales. The past is oldest first, in pieces, so that each has a gradient of its own. */
 export interface State {
   observation: tf.Tensor;
-  pastObservations: tf.Tensor;
-  pastActions: tf.Tensor;
+  pastObservations: tf.Tensor[];
+  pastActions: tf.Tensor[];
 }
 
 /** The plane order of the published PO4AO networks. */
 export const statePlanes = (state: State): tf.Tensor[] => [
   state.observation,
-  state.pastObservations,
-  state.pastActions,
+  ...state.pastObservations,
+  ...state.pastActions,
 ];
 
 function limited(output: tf.Tensor, { actionScale, actionLimit }: PolicyDescription): tf.Tensor {
@@ -81,7 +84,9 @@ export interface PolicyPrograms {
 export function policyPrograms({ description, weights, projection }: Policy, basis: ModalBasis): PolicyPrograms {
   const { observationScale, actionScale } = description;
   const past = description.history - 1;
-  const planes = (count: number): number[] => [1, count, basis.actuatorsAcross, basis.actuatorsAcross];
+  const across = basis.actuatorsAcross;
+  const planes = (count: number): number[] => [1, count, across, across];
+  const order = storedOrder(description.filters);
   const unpacked = (): Layers => unpack(weights, policyArchitecture(description));
   return {
     recall: defineProgram({ pastObservations: planes(past), pastActions: planes(past) }, (inputs) => {
@@ -91,19 +96,25 @@ export function policyPrograms({ description, weights, projection }: Policy, bas
         tf.div(take(filter, 1, 1 + past, past), actionScale),
       ];
       return {
-        memory: addBias(
-          convolve(tf.concat([inputs.pastObservations, inputs.pastActions], 1), tf.concat(scaled, 1)),
-          bias,
+        memory: tf.transpose(
+          addBias(convolve(tf.concat([inputs.pastObservations, inputs.pastActions], 1), tf.concat(scaled, 1)), bias),
+          order,
         ),
       };
     }),
-    act: defineProgram({ observation: planes(1), memory: planes(description.filters) }, ({ observation, memory }) => {
-      const layers = unpacked();
-      const firstSum = tf.add(convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)), memory);
-      const raw = limited(afterFirstLayer(layers, firstSum), description);
-      if (!projection) return { action: new Modes(basis).project(raw) };
-      const matrix = tf.tensor(projection, [raw.size, raw.size]);
-      return { action: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };
-    }),
+    act: defineProgram(
+      { observation: planes(1), memory: order.map((axis) => planes(description.filters)[axis]) },
+      ({ observation, memory }) => {
+        const layers = unpacked();
+        const firstSum = tf.add(
+          convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)),
+          tf.transpose(memory, order),
+        );
+        const raw = limited(afterFirstLayer(layers, firstSum), description);
+        if (!projection) return { action: projectOne(raw, basis, cellsOf(description.binding)) };
+        const matrix = tf.tensor(projection, [raw.size, raw.size]);
+        return { action: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };
+      },
+    ),
   };
 }

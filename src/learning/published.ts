@@ -2,7 +2,7 @@
 import { dot, rowsOf } from '../compute/index.js';
 import { FormatError, type Safetensors } from '../formats/index.js';
 import { networkIn, requireProjection, tensorIn } from './files.js';
-import { type Binding, type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
+import { type Binding, cellsOf, type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
 
 // A projection on a mirror's low-order modes keeps a tilt; one whose actuators are in another order does not.
 const LEAST_TILT_KEPT = 0.8;
@@ -24,7 +24,7 @@ function actuatorOrder(
   { order, actuators }: PublishedSettings,
 ): number[] {
   const across = Math.sqrt(actuatorMap.length);
-  const byRow = Array.from(actuatorMap, (_, cell) => cell).filter((cell) => actuatorMap[cell] === '1');
+  const byRow = cellsOf({ actuatorMap });
   if (!('xvalid' in tensors && 'yvalid' in tensors))
     return order ? { rows: byRow, columns: byRow.toSorted((a, b) => (a % across) - (b % across)) }[order] : actuators;
   // The published code indexes [xvalid, yvalid], so its x is our row.

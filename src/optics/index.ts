@@ -10,7 +10,7 @@ export {
 } from './geometry.js';
 export { MirrorTurbulence } from './mirror-turbulence.js';
 export { basisFromCommands, illumination, karhunenLoeveBasis, zernikeBasis } from './modal-basis.js';
-export { firstModes, type ModalBasis, Modes } from './modes.js';
+export { firstModes, type ModalBasis, Modes, projectOne } from './modes.js';
 export * from './settings.js';
 export { Turbulence, type TurbulenceInput } from './turbulence.js';
 export { R0_WAVELENGTH_NM } from './von-karman.js';

@@ -57,3 +57,19 @@ export class Modes {
     return this.synthesise(tf.matMul(tf.reshape(perActuator, [1, -1]), this.commands, false, true));
   }
 }
+
+/**
+ * `Modes.project` for one image, where the time goes into reading the matrices.
+ * Their product over the cells that have actuators is smaller, unless the modes are few.
+ */
+export function projectOne(image: tf.Tensor, basis: ModalBasis, cells: number[]): tf.Tensor {
+  if (cells.length ** 2 > 2 * basis.count * image.size) return new Modes(basis).project(image);
+  const onCells = (rows: tf.Tensor): tf.Tensor =>
+    tf.gather(tf.reshape(rows, [-1, image.size]), tf.tensor1d(cells, 'int32'), 1);
+  const projector = tf.matMul(onCells(tf.tensor(basis.analysers)), onCells(tf.tensor(basis.commands)), true);
+  // The other cells copy a zero, appended after the last.
+  const places = new Int32Array(image.size).fill(cells.length);
+  cells.forEach((cell, place) => (places[cell] = place));
+  const projected = tf.pad(tf.reshape(tf.matMul(onCells(image), projector), [-1]), [[0, 1]]);
+  return tf.reshape(tf.gather(projected, tf.tensor1d(places, 'int32')), image.shape);
+}

@@ -2,9 +2,10 @@ export { bindingOf, buildCalibration, buildPolicy, policyAsOnnx, policyMismatch 
 export { type Bundle, type Calibration, calibrationOf, measuredDelay } from './calibration.js';
 export * from './calibration-analysis.js';
 export { decodeBundle, encodeBundle } from './calibration-file.js';
-export { modeGains, type Observation, PolicyController } from './controllers.js';
+export { integrator, integratorProgram, modeGains, type Observation, PolicyController } from './controllers.js';
 export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guarded-mirror.js';
 export { History } from './history.js';
+export { Loop } from './loop.js';
 export { LightMeter } from './light-meter.js';
 export { type Adjustment, type Choice, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';
 export { reconstructionProgram } from './reconstruction.js';

@@ -5,6 +5,12 @@ import { leak } from '../learning/index.js';
 export const loopSettings = z
   .strictObject({
     engine: engineSettings,
+    core: z
+      .union([z.enum(['auto', 'any']), z.int().min(0).max(1023)])
+      .default('auto')
+      .describe(
+        "A core for the loop alone, which the server's other threads keep off. `auto` takes the last of four or more.",
+      ),
     autoStart: z
       .boolean()
       .default(true)

@@ -1,15 +1,14 @@
 // Turns the loop's records of scripted episodes into the warm-up buffer, and trains the learned reconstructor on them.
-import { defineProgram, type Engine, type Executable, mixRows, type Random } from '../compute/index.js';
+import { defineProgram, type Engine, type Executable, mixRows, type Random, rowsOf, sizeOf } from '../compute/index.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import {
-  descend,
   drawStreakEnd,
   initialWeights,
   type LearnedReconstructor,
   learnedResidual,
+  Optimiser,
   type ReconstructorDescription,
-  reconstructorStep,
-  type Step,
+  reconstructorGradient,
   type Task,
   trainable,
   type Trainable,
@@ -18,6 +17,8 @@ import {
 import { Modes } from '../optics/index.js';
 import { type Calibration, measuredDelay } from './calibration.js';
 import { type RecordSpan, type SharedTelemetry, Telemetry } from './records.js';
+
+const FRAMES_AT_A_TIME = 16;
 
 export interface WarmUpOptions {
   bench: BenchDescription;
@@ -37,7 +38,8 @@ export class WarmUp {
   /** The learned reconstructor's input for each frame of the buffer. */
   private readonly planes: Float32Array[] = [];
   private learner:
-    { description: ReconstructorDescription; network: Trainable; step: Step<'planes' | 'residual'> } | undefined;
+    | { description: ReconstructorDescription; network: Trainable; optimiser: Optimiser<'planes' | 'residual'> }
+    | undefined;
 
   constructor(private readonly options: WarmUpOptions) {
     this.buffer = WarmUpBuffer.empty(options.capacity, options.task.basis.actuatorsAcross ** 2);
@@ -68,7 +70,7 @@ export class WarmUp {
 
   async fitReconstructor(learningRate: number): Promise<number> {
     const { task, random } = this.options;
-    const { network, step } = (this.learner ??= await this.createLearner());
+    const { network, optimiser } = (this.learner ??= this.createLearner());
     const cells = task.basis.actuatorsAcross ** 2;
     const planes = new Float32Array(task.settings.batch * this.planes[0].length);
     const residual = new Float32Array(task.settings.batch * cells);
@@ -77,7 +79,7 @@ export class WarmUp {
       planes.set(this.planes[index], sample * this.planes[0].length);
       residual.set(this.buffer.vector(index, 'residual'), sample * cells);
     }
-    return descend(network, step, { planes, residual }, learningRate);
+    return optimiser.descend(network, { planes, residual }, learningRate);
   }
 
   /** Rewrites the buffer's observations as the reconstructor now reads them, and returns that reconstructor. */
@@ -86,19 +88,24 @@ export class WarmUp {
     const { engine, task } = this.options;
     const reconstructor = { description: this.learner.description, weights: this.learner.network.weights };
     const across = task.basis.actuatorsAcross;
+    const shape = [FRAMES_AT_A_TIME, reconstructor.description.inputPlanes, across, across];
     const reading = await engine.compile(
-      defineProgram({ planes: [1, reconstructor.description.inputPlanes, across, across] }, ({ planes }) => ({
-        observation: new Modes(task.basis).project(learnedResidual(reconstructor, planes)),
+      defineProgram({ planes: shape }, ({ planes }) => ({
+        observations: new Modes(task.basis).project(learnedResidual(reconstructor, planes)),
       })),
     );
-    for (const [index, planes] of this.planes.entries()) {
-      this.buffer.vector(index, 'observation').set((await reading.run({ planes })).observation);
+    const planes = new Float32Array(sizeOf(shape));
+    for (let first = 0; first < this.planes.length; first += FRAMES_AT_A_TIME) {
+      const some = this.planes.slice(first, first + FRAMES_AT_A_TIME);
+      some.forEach((frame, offset) => planes.set(frame, offset * frame.length));
+      const observations = rowsOf((await reading.run({ planes })).observations, across ** 2);
+      some.forEach((_, offset) => this.buffer.vector(first + offset, 'observation').set(observations[offset]));
     }
     await reading.release();
     return reconstructor;
   }
 
-  private async createLearner(): Promise<NonNullable<WarmUp['learner']>> {
+  private createLearner(): NonNullable<WarmUp['learner']> {
     const { bench, task, engine, random, learned } = this.options;
     const inputPlanes = 1 + signalProcessing(bench.camera).pupils.length;
     const description = learned!.start?.description ?? {
@@ -106,7 +113,11 @@ export class WarmUp {
       filters: learned!.filters,
       scale: this.buffer.typicalRms('observation'),
     };
-    const step = await engine.compile(reconstructorStep(description, task));
-    return { description, network: trainable(learned!.start?.weights ?? initialWeights(description, random)), step };
+    const optimiser = new Optimiser(engine, task, description, (piece) => reconstructorGradient(description, piece));
+    return {
+      description,
+      network: trainable(learned!.start?.weights ?? initialWeights(description, random)),
+      optimiser,
+    };
   }
 }

@@ -19,6 +19,7 @@ import type { Config } from './config-schema.js';
 import type { BenchLink } from './connect.js';
 
 import { Refusal } from './errors.js';
+import { withFreeCores } from './workers/cores.js';
 import type { SimulatorOptions } from './workers/simulator.js';
 import { Thread } from './workers/thread.js';
 
@@ -36,7 +37,10 @@ export interface Backend {
 
 export function startSimulator(config: Config, served?: SimulatorOptions['served']): Backend {
   const link = createLink(describeSimulatedBench(config));
-  const thread = new Thread<SimulatorClock, SimulatorOptions>('simulator', { settings: config, link, served });
+  const { simulator } = config;
+  const engine = withFreeCores(simulator.engine, simulator.pupilPixels ** 2, config);
+  const settings = { ...config, simulator: { ...simulator, engine } };
+  const thread = new Thread<SimulatorClock, SimulatorOptions>('simulator', { settings, link, served });
   return {
     description: link.description,
     link,

@@ -34,12 +34,13 @@ import { InputError } from './errors.js';
 import { LightSource } from './light-source.js';
 import { rescueMirror } from './rescue.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
-import { configureCollector } from './workers/garbage.js';
+import { configureMemory } from './workers/memory.js';
+import { reserveLoopCore, withFreeCores } from './workers/cores.js';
 import type { LoopEvents, LoopOptions } from './workers/loop.js';
 import { lowerPriority, presentThreads, type Scheduling } from './workers/scheduling.js';
 import { Thread } from './workers/thread.js';
 
-configureCollector();
+configureMemory();
 
 export type TrainerThread = Thread<Trainer, TrainerOptions>;
 export type NumericsThread = Thread<Numerics, NumericsOptions>;
@@ -71,6 +72,7 @@ export class Rig extends EventEmitter<RigEvents> {
   calibration: Calibration | undefined;
   policy: Policy | undefined;
   private trial: { fallback: Policy | undefined; end(verdict: TrialVerdict): void } | undefined;
+  private readonly core: number | undefined;
   private loop: Thread<LoopControl, LoopOptions>;
   private isLoopLost = false;
   private opening = new AbortController();
@@ -80,6 +82,7 @@ export class Rig extends EventEmitter<RigEvents> {
 
   constructor(public config: Config) {
     super();
+    this.core = reserveLoopCore(config);
     this.backend = startBackend(config, () => this.frame);
     this.light = new LightSource(this.backend.source);
     this.benchState = { armed: isSimulated(config), problem: null };
@@ -217,7 +220,7 @@ export class Rig extends EventEmitter<RigEvents> {
       seed,
       policy: { ...policy, history },
       objective,
-      training,
+      training: { ...training, engine: withFreeCores(training.engine, policy.filters * flat.length, this.config) },
     });
   }
 
@@ -299,6 +302,7 @@ export class Rig extends EventEmitter<RigEvents> {
       isArmed: this.benchState.armed,
       telemetry: telemetry.shared,
       engine: settings.engine,
+      core: this.core,
       guard,
       supervision,
       flat,

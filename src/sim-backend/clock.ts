@@ -25,6 +25,7 @@ export class SimulatorClock {
   constructor(
     private readonly simulator: Simulator,
     private readonly link: SimulatorLink,
+    private readonly onSlack: () => unknown,
     private readonly relay?: StreamRelay,
   ) {
     this.frames = new Ring(link.frames);
@@ -82,6 +83,7 @@ export class SimulatorClock {
 
   private sleepUntilDue(): void {
     const periodUs = 1e6 / this.link.description.frameRateHz;
+    this.onSlack();
     block((this.dueUs - nowUs()) / 1000);
     const now = nowUs();
     this.dueUs = (now - this.dueUs > SCHEDULE_TOLERANCE * periodUs ? now : this.dueUs) + periodUs;

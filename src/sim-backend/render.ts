@@ -22,9 +22,9 @@ export interface RenderOptions extends Partial<
   geometric?: boolean;
 }
 
-function opticsOf({ sensor, diameterM: _, geometric: __, ...given }: RenderOptions, { pixels }: Pupil): SensorOptics {
+function opticsOf({ sensor, ...given }: RenderOptions, { pixels }: Pupil): SensorOptics {
   const binning = given.binning ?? DEFAULT_BINNING[sensor];
-  const { data, error } = sensorSettings.safeParse({ ...given, binning }, { reportInput: true });
+  const { data, error } = sensorSettings.strip().safeParse({ ...given, binning }, { reportInput: true });
   if (error) {
     const [{ path, input, message }] = error.issues;
     throw new RangeError(`simulator.sensor.${String(path[0])} is ${String(input)}: ${message}`);

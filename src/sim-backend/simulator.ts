@@ -82,7 +82,10 @@ export class Simulator {
     const { seed } = this.settings;
     this.conditions = { ...this.conditions, ...changes };
     this.still = undefined;
-    const [old, settings] = [this.optics, { ...this.settings, simulator: this.conditions }];
+    const [old, settings] = [
+      this.optics,
+      { ...this.settings, simulator: { ...this.conditions, engine: this.settings.simulator.engine } },
+    ];
     if (opticsKey(settings) !== old.key) {
       this.optics = await buildOptics(settings, this.turbulence);
       await Promise.all([old.sense.release(), old.image.release()]);

@@ -2,14 +2,16 @@
 import { Random } from '../../compute/index.js';
 import { type AgentState, policyOf } from '../../learning/index.js';
 import type { Weather } from '../../optics/index.js';
-import { type Choice, measuredDelay, RAMP_FRAMES } from '../../rtc/index.js';
+import { type Choice, measuredDelay, RAMP_FRAMES, type RecordSpan } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
 import type { Rig } from '../rig.js';
 import { cosineRates, effortOf, type Pretrained, teacher } from './curriculum.js';
-import { type Operation, progressOf } from './operation.js';
+import { awaitedLater, type Operation, progressOf } from './operation.js';
 import type { BootstrapSettings } from './settings.js';
 
 const LAYERS = 3;
+// Of a round's episodes, those that are played before the reconstructor starts to learn from it.
+const EARLY_SHARE = 0.25;
 
 function drawWeather({ r0M, r0Draw, windMPerS }: BootstrapSettings, random: Random): Weather {
   return {
@@ -57,17 +59,39 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
   const trainer = rig.startTrainer();
   const teach = teacher(trainer, config, advance);
 
-  async function playEpisode(byExpert: boolean): Promise<void> {
-    const turbulence = await numerics.call.turbulence(drawWeather(settings, random), rig.flat); // Eq. 6
-    const noise = await numerics.call.noise(
-      random.uniform(...(byExpert ? settings.expertNoise : settings.policyNoise)),
-    );
+  async function drawEpisode(byExpert: boolean) {
+    const weather = drawWeather(settings, random);
+    const level = random.uniform(...(byExpert ? settings.expertNoise : settings.policyNoise));
     const gain = random.uniform(...settings.expertGain);
     const driver: Choice = byExpert ? { name: 'expert', gain, leak: config.policy.leak } : { name: 'policy' }; // Eq. 7 to 9
-    await rig.selectSource('internal', random.uniform(...settings.magnitude));
+    const magnitude = random.uniform(...settings.magnitude);
+    const turbulence = await numerics.call.turbulence(weather, rig.flat); // Eq. 6
+    return { driver, magnitude, plan: { frames, turbulence, noise: await numerics.call.noise(level) } };
+  }
 
-    await trainer.call.ingest(await rig.play(driver, { frames, turbulence, noise }, operation.signal), 'internal');
-    advance((frames + RAMP_FRAMES) * effortOf('frame', config));
+  /** While the mirror plays one episode, the next is drawn, and the trainer takes in the last and learns. */
+  async function playRound(round: number, begun: Promise<void>): Promise<void> {
+    const early = Math.floor(EARLY_SHARE * episodesPerRound);
+    // The dynamics have something to learn from once the first round has been relabelled.
+    const dynamics = rates.dynamics.splice(0, round > 0 && early > 0 ? settings.dynamicsSteps / (2 * rounds) : 0);
+    const reconstructor = rates.reconstructor.splice(0, settings.reconstructorSteps);
+    const learnFrom = async (span: RecordSpan, episode: number): Promise<void> => {
+      await trainer.call.ingest(span, 'internal');
+      if (episode < early) await teach('dynamics', dynamics.splice(0, dynamics.length / (early - episode)));
+      else await teach('reconstructor', reconstructor.splice(0, reconstructor.length / (episodesPerRound - episode)));
+    };
+    let [next, learning] = [awaitedLater(drawEpisode(round === 0)), begun];
+    for (let episode = 0; episode < episodesPerRound; episode++) {
+      const { driver, magnitude, plan } = await next;
+      if (episode + 1 < episodesPerRound) next = awaitedLater(drawEpisode(round === 0));
+      await rig.selectSource('internal', magnitude);
+      const span = await rig.play(driver, plan, operation.signal);
+      // So that the trainer is never further behind than the records reach.
+      await learning;
+      learning = awaitedLater(learnFrom(span, episode));
+      advance((frames + RAMP_FRAMES) * effortOf('frame', config));
+    }
+    await learning;
   }
 
   // Between episodes the cores are better spent on the trainer. A lockstep bench stands still then anyway.
@@ -78,12 +102,11 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
     const reconstructor = learned
       ? { trained: startFrom?.reconstructor, filtersToLearn: config.reconstructor.filters }
       : undefined;
-    await trainer.call.beginWarmUp({ capacity, reconstructor, startFrom });
+    const begun = awaitedLater(trainer.call.beginWarmUp({ capacity, reconstructor, startFrom }));
     for (let round = 0; round < rounds; round++) {
       // Later rounds visit the states that the policy's own mistakes lead to (DAgger).
       if (round > 0) await rig.usePolicy(policyOf(await trainer.call.state()));
-      for (let episode = 0; episode < episodesPerRound; episode++) await playEpisode(round === 0);
-      await teach('reconstructor', rates.reconstructor.splice(0, settings.reconstructorSteps));
+      await playRound(round, begun);
       await trainer.call.relabel();
       await teach('imitation', rates.imitation.splice(0, settings.imitationSteps));
     }

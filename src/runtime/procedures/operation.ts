@@ -25,3 +25,9 @@ export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal)
     if (signal.aborted) abort();
   });
 }
+
+/** For work that is begun early. If the procedure ends before it needs the result, a failure no longer matters. */
+export function awaitedLater<Result>(work: Promise<Result>): Promise<Result> {
+  work.catch(() => undefined);
+  return work;
+}

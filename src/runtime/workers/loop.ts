@@ -9,9 +9,10 @@ import {
   type Verdict,
 } from '../../rtc/index.js';
 import { type BenchLink, connect } from '../connect.js';
-import { collectorInSlack } from './garbage.js';
+import { collectorInSlack } from './memory.js';
 import { answerCalls, startData } from './inside.js';
-import { scheduleOnTime, type Scheduling } from './scheduling.js';
+import { takeRole } from './roles.js';
+import type { Scheduling } from './scheduling.js';
 
 export interface LoopOptions extends Pick<
   LoopControlOptions,
@@ -21,6 +22,7 @@ export interface LoopOptions extends Pick<
   firstFrame: number;
   isArmed: boolean;
   engine: EngineSettings;
+  core: number | undefined;
 }
 
 export interface LoopEvents {
@@ -30,9 +32,7 @@ export interface LoopEvents {
   judged(verdict: Verdict, frame: number): void;
 }
 
-const PRIORITY = 20;
-
-const { link, firstFrame, isArmed, engine, ...options } = startData.options as LoopOptions;
+const { link, firstFrame, isArmed, engine, core, ...options } = startData.options as LoopOptions;
 const bench = await connect(link, firstFrame);
 const control = new LoopControl({
   ...options,
@@ -47,5 +47,5 @@ const main = answerCalls<LoopEvents>(control, () => {
   control.stop();
   return running;
 });
-void main.started.asEvent(link.description.clock === 'realtime' ? scheduleOnTime(PRIORITY) : 'normal');
+void main.started.asEvent(takeRole('loop', link.description.clock, core));
 const running = control.run();

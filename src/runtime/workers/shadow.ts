@@ -11,7 +11,7 @@ import {
   type UnderstudyScore,
 } from '../../rtc/index.js';
 import { answerCalls, startData } from './inside.js';
-import { scheduleInBackground } from './scheduling.js';
+import { takeRole } from './roles.js';
 
 export interface ShadowOptions {
   policy: Policy;
@@ -31,7 +31,7 @@ const POLL_MS = 20;
 const LONGEST_BACKLOG = 500;
 
 const { policy, calibration, bench, ...options } = startData.options as ShadowOptions;
-if (bench.clock === 'realtime') scheduleInBackground();
+takeRole('trainer', bench.clock);
 let isStopped = false;
 const main = answerCalls<ShadowEvents>({}, () => {
   isStopped = true;

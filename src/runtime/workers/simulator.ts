@@ -9,7 +9,8 @@ import {
   StreamRelay,
 } from '../../sim-backend/index.js';
 import { answerCalls, startData } from './inside.js';
-import { scheduleOnTime } from './scheduling.js';
+import { collectorInSlack } from './memory.js';
+import { takeRole } from './roles.js';
 
 export interface SimulatorOptions {
   settings: SimulatedBenchSettings;
@@ -18,14 +19,12 @@ export interface SimulatorOptions {
   served?: { hardware: HardwareSettings; bench: BenchDescription; reconstructor?: Recording<'pixels', 'observation'> };
 }
 
-const PRIORITY = 10;
-
 const { settings, link, served } = startData.options as SimulatorOptions;
 const simulator = await Simulator.create(settings);
 const reconstructor = served?.reconstructor && (await new Engine().load(served.reconstructor));
 const relay = served && new StreamRelay(new Conventions(served.hardware, served.bench), link, reconstructor);
-const clock = new SimulatorClock(simulator, link, relay);
-if (settings.bench.clock === 'realtime') scheduleOnTime(PRIORITY);
+const clock = new SimulatorClock(simulator, link, collectorInSlack(), relay);
+takeRole('simulator', settings.bench.clock);
 const running = clock.run().finally(() => relay?.close());
 answerCalls(clock, () => {
   clock.stop();

@@ -1,8 +1,8 @@
 // Entry point of the trainer's thread.
 import { Trainer, type TrainerOptions } from '../../rtc/index.js';
 import { answerCalls, startData } from './inside.js';
-import { scheduleInBackground } from './scheduling.js';
+import { takeRole } from './roles.js';
 
 const options = startData.options as TrainerOptions;
-if (options.bench.clock === 'realtime') scheduleInBackground();
+takeRole('trainer', options.bench.clock);
 answerCalls(new Trainer(options));

@@ -1,6 +1,6 @@
 // The three benchmarks of arithmetic on every engine that works, one process at a time.
-import { checkEngines, inOwnProcess } from './engine-checks.js';
-import { type CommonOptions, printResult } from './output.js';
+import { checkEngines, inOwnProcess } from '../engine-checks.js';
+import { type CommonOptions, printResult } from '../output.js';
 
 interface Figures {
   frame: { p50Us: number; p99Us: number };

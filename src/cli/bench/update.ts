@@ -1,9 +1,9 @@
 // One episode's training. As in benchmarks/po4ao_torch.py, a few steps of each kind are timed and the median is scaled.
-import { Engine, mapValues, median } from '../compute/index.js';
-import { Agent, type Batch } from '../learning/index.js';
-import { loadConfig } from '../runtime/index.js';
-import { randomSetup } from './bench-setup.js';
-import { type CommonOptions, printResult } from './output.js';
+import { Engine, mapValues, median } from '../../compute/index.js';
+import { Agent, type Batch } from '../../learning/index.js';
+import { loadConfig, takeRole } from '../../runtime/index.js';
+import { randomSetup } from './setup.js';
+import { type CommonOptions, printResult } from '../output.js';
 
 const TIMED_STEPS = 3;
 
@@ -31,6 +31,7 @@ export async function benchUpdate(options: CommonOptions): Promise<void> {
   const batch: Batch = mapValues(planes, (count) =>
     random.normals(objective.batch * count * basis.actuatorsAcross ** 2, 0.01),
   );
+  takeRole('trainer', 'lockstep');
   const dynamicsMs = await stepMs(() => agent.fitDynamics(() => batch, training.dynamicsLearningRate));
   const policyMs = await stepMs(() => agent.improvePolicy(() => batch, training.policyLearningRate));
   const ms = training.dynamicsSteps * dynamicsMs + training.policySteps * policyMs;

@@ -1,11 +1,10 @@
 // The served system without its sockets, measured over every frame.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mean } from '../compute/index.js';
-import { loadConfig, Service, Store } from '../runtime/index.js';
-import { createLog } from './log.js';
-import { type CommonOptions, interruption, printResult } from './output.js';
-import { ProgressBar } from './progress.js';
-import { Timings } from './timings.js';
+import { describeTimings, mean, Timings } from '../../compute/index.js';
+import { emptyLoop, loadConfig, Service, Store } from '../../runtime/index.js';
+import { createLog } from '../log.js';
+import { type CommonOptions, interruption, printResult } from '../output.js';
+import { ProgressBar } from '../progress.js';
 
 // The span of the Strehl ratio in the status, at 1 kHz.
 const SAMPLE_MS = 500;
@@ -13,6 +12,7 @@ const SAMPLE_MS = 500;
 async function measure(service: Service, seconds: number, tick: (fraction: number) => void) {
   const [latency, compute] = [new Timings(), new Timings()];
   const strehls: number[] = [];
+  const empty = emptyLoop(service.desk.rig.bench.frameRateHz, seconds);
   const before = service.status();
   const startMs = performance.now();
   let [handled, skipped, late] = [0, 0, 0];
@@ -34,15 +34,17 @@ async function measure(service: Service, seconds: number, tick: (fraction: numbe
     seconds: elapsedS(),
     framesPerS: (after.frame - before.frame) / elapsedS(),
     missedShare: (skipped + late) / (handled + skipped),
+    emptyLoopMissedShare: (await empty).missedShare,
     swaps: after.training.swaps - before.training.swaps,
     strehl: mean(strehls),
     scheduling: after.scheduling,
   };
   const text = [
     `${numbers.framesPerS.toFixed(1)} frames/s, ${(100 * numbers.missedShare).toFixed(3)}% missed, at ${numbers.scheduling} priority`,
+    `an empty loop beside it missed ${(100 * numbers.emptyLoopMissedShare).toFixed(3)}%`,
     `Strehl ratio ${numbers.strehl.toFixed(3)}, ${numbers.swaps} policy swaps`,
-    `latency: ${latency.describe()}`,
-    `compute: ${compute.describe()}`,
+    `latency: ${describeTimings(latency.quantiles())}`,
+    `compute: ${describeTimings(compute.quantiles())}`,
   ];
   return { loop: { ...numbers, latency: latency.quantiles(), compute: compute.quantiles() }, text: text.join('\n') };
 }

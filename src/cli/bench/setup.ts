@@ -1,0 +1,43 @@
+// What the benchmarks share. The time does not depend on the values, so weights and matrices are random and nothing needs calibrating.
+import { Random, sizeOf } from '../../compute/index.js';
+import { signalProcessing } from '../../hal/index.js';
+import { initialWeights, untrainedAgent } from '../../learning/index.js';
+import { bindingOf, calibrationOf } from '../../rtc/index.js';
+import { type Config, describeBench } from '../../runtime/index.js';
+
+export function randomSetup(config: Config) {
+  const bench = describeBench(config);
+  const { actuatorMap, actuatorsAcross } = bench.mirror.geometry;
+  const { modes: count } = config.calibration;
+  const random = new Random(config.seed, 'benchmark');
+  const matrix = (): Float32Array =>
+    random
+      .normals(count * actuatorMap.length, 0.5 / actuatorsAcross)
+      .map((value, index) => value * actuatorMap[index % actuatorMap.length]);
+  const signal = signalProcessing(bench.camera);
+  const values = sizeOf(signal.shape);
+  const bundle = {
+    flat: new Float32Array(actuatorMap.length),
+    driven: actuatorMap,
+    modes: { count, actuatorsAcross, commands: matrix(), analysers: matrix() },
+    controlledModes: count,
+    dark: new Float32Array(sizeOf(bench.camera.shape)),
+    validPixels: new Float32Array(values).fill(1),
+    reference: new Float32Array(values),
+    reconstructor: random.normals(count * values, 1e-6),
+  };
+  const calibration = calibrationOf('', bundle, bench.camera.delivers === 'pixels')!;
+  const description = {
+    ...config.policy,
+    observationScale: 1,
+    actionScale: 1,
+    binding: bindingOf(bench),
+    calibration: '',
+  };
+  const agent = untrainedAgent(description, config.objective.ensemble, random);
+  if (config.reconstructor.kind !== 'linear') {
+    const architecture = { inputPlanes: 1 + signal.pupils.length, filters: config.reconstructor.filters, scale: 1 };
+    agent.reconstructor = { description: architecture, weights: initialWeights(architecture, random) };
+  }
+  return { bench, random, calibration, basis: calibration.basis, agent };
+}

@@ -1,0 +1,33 @@
+// Closed-loop frames on one thread, over the work of benchmarks/hcipy_fps.py and the Strehl ratio besides.
+import { Engine } from '../../compute/index.js';
+import { GuardedMirror, integrator, integratorProgram, reconstructionProgram } from '../../rtc/index.js';
+import { loadConfig, takeRole } from '../../runtime/index.js';
+import { Simulator } from '../../sim-backend/index.js';
+import { type CommonOptions, printResult } from '../output.js';
+import { randomSetup } from './setup.js';
+
+const [WARM_UP_MS, TIMED_MS] = [500, 3000];
+
+export async function benchSim(options: CommonOptions): Promise<void> {
+  const config = loadConfig(options);
+  const { bench, calibration, basis } = randomSetup(config);
+  const [simulator, engine] = [await Simulator.create(config), new Engine(config.loop.engine)];
+  const reconstructor = await engine.compile(reconstructionProgram(calibration, bench.camera));
+  const controller = integrator(await engine.compile(integratorProgram(basis)), basis.count, config.integrator);
+  const mirror = new GuardedMirror({ write: () => undefined }, bench.mirror);
+  await simulator.change({ source: 'sky' });
+  takeRole('simulator', 'lockstep');
+
+  async function rateOver(milliseconds: number): Promise<number> {
+    const startMs = performance.now();
+    let frames = 0;
+    for (; performance.now() - startMs < milliseconds; frames++) {
+      const observed = await reconstructor.run(await simulator.expose(mirror.command));
+      mirror.apply(await controller.act(observed), controller.leak, frames);
+    }
+    return (1000 * frames) / (performance.now() - startMs);
+  }
+  await rateOver(WARM_UP_MS);
+  const framesPerS = await rateOver(TIMED_MS);
+  printResult(options, { sim: { framesPerS } }, `${framesPerS.toFixed(1)} frames/s`);
+}

@@ -13,7 +13,7 @@ const run = (engine: string, ...users: string[]): string[] => {
   const set = [
     'training.episodeFrames=100',
     'training.dynamicsSteps=2',
-    'training.policyGradients=1',
+    'training.policySteps=1',
     ...users.map((user) => `${user}.engine.name=${engine}`),
   ];
   return [

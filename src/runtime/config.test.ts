@@ -38,7 +38,8 @@ it.each([
   ['simulator.sky.r0M=nan', 'simulator.sky.r0M is NaN'],
   ['simulator.sky.r0M=0,07', 'simulator.sky.r0M is "0,07"'],
   ['bench.clock=fast', '"realtime"|"lockstep"'],
-  ['simulator.sensor.binning=5', 'whole detector pixels'],
+  ['simulator.sensor.binning=5', 'not a multiple of simulator.sensor.binning 5'],
+['simulator.sensor.separation=1.9', 'whole detector pixels'],
   ['training.replayEpisodes', 'needs path.to.key=VALUE'],
 ])('refuses --set %s by name', (setting, message) => {
   expect(() => loadConfig({ set: [setting] })).toThrow(InputError);

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
 import { Client } from '../src/protocol/index.js';
 import { emptyLoop } from '../src/runtime/index.js';
-import { findToken } from '../src/runtime/light.js';
+import { findToken } from '../src/runtime/without-tensors.js';
 
 const VIEWERS = 20;
 const SAMPLES = 10;

@@ -4,7 +4,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mean, mixRows, norm } from '../src/compute/index.js';
 import { Client } from '../src/protocol/index.js';
-import { findToken } from '../src/runtime/light.js';
+import { findToken } from '../src/runtime/without-tensors.js';
 import { Recordings } from '../src/runtime/store/recordings.js';
 import { Store } from '../src/runtime/store/store.js';
 

@@ -1,4 +1,5 @@
 services:
   pclb:
-    build: { target: gpu }
+    build: { args: { FLAVOUR: gpu } }
+    command: [serve, --host, 0.0.0.0, --set, training.engine.name=cuda]
     gpus: all

@@ -2,7 +2,7 @@ name: pclb
 
 services:
   pclb:
-    build: { context: .., dockerfile: docker/Dockerfile, target: cpu }
+    build: { context: .., dockerfile: docker/Dockerfile }
     environment:
       PCLB_TOKEN: ${PCLB_TOKEN:?choose an operator token}
     ports: ['127.0.0.1:8470:8470']

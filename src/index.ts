@@ -1,3 +1,16 @@
 // What the package exports: the client, and the types that a backend needs.
-export type { BackendModule, BenchDescription, Devices, Frame } from './hal/index.js';
+export type {
+  BackendModule,
+  Bench,
+  BenchDescription,
+  CameraDescription,
+  DeformableMirror,
+  Devices,
+  Frame,
+  MirrorDescription,
+  ScienceCamera,
+  Source,
+  SwitchableSource,
+  WavefrontCamera,
+} from './hal/index.js';
 export * from './protocol/index.js';

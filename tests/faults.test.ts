@@ -3,47 +3,10 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { Ring } from '../src/hal/index.js';
 import { encodePolicy } from '../src/learning/index.js';
-import { Store } from '../src/runtime/index.js';
-import { Calibrations } from '../src/runtime/store/calibrations.js';
-import { Policies } from '../src/runtime/store/policies.js';
-import { Recordings } from '../src/runtime/store/recordings.js';
-import type { Thread } from '../src/runtime/workers/thread.js';
 import { type Bench, largest, serveBench, UNTRAINED } from './support/bench.js';
+import { crash, expectFlatMirror, expectWholeStore, mirrorOf } from './support/faults.js';
 import { serveForTest, stopServer } from './support/server.js';
-import { bench as description } from './support/tiny.js';
-
-/** What the simulated mirror was last sent, by whichever thread. */
-function mirrorOf({ rig }: Bench): Float32Array {
-  const commands = new Ring(rig.backend.link.commands);
-  return commands.vector(commands.count - 1, 'command').slice();
-}
-
-const expectFlatMirror = (bench: Bench): Promise<void> =>
-  expect.poll(() => largest(mirrorOf(bench)), { timeout: 10_000 }).toBe(0);
-
-/** Reads every stored thing to its end. */
-async function expectWholeStore(data: string): Promise<void> {
-  const store = new Store(data);
-  store.onDamage = (message) => expect.unreachable(message);
-  const [calibrations, policies, recordings] = [
-    new Calibrations(store, description),
-    new Policies(store),
-    new Recordings(store),
-  ];
-  for (const { id } of await calibrations.list()) await calibrations.load(id);
-  for (const { id, agent } of await policies.list())
-    await Promise.all([policies.load(id), agent && policies.loadCheckpoint(agent)]);
-  for (const listed of await recordings.list()) {
-    const { id, frames } = await recordings.recounted(listed);
-    expect(frames > 0 ? [...(await recordings.open(id)).arrays('command')] : []).toHaveLength(frames);
-  }
-  expect(await policies.list()).not.toEqual([]);
-}
-
-/** A message that is no call makes the thread throw where nothing catches. */
-const crash = (thread: Thread<object, unknown>): void => thread['worker'].postMessage(null);
 
 async function expectRecovery(bench: Bench): Promise<void> {
   await expect(bench.call('loop.close')).rejects.toThrow('call loop.reset');

@@ -1,7 +1,9 @@
+import { renameSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { dot, mixRows, norm, rowsOf } from '../src/compute/index.js';
 import { type Bench, largest, serveBench, UNTRAINED, WAITING } from './support/bench.js';
 import { bench as description, CELLS } from './support/tiny.js';
+import { savedImage } from './support/reference.js';
 
 async function integratorOnLamp(): Promise<Bench> {
   const bench = await serveBench([WAITING, 'loop.controller=integrator', 'integrator.leak=1']);
@@ -107,4 +109,17 @@ it('lets an opening overtake a closing that was asked for before it, but not one
   await bench.call('loop.close');
   await Promise.all([bench.call('loop.open'), bench.call('loop.close')]);
   expect((await bench.after(100)).loop).toBe('closed');
+});
+
+it('goes on through a change of the optics when its files have gone, and keeps that bench apart from the next start', async () => {
+  const file = savedImage([32, 32], new Float32Array(1024));
+  const set = [UNTRAINED, `simulator.errors.scienceFile=${file}`];
+  const bench = await serveBench(set);
+  const { calibration } = await bench.call('loop.open');
+  renameSync(file, `${file}.moved`);
+  await bench.call('config.set', { path: 'simulator.sensor.modulation', value: 0.5 });
+  expect((await bench.call('calibration.run')).id).not.toBe(calibration);
+  await bench.stop();
+  renameSync(`${file}.moved`, file);
+  expect((await serveBench(set, bench.data)).service.status().calibration).toBe(calibration);
 });

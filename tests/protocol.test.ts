@@ -1,9 +1,18 @@
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
 import fc from 'fast-check';
+import { pack, unpack } from 'msgpackr';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
-import { Client, ERROR_CODES, fromWireArray, type Status, type StreamData } from '../src/protocol/index.js';
+import {
+  Client,
+  ERROR_CODES,
+  fromWireArray,
+  type MethodName,
+  methods,
+  type Status,
+  type StreamData,
+} from '../src/protocol/index.js';
 import { Access } from '../src/server/access.js';
 import { pclb, pclbJson } from './support/pclb.js';
 import { type Served, startServer, stopServer } from './support/server.js';
@@ -138,12 +147,65 @@ describe('a bad message', () => {
     expect((await served.operator.call('status')).loop).toBe('closed');
   });
 
+  it('for a known method, with any parameters, in either encoding and however damaged, is answered and is no internal error', async () => {
+    const socket = await rawSocket();
+    const calls = fc
+      .constantFrom(...(Object.keys(methods) as MethodName[]).filter((name) => !name.endsWith('subscribe')))
+      .chain((method) =>
+        fc.record({
+          jsonrpc: fc.constant('2.0'),
+          id: fc.integer(),
+          method: fc.constant(method),
+          params: fc.oneof(
+            fc.jsonValue(),
+            fc.dictionary(fc.constantFrom('__proto__', ...Object.keys(methods[method].params.shape)), fc.jsonValue()),
+          ),
+        }),
+      );
+    const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 });
+    await fc.assert(
+      fc.asyncProperty(calls, fc.boolean(), edits, async (call, isBinary, changes) => {
+        const bytes = Buffer.from(isBinary ? pack(call) : JSON.stringify(call));
+        for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
+        // A message that has lost its id gets no answer, so a sound one follows.
+        const answers = on(socket, 'message');
+        socket.send(isBinary ? bytes : bytes.toString());
+        socket.send(JSON.stringify({ jsonrpc: '2.0', id: 'last', method: 'status' }));
+        for await (const [data, wasBinary] of answers) {
+          const answer = wasBinary ? unpack(data) : JSON.parse(data);
+          expect(answer.error?.code).not.toBe(ERROR_CODES.internal);
+          if (answer.id === 'last') break;
+        }
+      }),
+    );
+  });
+
   it('over the size limit closes its own socket only', async () => {
     const socket = await rawSocket();
     socket.send(Buffer.alloc(1_000_000));
     await once(socket, 'close');
     expect((await served.operator.call('status')).loop).toBe('closed');
   });
+});
+
+it('keeps every stream coming to a client that answers only its latest ping', async () => {
+  const socket = new WebSocket(new URL('/ws', served.url), { autoPong: false });
+  onTestFinished(() => socket.terminate());
+  await once(socket, 'open');
+  let latest: Buffer | undefined;
+  const answering = setInterval(() => socket.pong(latest), 100);
+  onTestFinished(() => clearInterval(answering));
+  const counts = { sensor: 0, command: 0, action: 0 };
+  socket.on('ping', (payload) => (latest = payload));
+  socket.on('message', (data: Buffer) => counts[JSON.parse(String(data)).params.name as keyof typeof counts]++);
+  for (const name of Object.keys(counts))
+    socket.send(JSON.stringify({ jsonrpc: '2.0', method: 'stream.subscribe', params: { name, maxHz: 30 } }));
+  await expect.poll(() => Math.min(...Object.values(counts)), { timeout: 20_000 }).toBeGreaterThan(8);
+});
+
+it('refuses a second server on its store', async () => {
+  const { code, stderr } = await pclb('serve', '--data', served.data, '--port', '0');
+  expect([code, stderr]).toEqual([2, expect.stringContaining('another server is using')]);
 });
 
 it('counts every frame in its metrics', async () => {

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { expect, it, vi } from 'vitest';
 import { readFits } from '../src/formats/index.js';
 import type { UnderstudyScore } from '../src/rtc/index.js';
@@ -23,7 +24,7 @@ it("holds every frame once, across its pieces, with the loop's own values", asyn
   const { entry, path } = await recorded(bench, 1500);
   await bench.call('loop.open');
   expect(entry).toMatchObject({ frames: 1500, lost: 0, missed: 0, ending: 'it has all its frames' });
-  const rows = [...(await Recording.open([path])).rows()];
+  const rows = await Readable.from((await Recording.open([path])).rows()).toArray();
   const first = Number(rows[0].FRAME);
   expect(rows.map(({ FRAME }) => FRAME)).toEqual(rows.map((_, index) => first + index));
   expect(rows[1499]).toMatchObject({
@@ -57,7 +58,7 @@ it('counts the records that a stalled disk loses', async () => {
     bench.rig.passFrames(5000).then(() => write(...piece)),
   );
   const { entry, path } = await recorded(bench, 6500);
-  const rows = [...(await Recording.open([path])).rows()];
+  const rows = await Readable.from((await Recording.open([path])).rows()).toArray();
   const gaps = rows.slice(1).map((row, index) => Number(row.FRAME) - Number(rows[index].FRAME) - 1);
   expect(rows.slice(1).map(({ LOST }) => LOST)).toEqual(gaps);
   expect([entry.lost > 0, entry.frames + entry.lost]).toEqual([true, 6500]);

@@ -59,6 +59,27 @@ it('takes one image with NaN outside the pupil as a clean one', async () => {
   expect(relativeError(data, framesOf(referenceImage('psf_h'))[5])).toBeLessThan(1e-4);
 });
 
+it('takes a wavefront in the unit that its file names', async () => {
+  const inUnit = (BUNIT: string): string =>
+    savedImage(
+      pupil.shape,
+      framesOf(referenceImage('opd'))[5].map((nm) => nm / 1000),
+      'image',
+      { BUNIT },
+    );
+  expect(
+    relativeError((await rendered('--sensor psf', inUnit('Microns')))[0].data, framesOf(referenceImage('psf_h'))[5]),
+  ).toBeLessThan(1e-4);
+  await expect(rendered('--sensor psf', inUnit('rad'))).rejects.toThrow('BUNIT is "rad"');
+});
+
+it('refuses to write over its input', async () => {
+  const path = savedImage(pupil.shape, pupil.data);
+  await expect(render(path, path, { sensor: 'psf', diameterM: 8, pupil: referencePath('pupil.fits') })).rejects.toThrow(
+    'would overwrite',
+  );
+});
+
 it.each([
   [{ separation: 0.8 }, /overlap: --separation is 0.8/],
   [{ padding: 2 }, /--separation 2 needs --padding of at least 3/],

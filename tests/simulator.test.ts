@@ -230,6 +230,10 @@ describe('the pupil', () => {
       `simulator.errors.scienceFile=${savedImage([32, 32], step)}`,
     ];
     expect((await exposures(1, files))[0].strehl).toBeCloseTo(0.5, 4);
+    expect(
+      (await exposures(1, files))[0].pixels.reduce((all, light) => all + light) /
+        sum((await exposures(1, []))[0].pixels),
+    ).toBeLessThan(0.7);
     expect(calibrationRecipe(tinyConfig(...files))).toMatchObject({ maps: expect.stringMatching(/^\w{64}$/) });
     expect(() => tinyConfig(`simulator.pupilFile=${savedImage([2, 2], FLAT.slice(0, 4).fill(1))}`)).toThrow(
       /simulator.pupilFile .*image.fits: it is 2 pixels wide/,

@@ -1,5 +1,6 @@
 // The page's one connection, and all that it knows of the server, as signals.
 import { computed, signal } from '@preact/signals';
+import pLimit from 'p-limit';
 import {
   Client,
   ERROR_CODES,
@@ -120,7 +121,11 @@ async function poll(): Promise<void> {
   if (wasRecording && !fresh.recording) void relist();
 }
 
-async function relist(): Promise<void> {
+/** A burst of events is answered by the listing that is under way, and one more. */
+const listing = pLimit(1);
+const relist = async (): Promise<void> => (listing.pendingCount > 0 ? undefined : listing(readLists));
+
+async function readLists(): Promise<void> {
   if (!client) return;
   try {
     identity.value = client.identity;

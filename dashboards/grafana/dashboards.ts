@@ -1,4 +1,5 @@
 // The two dashboards. `npx vitest run docs --update` writes their JSON anew.
+import { BigValueColorMode } from '@grafana/grafana-foundation-sdk/common';
 import {
   DashboardBuilder,
   DashboardCursorSync,
@@ -39,6 +40,8 @@ const stat = (title: string, unit: string, expression: string): Stat =>
     .span(6)
     .height(4)
     .noValue('no data')
+    // The default colours by thresholds: green up to 80, whatever the unit.
+    .colorMode(BigValueColorMode.None)
     .withTarget(query(expression, title).instant());
 
 const plot = (title: string, unit: string, lines: Record<string, string>): TimeSeries =>

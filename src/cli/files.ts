@@ -1,5 +1,5 @@
 // Imports and exports, by way of a running server.
-import { readFile, stat } from 'node:fs/promises';
+
 import {
   DOWNLOAD_FORMATS,
   type FileKind,
@@ -8,22 +8,12 @@ import {
   type UploadKind,
   uploads,
 } from '../protocol/index.js';
-import { InputError, reasonOf, writeWhole } from '../runtime/light.js';
+import { readDecoded, writeWhole } from '../runtime/without-tensors.js';
 import { interruption, printResult } from './output.js';
 import { type RemoteOptions, withClient } from './remote.js';
 
-async function contentOf(path: string): Promise<Buffer> {
-  try {
-    if ((await stat(path)).size > MAX_UPLOAD_BYTES)
-      throw new Error(`it is over the limit of ${MAX_UPLOAD_BYTES / 2 ** 20} MiB`);
-    return await readFile(path);
-  } catch (error) {
-    throw new InputError(`cannot read ${path}: ${reasonOf(error)}`);
-  }
-}
-
 export async function importFile(kind: UploadKind, path: string, options: RemoteOptions): Promise<void> {
-  const file = await contentOf(path);
+  const file = await readDecoded(path, (bytes) => bytes, { maxBytes: MAX_UPLOAD_BYTES });
   const given = Object.fromEntries(Object.entries(options).filter(([key]) => key in uploads[kind].shape));
   await withClient(options, async (client) => {
     const entry = await client.upload(kind, file, given).catch((error: Error) => {

@@ -1,4 +1,5 @@
 // The `pclb` command's arguments. Each command loads only when it is called, so that `pclb ctl` starts quickly.
+import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import {
   CALIBRATION_PARTS,
@@ -9,7 +10,7 @@ import {
   type UploadKind,
   usageOf,
 } from '../protocol/index.js';
-import { InputError, type Method, METHODS } from '../runtime/light.js';
+import { InputError, type Method, METHODS } from '../runtime/without-tensors.js';
 
 function number(text: string): number {
   if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('It must be a number.');
@@ -36,6 +37,8 @@ const listOf =
 
 const program = new Command('pclb')
   .description('Real-time adaptive-optics control with a learned policy.')
+  .version((createRequire(import.meta.url)('../../package.json') as { version: string }).version)
+  .addHelpText('after', '\nExample:\n  pclb serve\n  pclb help run')
   .exitOverride();
 
 function command(parent: Command, name: string, description: string, example: string): Command {
@@ -109,7 +112,12 @@ function exporter(parent: Command, kind: FileKind, example: string): void {
     .action(async (id, file, options) => (await import('./files.js')).exportFile(kind, id, file, options));
 }
 
-const policy = program.command('policy').description('Import and export policies, through a running server.');
+const policy = command(
+  program,
+  'policy',
+  'Import and export policies, through a running server.',
+  'policy export 5f1c09b2e7aa night.safetensors',
+);
 importer(
   policy,
   'policies',
@@ -121,9 +129,12 @@ importer(
   .addOption(new Option('--order <by>', 'published weights: how F numbers the actuators').choices(['rows', 'columns']));
 exporter(policy, 'policies', 'policy export 5f1c09b2e7aa policy.onnx --format onnx');
 
-const calibration = program
-  .command('calibration')
-  .description('Import and export calibrations, through a running server.');
+const calibration = command(
+  program,
+  'calibration',
+  'Import and export calibrations, through a running server.',
+  'calibration import flat.fits --part flat',
+);
 importer(
   calibration,
   'calibrations',
@@ -135,7 +146,12 @@ importer(
 exporter(calibration, 'calibrations', 'calibration export 0b7d41c9e3f2 calibration.fits');
 
 exporter(
-  program.command('recording').description('Export recordings, through a running server.'),
+  command(
+    program,
+    'recording',
+    'Export recordings, through a running server.',
+    'recording export 9ac2d05b71e4 night.fits',
+  ),
   'recordings',
   'recording export 9ac2d05b71e4 night.fits --format aot',
 );
@@ -216,18 +232,18 @@ configured(
   'config --preset vlt > bench.toml',
 ).action(async (options) => (await import('./config.js')).printConfig(options));
 
-const bench = program.command('bench').description('Time the real code paths.');
+const bench = command(program, 'bench', 'Time the real code paths.', 'bench frame --preset ghost-sim');
 configured(
   bench,
   'frame',
-  'Time one frame of the policy, from observation to command, on one thread.',
+  'Time one frame on one thread, back to back and paced.',
   'bench frame --set policy.filters=32',
 ).action(async (options) => (await import('./bench/frame.js')).benchFrame(options));
 configured(bench, 'update', "Time one episode's training.", 'bench update --preset ghost-sim').action(async (options) =>
   (await import('./bench/update.js')).benchUpdate(options),
 );
-configured(bench, 'sim', 'Time the simulator.', 'bench sim --preset vlt').action(async (options) =>
-  (await import('./bench/sim.js')).benchSim(options),
+configured(bench, 'sim', 'Time closed-loop frames of the simulator.', 'bench sim --preset vlt').action(
+  async (options) => (await import('./bench/sim.js')).benchSim(options),
 );
 configured(bench, 'engines', 'Run those three on every engine that works.', 'bench engines --preset ghost-sim').action(
   async (options) => (await import('./bench/engines.js')).benchEngines(options),

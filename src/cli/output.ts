@@ -1,5 +1,7 @@
 // What commands have in common. Results go to standard output, and everything else to standard error.
+import { existsSync, realpathSync } from 'node:fs';
 import type { ConfigSources } from '../runtime/index.js';
+import { InputError } from '../runtime/without-tensors.js';
 
 export interface CommonOptions extends ConfigSources {
   data: string;
@@ -16,4 +18,10 @@ export function interruption(): AbortSignal {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.on(signal, () => controller.abort(new Error('interrupted')));
   return controller.signal;
+}
+
+export function requireApart(output: string | undefined, inputs: (string | undefined)[]): void {
+  const realPath = (path = ''): string | undefined => (existsSync(path) ? realpathSync(path) : undefined);
+  const same = realPath(output) && inputs.find((input) => realPath(input) === realPath(output));
+  if (same) throw new InputError(`the output would overwrite the input ${same}`);
 }

@@ -1,6 +1,6 @@
 // How a command reaches a running server.
 import { Client, ERROR_CODES, RpcError } from '../protocol/index.js';
-import { findToken, InputError, reasonOf } from '../runtime/light.js';
+import { findToken, InputError, reasonOf } from '../runtime/without-tensors.js';
 
 export interface RemoteOptions {
   url: string;

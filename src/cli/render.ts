@@ -1,10 +1,10 @@
 // Noise-free frames for the wavefronts in a FITS file, written one at a time.
-import { stat } from 'node:fs/promises';
+
 import { Engine, type Program, record, rowsOf } from '../compute/index.js';
 import { encodeHeader, encodeImage, encodePixels, padding, valuesIn } from '../formats/index.js';
-import { InputError, readDecoded, writeWhole } from '../runtime/light.js';
+import { InputError, readDecoded, writeWhole } from '../runtime/without-tensors.js';
 import { pupilIn, type RenderOptions, renderProgram, wavefrontsIn } from '../sim-backend/index.js';
-import { interruption, printResult } from './output.js';
+import { interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 
 const OWN_OPTIONS = {
@@ -14,7 +14,12 @@ const OWN_OPTIONS = {
   modulationPoints: 'pyramid',
   geometric: 'shack-hartmann',
 };
-const UNITS = { pyramid: 'share of the flux', zernike: 'lit pupil pixels', 'shack-hartmann': 'urad', psf: 'flat peak' };
+const CARDS = {
+  pyramid: { NORM: 'share of the flux' },
+  zernike: { NORM: 'a lit pupil pixel is 1' },
+  'shack-hartmann': { BUNIT: 'urad' },
+  psf: { NORM: "a flat wave's peak is 1" },
+};
 
 /** The simulator names its settings, and here they are options. */
 const inOptions = (text: string): string =>
@@ -24,12 +29,6 @@ const inOptions = (text: string): string =>
       /simulator\.sensor\.(?:zernike(?=B))?(\w+)/g,
       (_, key: string) => `--${key.replaceAll(/(?<=.)[A-Z]/g, '-$&').toLowerCase()}`,
     );
-
-async function requireApart(input: string, output: string): Promise<void> {
-  const [given, there] = [await stat(input), await stat(output).catch(() => undefined)];
-  if (given.dev === there?.dev && given.ino === there.ino)
-    throw new InputError(`the frames would overwrite their input ${input}`);
-}
 
 function checked(options: RenderOptions, pupil: ReturnType<typeof pupilIn>): Program<'pathNm'> {
   try {
@@ -52,7 +51,7 @@ export async function render(
   const pupil = await readDecoded(pupilFile, pupilIn);
   const recording = record(checked(options, pupil));
   const wavefronts = await readDecoded(input, (file) => wavefrontsIn(file, pupil));
-  for (const path of [pupilFile, input]) await requireApart(path, output);
+  requireApart(output, [pupilFile, input]);
   const optics = await new Engine().load(recording);
   const shape = [...wavefronts.shape.slice(0, -2), ...recording.outputs.frame];
   const bar = new ProgressBar();
@@ -60,7 +59,7 @@ export async function render(
   async function* asFits(): AsyncGenerator<Buffer> {
     const paths = rowsOf(wavefronts.data, pupil.transmission.length);
     let valid: Float32Array | undefined;
-    yield encodeHeader('PRIMARY', shape, { SENSOR: options.sensor, BUNIT: UNITS[options.sensor] });
+    yield encodeHeader('PRIMARY', shape, { SENSOR: options.sensor, ...CARDS[options.sensor] });
     for (const [index, pathNm] of paths.entries()) {
       const results = await optics.run({ pathNm });
       ({ valid } = results);

@@ -1,13 +1,14 @@
 import { encodeHeader, encodePixels, padding, valuesIn } from '../formats/index.js';
 import { loadConfig, replay, Store } from '../runtime/index.js';
-import { writeWhole } from '../runtime/light.js';
-import { type CommonOptions, interruption, printResult } from './output.js';
+import { writeWhole } from '../runtime/without-tensors.js';
+import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 
 export async function replayRecording(
   recording: string,
   options: CommonOptions & { policy?: string; out?: string },
 ): Promise<void> {
+  requireApart(options.out, [recording, options.policy, options.config]);
   const bar = new ProgressBar();
   const operation = { signal: interruption(), report: bar.report.bind(bar) };
   const replayed = await replay(

@@ -8,8 +8,8 @@ import {
   runExperiment,
   Store,
 } from '../runtime/index.js';
-import type { Method } from '../runtime/light.js';
-import { type CommonOptions, interruption, printResult } from './output.js';
+import type { Method } from '../runtime/without-tensors.js';
+import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 
 export interface RunOptions extends CommonOptions {
@@ -36,6 +36,7 @@ export function configFor({
 export async function run(options: RunOptions & { policy?: string; out?: string }): Promise<void> {
   const config = configFor(options);
   const policy = options.policy === undefined ? undefined : await readDecoded(options.policy, decodePolicy);
+  requireApart(options.out, [options.policy, options.config]);
   // Opened first, so that a bad path does not cost a run.
   const out =
     options.out === undefined ? undefined : { folder: new Store(dirname(options.out)), name: basename(options.out) };

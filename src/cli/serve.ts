@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { loadConfig, Refusal, Service, Store } from '../runtime/index.js';
-import { findOrCreateToken } from '../runtime/light.js';
+import { findOrCreateToken } from '../runtime/without-tensors.js';
 import { listen, type Server } from '../server/index.js';
 import { createLog } from './log.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
@@ -10,6 +10,7 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   const interrupted = once(interruption(), 'abort');
   const config = loadConfig(options);
   const store = new Store(options.data);
+  store.claimForServer();
   const token = findOrCreateToken(options.data);
   const log = createLog();
   const bar = new ProgressBar();

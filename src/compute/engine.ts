@@ -1,6 +1,6 @@
 // Runs recorded programs on the engine that was asked for. One that cannot start is an error, never a fallback.
-import { loadOnnx } from './onnx-runtime.js';
-import { type Executable, mapValues, type Program, type Recording, type Runner, sizeOf } from './program.js';
+import { type Builds, loadOnnx } from './onnx-runtime.js';
+import { type Executable, mapValues, type Program, type RecordedProgram, type Runner, sizeOf } from './program.js';
 import { record } from './recorder.js';
 import type { EngineName, EngineSettings } from './settings.js';
 import { loadTape } from './tensorflow.js';
@@ -17,7 +17,10 @@ const CACHED_VALUES = 2 ** 17;
 export class Engine {
   private readonly settings: EngineSettings;
 
-  constructor({ name = 'cpu', threads = 1 }: Partial<EngineSettings> = {}) {
+  constructor(
+    { name = 'cpu', threads = 1 }: Partial<EngineSettings> = {},
+    private readonly builds: Builds = 'aside',
+  ) {
     this.settings = { name, threads: threads || 1 };
   }
 
@@ -38,7 +41,7 @@ export class Engine {
   }
 
   /** It must have been recorded for this engine. */
-  async load<In extends string, Out extends string>(recording: Recording<In, Out>): Promise<Executable<In, Out>> {
+  async load<In extends string, Out extends string>(recording: RecordedProgram<In, Out>): Promise<Executable<In, Out>> {
     const runner = await this.start(recording).catch((error: Error) => {
       const reason = error.message
         .trim()
@@ -57,10 +60,12 @@ export class Engine {
     };
   }
 
-  private async start(recording: Recording): Promise<Runner> {
+  private async start(recording: RecordedProgram): Promise<Runner> {
     const { body } = recording;
     if (body instanceof Uint8Array === (this.name === 'tensorflow'))
       throw new Error('the program was recorded for another');
-    return body instanceof Uint8Array ? loadOnnx(body, recording, this.settings) : loadTape(body, recording.inputs);
+    return body instanceof Uint8Array
+      ? loadOnnx(body, recording, this.settings, this.builds)
+      : loadTape(body, recording.inputs);
   }
 }

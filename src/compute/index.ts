@@ -9,7 +9,7 @@ export {
   type Executable,
   mapValues,
   type Program,
-  type Recording,
+  type RecordedProgram,
   type Shape,
   sizeOf,
 } from './program.js';

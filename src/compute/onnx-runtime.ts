@@ -1,7 +1,7 @@
 // Runs ONNX models in onnxruntime-node, on the CPU, CUDA or WebGPU.
-import { InferenceSession, Tensor } from 'onnxruntime-node';
+import { InferenceSession, Tensor } from '#onnxruntime';
 import { outputName } from './onnx-encoding.js';
-import { mapValues, type Recording, type Runner } from './program.js';
+import { mapValues, type RecordedProgram, type Runner } from './program.js';
 import type { EngineSettings } from './settings.js';
 
 // Read when the first session starts. It only takes effect on the main thread, which loads this before any worker.
@@ -12,6 +12,9 @@ process.env.NVIDIA_TF32_OVERRIDE ??= '0';
 // Any callback here makes the runtime build the session on libuv's pool, so a swap does not stall the loop.
 const BUILD_OFF_THREAD = { callback: () => new Uint8Array(), maxDataSize: 1 };
 
+/** A session's helper threads inherit the priority of the thread that builds it. */
+export type Builds = 'aside' | 'in place';
+
 const building = new Set<Promise<unknown>>();
 
 /** A thread must not end while the pool is still building one of its sessions. */
@@ -21,18 +24,19 @@ export async function sessionsBuilt(): Promise<void> {
 
 export async function loadOnnx(
   model: Uint8Array,
-  { inputs: shapes, outputs }: Recording,
+  { inputs: shapes, outputs }: RecordedProgram,
   settings: EngineSettings,
+  builds: Builds,
 ): Promise<Runner> {
   const creation = InferenceSession.create(model, {
     // In its default layout, WebGPU convolves wrongly over 6 or 63 planes (onnxruntime issue 29651).
     executionProviders: [settings.name === 'webgpu' ? { name: 'webgpu', preferredLayout: 'NCHW' } : settings.name],
     intraOpNumThreads: settings.threads,
     interOpNumThreads: 1,
-    // A helper that spins between runs would take its core from the loop.
-    extra: { session: { intra_op: { allow_spinning: '0' } } },
+    // For its helper threads. One that spins between runs would take its core from the loop.
+    extra: { session: { set_denormal_as_zero: '1', intra_op: { allow_spinning: '0' } } },
     logSeverityLevel: 3,
-    epContextDataRead: BUILD_OFF_THREAD,
+    ...(builds === 'aside' && { epContextDataRead: BUILD_OFF_THREAD }),
   });
   building.add(creation);
   const session = await creation.finally(() => building.delete(creation));

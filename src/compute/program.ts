@@ -22,7 +22,7 @@ export interface Tape {
 }
 
 /** A program reduced to plain data, so that one thread can record it and another run it. */
-export interface Recording<In extends string = string, Out extends string = string> {
+export interface RecordedProgram<In extends string = string, Out extends string = string> {
   /** An ONNX model or, for the `tensorflow` engine, the kernels as TensorFlow.js called them. */
   body: Uint8Array | Tape;
   inputs: Record<In, Shape>;
@@ -30,7 +30,7 @@ export interface Recording<In extends string = string, Out extends string = stri
 }
 
 export interface Executable<In extends string = string, Out extends string = string> {
-  /** Inputs must not be backed by shared memory. The results belong to the caller. */
+  /** Inputs are not copied, and must stay as they are until it resolves. The results belong to the caller. */
   run(inputs: Arrays<In>): Promise<Arrays<Out>>;
   /** Spends the slow first run on zeros. */
   warm(): Promise<void>;

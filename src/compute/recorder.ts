@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs';
 import { constant, node, type Value } from './graph.js';
 import { lowerings } from './kernels.js';
 import { encodeOnnx } from './onnx-encoding.js';
-import { mapValues, type Program, type Recording, type Shape, type Tape } from './program.js';
+import { mapValues, type Program, type RecordedProgram, type Shape, type Tape } from './program.js';
 import type { EngineName } from './settings.js';
 
 const BACKEND = 'recorder';
@@ -74,7 +74,7 @@ for (const [kernelName, lower] of Object.entries(lowerings)) {
 export function record<In extends string, Out extends string>(
   program: Program<In, Out>,
   engine: EngineName = 'cpu',
-): Recording<In, Out> {
+): RecordedProgram<In, Out> {
   // A backend with a synchronous factory is active as soon as this call returns.
   void tf.setBackend(BACKEND);
   const inputs = mapValues(program.inputs, (shape: Shape) => node('Input', [], shape));

@@ -19,7 +19,7 @@ export interface FitsUnit {
 /** Gives fewer bytes at the end of the file. */
 export type ReadBytes = (offset: number, length: number) => Buffer;
 
-export const paddingAfter = (bytes: number): number => (BLOCK - (bytes % BLOCK)) % BLOCK;
+const paddingAfter = (bytes: number): number => (BLOCK - (bytes % BLOCK)) % BLOCK;
 export const valuesIn = (shape: number[]): number =>
   shape.reduce((size, extent) => size * extent, shape.length > 0 ? 1 : 0);
 export const bytesPerValue = (header: Header): number => Math.abs(Number(header.BITPIX)) / 8;
@@ -28,7 +28,7 @@ function parseValue(field: string): HeaderValue {
   const quoted = /^\s*'((?:[^']|'')*)'/.exec(field);
   if (quoted) return quoted[1].replaceAll("''", "'").trimEnd();
   const bare = field.split('/')[0].trim();
-  return bare === 'T' || bare === 'F' ? bare === 'T' : Number(bare.replace('D', 'E') || NaN);
+  return bare === 'T' || bare === 'F' ? bare === 'T' : Number(bare.replace(/d/i, 'E') || NaN);
 }
 
 function readHeader(read: ReadBytes, start: number): { header: Header; end: number } {
@@ -61,6 +61,7 @@ export function scanFits(read: ReadBytes, size: number): FitsUnit[] {
     if (!WIDTHS.includes(header.BITPIX as number)) throw new FormatError('the FITS header has no valid BITPIX');
     const axes = countIn(header, 'NAXIS', 999);
     const shape = Array.from({ length: axes }, (_, axis) => countIn(header, `NAXIS${axes - axis}`));
+    if (header.GROUPS === true) throw new FormatError('it holds random groups, not images');
     const bytes = bytesPerValue(header) * (valuesIn(shape) + (offset > 0 ? countIn(header, 'PCOUNT') : 0));
     if (!(start + bytes <= size)) throw new FormatError('the FITS data are cut short');
     units.push({ header, shape, start });

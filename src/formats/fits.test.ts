@@ -28,3 +28,12 @@ it('says when the data are cut short', () => {
   const file = writeFits([{ header: {}, shape: [40, 40], data: new Float32Array(1600) }]);
   expect(() => readFits(file.subarray(0, 5000))).toThrow('cut short');
 });
+
+it('scales by a BSCALE in any spelling, and refuses one that is no number', () => {
+  const file = Buffer.from(writeFits([{ header: { BSCALE: 123_456 }, shape: [1], data: Float32Array.of(4) }])).toString(
+    'latin1',
+  );
+  const scaledBy = (text: string) => readFits(Buffer.from(file.replace('123456', text), 'latin1'))[0].data[0];
+  expect(['5.0d-1', '5.0D-1', '  +.50'].map(scaledBy)).toEqual([2, 2, 2]);
+  expect(() => scaledBy('  half')).toThrow('no valid BSCALE');
+});

@@ -19,6 +19,7 @@ export function decodePixels(header: Header, bytes: Buffer): Float32Array {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   const [width, read] = [bytesPerValue(header), READERS[Number(header.BITPIX)]];
   const [scale, zero] = [Number(header.BSCALE ?? 1), Number(header.BZERO ?? 0)];
+  if (!Number.isFinite(scale + zero)) throw new FormatError('the FITS header has no valid BSCALE or BZERO');
   const blank = Number(header.BITPIX) > 0 ? header.BLANK : undefined;
   // A double cannot hold a small unsigned 64-bit number while it is still offset by 2^63.
   const isUnsigned64 = header.BITPIX === 64 && zero === 2 ** 63 && scale === 1;

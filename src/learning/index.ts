@@ -17,8 +17,8 @@ export {
 export { initialWeights } from './network.js';
 export type { Task } from './objective.js';
 export { Optimiser, trainable, type Trainable } from './optimiser.js';
-export { type Binding, type Policy, type PolicyDescription, policyPrograms } from './policy.js';
-export { isPublishedPolicy, publishedPolicy, type PublishedSettings } from './published.js';
+export { type Binding, type Policy, policyPrograms } from './policy.js';
+export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';
 export * from './settings.js';
 export { type WarmUpArrays, WarmUpBuffer } from './warm-up-buffer.js';

@@ -11,11 +11,13 @@ const whole = policyGradient(description, sixSamples);
 const random = new Random(1);
 const batch = { ...mapValues(whole.inputs, (shape) => random.normals(sizeOf(shape), 0.1)), weights: policy.weights };
 // So many filters would not fit the cache, and the batch is cut in three.
-const optimiser = new Optimiser(new Engine(), sixSamples, { filters: 1000 }, (piece) => policyGradient(description, piece));
+const optimiser = new Optimiser(new Engine(), sixSamples, { filters: 1000 }, (piece) =>
+  policyGradient(description, piece),
+);
 
 it('gives the gradient of a whole batch from its pieces', async () => {
   expect(new Engine().samplesAtATime(6, 1000 * 81)).toBe(2);
-const [{ loss, gradient }, expected] = [
+  const [{ loss, gradient }, expected] = [
     await optimiser.differentiate(policy.weights, batch),
     runEagerly(whole, batch),
   ];

@@ -4,7 +4,7 @@ import { relativeError, runOnce } from '../../tests/support/numbers.js';
 import { basis, CELLS, smallAgent } from '../../tests/support/tiny.js';
 import { defineProgram, Random, runEagerly } from '../compute/index.js';
 import { Modes } from '../optics/index.js';
-import { policyOf, policyPrograms } from './index.js';
+import { policyOf, policyPrograms, untrainedAgent } from './index.js';
 import { unpack } from './network.js';
 import { policyArchitecture, rawAction } from './policy.js';
 

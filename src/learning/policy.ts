@@ -8,7 +8,7 @@ import { addBias, afterFirstLayer, type Architecture, forward, type Layers, unpa
 import { filters, history, leak } from './settings.js';
 
 /** The bench that a policy was trained for. It is refused on any other. */
-export const bindingSchema = z.object({
+const bindingSchema = z.object({
   /** One character per grid cell, row-major: 1 where there is an actuator. */
   actuatorMap: z.string().regex(/^[01]+$/),
   unitNm: z.number().positive(),

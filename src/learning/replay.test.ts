@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Random } from '../compute/index.js';
-import { ReplaySampler, WarmUpBuffer } from './index.js';
+import { drawStreakEnd, ReplaySampler, WarmUpBuffer } from './index.js';
 
 const layout = { batch: 10, history: 3, delayFrames: 2, cells: 1 };
 
@@ -51,4 +51,17 @@ it('takes the given share of each batch from the warm-up buffer', () => {
 it('fills the batch from the warm-up buffer while the online one has no whole window', () => {
   const { next } = new ReplaySampler(layout, new Random(1)).draw(episodes([20]), episodes([4, 4], 5000), 0);
   expect(Math.max(...next)).toBeLessThan(20);
+});
+
+it('finds the few usable records that follow a long pause', () => {
+  const experience = {
+    oldest: 0,
+    count: 200_000,
+    streak: (index: number) => Math.max(0, index - 199_500),
+    vector: () => new Float32Array(),
+  };
+  const random = new Random(1);
+  const ends = Array.from({ length: 200 }, () => drawStreakEnd(experience, 10, random)!);
+  expect(Math.min(...ends)).toBeGreaterThanOrEqual(199_510);
+  expect(new Set(ends).size).toBeGreaterThan(120);
 });

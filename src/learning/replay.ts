@@ -29,7 +29,9 @@ export function drawStreakEnd(experience: Experience, length: number, random: Ra
     const first = experience.oldest + length - 1;
     const span = experience.count - first;
     if (span <= 0) return undefined;
-    const end = first + random.below(span);
+    // After a long pause nearly all of a ring is unusable, so later attempts close in on its newest records.
+    const reach = Math.ceil(span / 2 ** Math.max(0, (attempt - ATTEMPTS / 2) / 8));
+    const end = first + span - reach + random.below(reach);
     if (experience.streak(end) >= length) return end;
   }
   return undefined;

@@ -79,6 +79,5 @@ export const trainingSettings = z
   .prefault({});
 
 export type PolicySettings = z.infer<typeof policySettings>;
-export type ReconstructorSettings = z.infer<typeof reconstructorSettings>;
 export type ObjectiveSettings = z.infer<typeof objectiveSettings>;
 export type TrainingSettings = z.infer<typeof trainingSettings>;

@@ -2,7 +2,7 @@
 import type { Arrays } from '../compute/index.js';
 import type { Experience } from './replay.js';
 
-export const WARM_UP_VECTORS = ['observation', 'action', 'residual'] as const;
+const WARM_UP_VECTORS = ['observation', 'action', 'residual'] as const;
 type VectorName = (typeof WARM_UP_VECTORS)[number];
 
 /** `streak` has one value per frame; the others have one image per frame. */

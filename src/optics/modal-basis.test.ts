@@ -2,16 +2,9 @@ import * as tf from '@tensorflow/tfjs';
 import { expect, it } from 'vitest';
 import { relativeError, runOnce, sum } from '../../tests/support/numbers.js';
 import { defineProgram, Engine, Matrix, mean, Random } from '../compute/index.js';
-import {
-  annularPupil,
-  Atmosphere,
-  atmosphericPath,
-  circularActuatorMap,
-  influenceProfiles,
-  karhunenLoeveBasis,
-  Modes,
-  weatherSettings,
-} from './index.js';
+import { annularPupil, circularActuatorMap, karhunenLoeveBasis, Modes, weatherSettings } from './index.js';
+import { Atmosphere, atmosphericPath } from './atmosphere.js';
+import { influenceProfiles } from './geometry.js';
 
 const [ACROSS, PIXELS] = [13, 48];
 const geometry = {

@@ -14,7 +14,7 @@ function besselK(order: number, x: number): number {
   return sum * step;
 }
 
-export function phaseCovariance(separationM: number, r0M: number, outerScaleM: number): number {
+function phaseCovariance(separationM: number, r0M: number, outerScaleM: number): number {
   const variance = HALF_SATURATION * (outerScaleM / r0M) ** (5 / 3);
   if (separationM === 0) return variance;
   const t = (2 * Math.PI * separationM) / outerScaleM;

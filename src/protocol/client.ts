@@ -37,6 +37,9 @@ interface ClientEvents {
   refused: [RpcError];
 }
 
+// Otherwise a silent server would keep a script from ending for half a minute. A browser ignores it.
+const NODE_ONLY = { closeTimeout: 1000 } as WebSocket.ClientOptions;
+
 export class Client extends EventEmitter<ClientEvents> {
   /** As the server knows it since it last connected. */
   identity!: Result<'auth'>;
@@ -112,7 +115,7 @@ export class Client extends EventEmitter<ClientEvents> {
   }
 
   private async open(): Promise<void> {
-    const socket = (this.socket = new WebSocket(new URL('/ws', this.url.replace(/^http/, 'ws'))));
+    const socket = (this.socket = new WebSocket(new URL('/ws', this.url.replace(/^http/, 'ws')), [], NODE_ONLY));
     socket.binaryType = 'arraybuffer';
     socket.addEventListener('message', ({ data }) => this.receive(data as string | ArrayBuffer));
     // A peer that has gone silent would never answer a close, so this does not wait for one.

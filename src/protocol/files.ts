@@ -1,6 +1,6 @@
 // Files go up and down over HTTP: `POST /api/KIND` and `GET /api/KIND/ID`. These are their query strings.
 import { z } from 'zod';
-import { type CalibrationEntry, id, label, type PolicyEntry } from './models.js';
+import { calibrationBase, type CalibrationEntry, label, type PolicyEntry } from './models.js';
 
 export const CALIBRATION_PARTS = ['bundle', 'flat', 'actuator-map', 'modes', 'interaction', 'reconstructor'] as const;
 
@@ -14,7 +14,7 @@ export const uploads = {
   calibrations: z.strictObject({
     label: label.default(''),
     part: z.enum(CALIBRATION_PARTS).default('bundle'),
-    from: z.union([z.enum(['current', 'nothing']), id]).default('current'),
+    from: calibrationBase,
   }),
 };
 

@@ -128,7 +128,7 @@ export const methods = {
     'Measures `steps` (default: all) and whatever else is lacking, over the calibration `from`, and stores a new one. Long.',
     {
       steps: z.array(models.calibrationStep).optional(),
-      from: z.union([z.enum(['current', 'nothing']), id]).default('current'),
+      from: models.calibrationBase,
       apply: z.boolean().default(true),
       label: newLabel,
     },

@@ -150,3 +150,5 @@ export type ServerEvent = z.infer<typeof event>;
 export type PolicyEntry = z.infer<typeof policyEntry>;
 export type CalibrationEntry = z.infer<typeof calibrationEntry>;
 export type RecordingEntry = z.infer<typeof recordingEntry>;
+
+export const calibrationBase = z.union([z.enum(['current', 'nothing']), id]).default('current');

@@ -1,4 +1,6 @@
-export { bindingOf, buildCalibration, buildPolicy, policyAsOnnx, policyMismatch } from './builds.js';
+export { bindingOf, policyMismatch } from './binding.js';
+export { buildCalibration, buildPolicy } from './builds.js';
+export { policyAsOnnx } from './onnx-export.js';
 export { type Bundle, type Calibration, calibrationOf, measuredDelay } from './calibration.js';
 export * from './calibration-analysis.js';
 export { decodeBundle, encodeBundle } from './calibration-file.js';
@@ -14,5 +16,5 @@ export { type ScriptPlan, strokeFit } from './script.js';
 export * from './settings.js';
 export type { Verdict } from './supervisor.js';
 export { type Lesson, Trainer, type TrainerOptions } from './trainer.js';
-export { type Followed, type Role, Understudy, type UnderstudyScore } from './understudy.js';
+export { type Role, Understudy, type UnderstudyScore } from './understudy.js';
 export { type BenchState, Interlock } from './interlock.js';

@@ -1,6 +1,6 @@
 // The loop's state machine, on the loop's thread. Every change is staged and takes effect between two frames.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Engine, Executable, Recording } from '../compute/index.js';
+import type { Engine, Executable, RecordedProgram } from '../compute/index.js';
 import type { CalibrationBuild, PolicyBuild } from './builds.js';
 import {
   type Controller,
@@ -244,13 +244,9 @@ export class LoopControl {
       await this.load(build.act),
     );
     const fresh = build.reconstructor === 'same' ? undefined : await this.load(build.reconstructor);
-    return this.change(async () => {
-      const { policies } = this;
-      const { supervisor } = this.oversight;
-      await policies.install({ controller, reconstructor: fresh ?? policies.live.reconstructor, number: build.number });
-      if (onTrial) return supervisor.beginTrial(fresh === undefined);
-      supervisor.abandonTrial();
-      policies.keep();
+    return this.change(() => {
+      const reconstructor = fresh ?? this.policies.live.reconstructor;
+      return this.oversight.install({ controller, reconstructor, number: build.number }, onTrial, fresh === undefined);
     });
   }
 
@@ -309,7 +305,7 @@ export class LoopControl {
 
   /** The session is built on another thread; its slow first run is spent in a frame's slack. */
   private async load<In extends string, Out extends string>(
-    recording: Recording<In, Out>,
+    recording: RecordedProgram<In, Out>,
   ): Promise<Executable<In, Out>> {
     const executable = await this.options.engine.load(recording);
     await this.change(() => executable.warm());

@@ -1,6 +1,6 @@
 // Acts on the supervisor's verdicts, between frames: ends trials, and seeks a lost lock again from a relaxed mirror.
 import type { Loop } from './loop.js';
-import type { PolicySlot } from './policy-slot.js';
+import type { LoadedPolicy, PolicySlot } from './policy-slot.js';
 import type { Supervisor, Verdict } from './supervisor.js';
 
 export class Oversight {
@@ -13,6 +13,13 @@ export class Oversight {
     private readonly policies: PolicySlot,
     private readonly onVerdict: (verdict: Verdict, frame: number) => void,
   ) {}
+
+  async install(policy: LoadedPolicy, onTrial: boolean, sameReconstructor: boolean): Promise<void> {
+    await this.policies.install(policy);
+    if (onTrial) return this.supervisor.beginTrial(sameReconstructor);
+    this.supervisor.abandonTrial();
+    this.policies.keep();
+  }
 
   /** The loop has been closed afresh, or opened. */
   restart(): void {

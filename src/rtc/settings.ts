@@ -153,7 +153,6 @@ export const supervisionSettings = z
   })
   .prefault({});
 
-export type CalibrationSettings = z.infer<typeof calibrationSettings>;
 export type GuardSettings = z.infer<typeof guardSettings>;
 export type IntegratorSettings = z.infer<typeof integratorSettings>;
 export type SupervisionSettings = z.infer<typeof supervisionSettings>;

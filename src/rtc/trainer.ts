@@ -16,7 +16,7 @@ import {
   type WarmUpArrays,
   WarmUpBuffer,
 } from '../learning/index.js';
-import { bindingOf } from './builds.js';
+import { bindingOf } from './binding.js';
 import type { Calibration } from './calibration.js';
 import { sensingProgram } from './reconstruction.js';
 import { CONTROLLERS, type RecordRing, type RecordSpan, type SharedTelemetry } from './records.js';
@@ -82,7 +82,7 @@ export class Trainer {
 
   constructor(private readonly options: TrainerOptions) {
     const { bench, calibration, objective, policy } = options;
-    this.engine = new Engine(options.training.engine);
+    this.engine = new Engine(options.training.engine, 'in place');
     this.task = { basis: calibration.basis, unitNm: bench.mirror.unitNm, settings: objective };
     this.random = new Random(options.seed, 'training');
     const cells = bench.mirror.geometry.actuatorMap.length;
@@ -95,7 +95,9 @@ export class Trainer {
   async beginWarmUp({ capacity, reconstructor, startFrom }: WarmUpPlan): Promise<void> {
     const { engine, task, random } = this;
     const { bench, calibration } = this.options;
-    this.reconstructor = reconstructor?.trained;
+    // One from another bench is of no use if that sensor's images are not this one's.
+    const fits = !startFrom || startFrom.description.binding.pupilImages === bindingOf(bench).pupilImages;
+    this.reconstructor = fits ? reconstructor?.trained : undefined;
     const filters = reconstructor?.filtersToLearn;
     const learned = filters
       ? { filters, start: this.reconstructor, sensing: await engine.compile(sensingProgram(calibration, bench.camera)) }

@@ -30,13 +30,14 @@ export function configProblem(config: Config): string | undefined {
     mirrorProblem(mirror) ??
     hardwareProblem(config) ??
     firstStageProblem(config.firstStage) ??
-    simulatedBenchProblem(config) ??
-    skyProblem(config) ??
+    simulatorProblem(config) ??
     cameraProblem(config)
   );
 }
 
 function hardwareProblem({ hardware, bench }: Config): string | undefined {
+  if (hardware.signal !== 'pixels' && hardware.frameShape.length === 0)
+    return 'hardware.signal needs hardware.frameShape; for the simulator, set simulator.sensor.signal or simulator.sensor.kind';
   if (hardware.backend === 'simulator') return undefined;
   if (bench.clock !== 'realtime') return 'only the simulator can run in lockstep; set bench.clock = "realtime"';
   if (hardware.backend === 'module' && !hardware.module) return 'hardware.backend "module" needs hardware.module';
@@ -51,9 +52,14 @@ function hardwareProblem({ hardware, bench }: Config): string | undefined {
     : undefined;
 }
 
-function skyProblem(config: Config): string | undefined {
+function simulatorProblem(config: Config): string | undefined {
+  const { delivers, frameShape } = config.hardware;
+  // A real bench may borrow the simulated sensor's description.
+  if (!isSimulated(config))
+    return delivers === 'pixels' && frameShape.length === 0 ? simulatedBenchProblem(config) : undefined;
   const later = config.experiment.changes.flatMap(({ r0M }) => r0M ?? []);
   return (
+    simulatedBenchProblem(config) ??
     seeingProblem(config, config.simulator.sky.r0M, 'simulator.sky.r0M') ??
     seeingProblem(config, Math.min(config.simulator.sky.r0M, ...later), 'the r0M in experiment.changes of')
   );

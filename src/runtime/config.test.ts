@@ -4,6 +4,7 @@ import { stringify } from 'smol-toml';
 import { expect, it } from 'vitest';
 import { emptyFolder } from '../../tests/support/folders.js';
 import { experimentConfig, InputError, loadConfig } from './index.js';
+import { experimentConfig } from './experiments/run.js';
 
 function saved(content: string | Uint8Array): string {
   const path = join(emptyFolder(), 'bench.toml');
@@ -39,7 +40,8 @@ it.each([
   ['simulator.sky.r0M=0,07', 'simulator.sky.r0M is "0,07"'],
   ['bench.clock=fast', '"realtime"|"lockstep"'],
   ['simulator.sensor.binning=5', 'not a multiple of simulator.sensor.binning 5'],
-['simulator.sensor.separation=1.9', 'whole detector pixels'],
+  ['hardware.backend=streams', "needs the real mirror's mirror.strokeMin, mirror.strokeMax, mirror.unitNm"],
+  ['simulator.sensor.separation=1.9', 'whole detector pixels'],
   ['training.replayEpisodes', 'needs path.to.key=VALUE'],
 ])('refuses --set %s by name', (setting, message) => {
   expect(() => loadConfig({ set: [setting] })).toThrow(InputError);
@@ -66,4 +68,16 @@ it('does not tune an integrator setting that the user gave', () => {
   const { tuning } = loadConfig({ set: ['integrator.gain=0.4'] }).experiment;
   expect(tuning.gains).toEqual([0.4]);
   expect(tuning.leaks.length).toBeGreaterThan(1);
+});
+
+it("supervises the paper's method on a server, though not in an experiment", () => {
+  const sources = { set: ['reconstructor.kind=linear'] };
+  expect(
+    [
+      loadConfig(sources),
+      experimentConfig('pclb', sources),
+      experimentConfig('po4ao', {}),
+      experimentConfig('pclb', {}),
+    ].map(({ supervision }) => supervision.enabled),
+  ).toEqual([true, false, false, true]);
 });

@@ -5,14 +5,15 @@ import { fileURLToPath } from 'node:url';
 import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
+import { ERROR_PATHS, staticError, telescopePupil } from '../sim-backend/index.js';
 import { readActuators } from './actuator-file.js';
 import { configProblem } from './config-problems.js';
 import { type Config, configSchema } from './config-schema.js';
 import { InputError, reasonOf } from './errors.js';
-import { MAP_FILES, mapsDigest } from './recipes.js';
 
 const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
 
+const MAP_FILES = ['simulator.pupilFile', ...ERROR_PATHS.map((path) => `simulator.errors.${path}File`)];
 const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory', ...MAP_FILES];
 
 type Table = Record<string, unknown>;
@@ -145,20 +146,40 @@ function pinnedTuning({ integrator }: Table): Table {
   return { experiment: { tuning: Object.fromEntries(pinned) as Table } };
 }
 
-/** In rising precedence: the preset, `implied`, the paper's method if the reconstructor is linear, the file, `--set`. */
+/** So that a bad file is refused now, and not by the simulator's thread. */
+function requireMaps(config: Config): void {
+  try {
+    const pupil = telescopePupil(config);
+    for (const path of ERROR_PATHS) staticError(config.simulator, path, pupil);
+  } catch (error) {
+    throw new InputError(`${(error as Error).message}: ${reasonOf((error as Error).cause)}`);
+  }
+}
+
+/** The defaults are the simulator's, and would let the guard pass commands that harm a real mirror. */
+function requireOwnMirror({ hardware }: Config, { mirror }: Table): void {
+  const lacking = ['strokeMin', 'strokeMax', 'unitNm'].filter((key) => !(isTable(mirror) && key in mirror));
+  if (hardware.backend === 'simulator' || lacking.length === 0) return;
+  throw new InputError(
+    `hardware.backend "${hardware.backend}" needs the real mirror's ${lacking.map((key) => `mirror.${key}`).join(', ')}`,
+  );
+}
+
+/** In rising precedence: a Zernike sensor's defaults, the preset, `implied`, the paper's method if the reconstructor is linear, the file, `--set`. */
 export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources, implied: object = {}): Config {
   const base = merge(readPreset(preset), implied as Table);
   const inFile = config === undefined ? {} : withPathsFrom(dirname(config), readToml(config));
   const given = set.map((assignment) => withPathsFrom('.', parseAssignment(assignment))).reduce(merge, inFile);
-  const isPapers = withSettings(base, given).reconstructor.kind === 'linear';
+  const { reconstructor, simulator } = withSettings(base, given);
   const composed = withSettings(
+    simulator.sensor.kind === 'zernike' ? readToml(`${PRESETS}methods/zernike.toml`) : {},
     base,
-    isPapers ? readToml(`${PRESETS}methods/paper.toml`) : {},
+    reconstructor.kind === 'linear' ? readToml(`${PRESETS}methods/paper.toml`) : {},
     pinnedTuning(given),
     given,
   );
-  // So that a bad file is refused now, and not by the simulator's thread.
-  mapsDigest(composed);
+  requireOwnMirror(composed, merge(base, given));
+  requireMaps(composed);
   const { actuatorFile, actuatorsAcross } = composed.mirror;
   if (!actuatorFile) return composed;
   // What is stored depends on the actuators, not on where their file lies.

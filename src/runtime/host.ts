@@ -2,7 +2,7 @@
 import type { Config } from './config-schema.js';
 import { reserveLoopCore } from './workers/cores.js';
 import { configureMemory } from './workers/memory.js';
-import type { Probe, ProbeOptions } from './workers/probe.js';
+import type { Probe, ProbeOptions } from './workers/host-probe.js';
 import { Thread } from './workers/thread.js';
 
 async function onProbe<Result>(
@@ -10,7 +10,7 @@ async function onProbe<Result>(
   ask: (probe: Thread<Probe, ProbeOptions>['call']) => Promise<Result>,
 ): Promise<Result> {
   configureMemory();
-  const thread = new Thread<Probe, ProbeOptions>('probe', options);
+  const thread = new Thread<Probe, ProbeOptions>('host-probe', options);
   return ask(thread.call).finally(() => thread.stop());
 }
 

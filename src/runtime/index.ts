@@ -1,6 +1,6 @@
 export { describeBench } from './bench-description.js';
 export { isBadInput } from './bad-input.js';
-export { type ConfigSources, listSettings, loadConfig, withSettings } from './config.js';
+export { type ConfigSources, listSettings, loadConfig } from './config.js';
 export type { Config } from './config-schema.js';
 export { startEmulator } from './emulator.js';
 export { InputError, reasonOf, Refusal } from './errors.js';

@@ -34,6 +34,8 @@ export interface LastSecond {
 
 export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   framesMissed = 0;
+  /** Overwritten while this thread was held up, and so in no metric. */
+  recordsLost = 0;
   private position = 0;
   private readonly timer = setInterval(() => this.catchUp(), POLL_MS);
 
@@ -74,6 +76,7 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   private catchUp(): void {
     const { records } = this;
     const { count, oldest } = records;
+    this.recordsLost += Math.max(0, oldest - this.position);
     for (let index = Math.max(this.position, oldest); index < count; index++) {
       const summary = {} as FrameSummary;
       for (const field of FIELDS) summary[field] = records.scalar(index, field);

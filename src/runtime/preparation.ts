@@ -3,11 +3,12 @@
 import { hardwareSettings } from '../hal/index.js';
 import { type Calibration, decodeBundle } from '../rtc/index.js';
 import { describeBench } from './bench-description.js';
+import { blankBundle } from './bundle.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
 import { digest } from './digest.js';
 import { bootstrap } from './procedures/bootstrap.js';
-import { blankBundle, calibrate, wholeCalibration } from './procedures/calibrate.js';
+import { calibrate, wholeCalibration } from './procedures/calibrate.js';
 import type { Pretrained } from './procedures/curriculum.js';
 import type { Operation } from './procedures/operation.js';
 import { agentId, calibrationRecipe } from './recipes.js';
@@ -86,11 +87,14 @@ async function onRig<Result>(config: Config, use: (rig: Rig) => Promise<Result>)
   }
 }
 
-/** The preset's bench, with this one's timing, units and networks. */
+/** The preset's bench, with this one's timing, units, kind of sensor and networks. */
 function smallerBench({
   seed,
   bench,
   mirror,
+  simulator: {
+    sensor: { kind, signal, modulation, modulationPoints },
+  },
   bootstrap: { startFromPreset },
   policy,
   objective,
@@ -99,7 +103,15 @@ function smallerBench({
   if (!startFromPreset) return undefined;
   const timing = { clock: 'lockstep', frameRateHz: bench.frameRateHz, delayFrames: bench.delayFrames };
   const shared = { seed, bench: timing, mirror: { unitNm: mirror.unitNm }, policy, objective, reconstructor };
-  return withSettings(loadConfig({ preset: startFromPreset }, { reconstructor }), SIMULATED, shared, {
-    bootstrap: { startFromPreset: '' },
-  });
+  return withSettings(
+    loadConfig(
+      { preset: startFromPreset },
+      { reconstructor, simulator: { sensor: { kind, signal, modulation, modulationPoints } } },
+    ),
+    SIMULATED,
+    shared,
+    {
+      bootstrap: { startFromPreset: '' },
+    },
+  );
 }

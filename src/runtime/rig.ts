@@ -32,6 +32,7 @@ import { isSimulated } from './bench-description.js';
 import type { Config } from './config-schema.js';
 import { InputError } from './errors.js';
 import { LightSource } from './light-source.js';
+import { LivePolicy, type TrialVerdict } from './live-policy.js';
 import { rescueMirror } from './rescue.js';
 import type { Numerics, NumericsOptions } from './procedures/numerics.js';
 import { configureMemory } from './workers/memory.js';
@@ -44,7 +45,6 @@ configureMemory();
 
 export type TrainerThread = Thread<Trainer, TrainerOptions>;
 export type NumericsThread = Thread<Numerics, NumericsOptions>;
-export type TrialVerdict = Exclude<Verdict, { kind: 'lostLock' }> | { kind: 'superseded' };
 
 interface RigEvents {
   state: [LoopState];
@@ -70,8 +70,7 @@ export class Rig extends EventEmitter<RigEvents> {
   flat: Float32Array;
   setpoint: Adjustment['setpoint'];
   calibration: Calibration | undefined;
-  policy: Policy | undefined;
-  private trial: { fallback: Policy | undefined; end(verdict: TrialVerdict): void } | undefined;
+  private readonly live = new LivePolicy();
   private readonly core: number | undefined;
   private loop: Thread<LoopControl, LoopOptions>;
   private isLoopLost = false;
@@ -95,8 +94,12 @@ export class Rig extends EventEmitter<RigEvents> {
     this.died = this.backend.died.then((error) => this.loop.stop().then(() => error));
   }
 
+  get policy(): Policy | undefined {
+    return this.live.current;
+  }
+
   get isOnTrial(): boolean {
-    return this.trial !== undefined;
+    return this.live.isOnTrial;
   }
 
   /** Whether the last frame was a policy's, in a closed loop. */
@@ -200,7 +203,7 @@ export class Rig extends EventEmitter<RigEvents> {
   /** If the loop's thread is gone, its successor starts with this one. */
   async returnTo(policy: Policy): Promise<void> {
     if (this.policy && policyId(this.policy) === policyId(policy)) return;
-    await this.usePolicy(policy).catch(() => (this.policy = policy));
+    await this.usePolicy(policy).catch(() => (this.live.current = policy));
   }
 
   /** The loop must be closed on a policy, and supervised. */
@@ -232,7 +235,7 @@ export class Rig extends EventEmitter<RigEvents> {
   async stop(): Promise<void> {
     this.interrupt('the server is shutting down');
     await this.loop.stop();
-    this.endTrial({ kind: 'superseded' });
+    this.live.endTrial({ kind: 'superseded' });
     await this.backend.stop();
   }
 
@@ -253,21 +256,9 @@ export class Rig extends EventEmitter<RigEvents> {
       buildPolicy(policy, this.calibration!, this.bench, this.config.loop.engine.name, isShared),
       onTrial,
     );
-    const fallback = this.trial?.fallback ?? this.policy;
-    this.endTrial({ kind: 'superseded' });
-    this.policy = policy;
+    const verdict = this.live.replace(policy, onTrial);
     this.emit('policy', policy);
-    const verdict = new Promise<TrialVerdict>((end) =>
-      onTrial ? (this.trial = { fallback, end }) : end({ kind: 'kept' }),
-    );
     return { frame, verdict };
-  }
-
-  private endTrial(verdict: TrialVerdict): void {
-    if (!this.trial) return;
-    if (verdict.kind === 'rolledBack') this.policy = this.trial.fallback;
-    this.trial.end(verdict);
-    this.trial = undefined;
   }
 
   private openingsUnless(signal: AbortSignal | undefined): number {
@@ -290,7 +281,7 @@ export class Rig extends EventEmitter<RigEvents> {
       stateChanged: (state) => this.enter(state),
       benchChanged: (state) => this.emit('bench', (this.benchState = state)),
       judged: (verdict, frame) => {
-        if (verdict.kind !== 'lostLock') this.endTrial(verdict);
+        if (verdict.kind !== 'lostLock') this.live.endTrial(verdict);
         this.emit('verdict', verdict, frame);
       },
     };
@@ -320,7 +311,7 @@ export class Rig extends EventEmitter<RigEvents> {
   }
 
   private async surviveLoop(cause: Error): Promise<void> {
-    this.endTrial({ kind: 'rolledBack', reason: cause.message });
+    this.live.endTrial({ kind: 'rolledBack', reason: cause.message });
     const command = this.telemetry.copy(Math.max(0, this.records.count - 1), 'command')!;
     const { armed } = this.benchState;
     const problem = armed

@@ -1,4 +1,5 @@
 // Uploads and downloads. An upload only adds to the store, so it needs the token but not control.
+import { unescape } from 'node:querystring';
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
@@ -44,9 +45,7 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
     };
     app.post(`/api/${kind}`, { onRequest }, ({ headers, query, body = Buffer.alloc(0) }) => {
       const options = checked<object>(uploads[kind], { ...(query as object) }) as UploadOptions<Kind>;
-      const client =
-        new URLSearchParams(`name=${String(headers['pclb-client'] ?? '')}`).get('name')!.slice(0, 60) ||
-        'an HTTP client';
+      const client = unescape(String(headers['pclb-client'] ?? '')).slice(0, 60) || 'an HTTP client';
       return control.logged(client, `POST /api/${kind}`, options, () => store(body as Buffer, options));
     });
   }

@@ -148,8 +148,8 @@ export class Metrics {
     read('training_buffer_ratio', 'How full the online buffer is.', ({ training }) => training.bufferShare);
     read(
       'records_lost_total',
-      'Records that the recorder did not reach in time.',
-      ({ recording }) => recordings.lost + (recording?.lost ?? 0),
+      'Records that the recorder, or these metrics, did not reach in time.',
+      ({ recording }) => this.service.monitor.recordsLost + recordings.lost + (recording?.lost ?? 0),
     );
     read('clients', 'Open WebSocket connections.', clients);
     read('memory_bytes', 'Resident memory of the server.', () => process.memoryUsage.rss());

@@ -8,17 +8,19 @@ const MOST_UNREAD = 2;
 
 export class Streams {
   private readonly timers = new Map<StreamName, NodeJS.Timeout>();
-  private readonly unread = new Map<string, number>();
+  /** Oldest first, each with the payload of its ping. */
+  private readonly unread: { name: StreamName; ping: string }[] = [];
+  private pings = 0;
 
   constructor(
     private readonly socket: WebSocket,
     private readonly service: Service,
     private readonly send: (data: StreamData, encoding: Encoding) => void,
   ) {
-    socket.on('pong', (payload) => {
-      const unread = this.unread.get(String(payload));
-      if (unread) this.unread.set(String(payload), unread - 1);
-    });
+    // A client may answer only the last of several pings (RFC 6455, 5.5.3).
+    socket.on('pong', (payload) =>
+      this.unread.splice(0, 1 + this.unread.findIndex(({ ping }) => ping === String(payload))),
+    );
     socket.on('close', () => this.timers.forEach(clearInterval));
   }
 
@@ -37,13 +39,14 @@ export class Streams {
   subscribe(name: StreamName, maxHz: number, encoding: Encoding): void {
     let lastFrame = -1;
     const sendNewest = (): void => {
-      const unread = this.unread.get(name) ?? 0;
+      const unread = this.unread.filter((sent) => sent.name === name).length;
       const data = unread < MOST_UNREAD && this.read(name, encoding);
       if (!data || data.frame === lastFrame) return;
       lastFrame = data.frame;
       this.send(data, encoding);
-      this.unread.set(name, unread + 1);
-      this.socket.ping(name);
+      const ping = `frame ${this.pings++}`;
+      this.unread.push({ name, ping });
+      this.socket.ping(ping);
     };
     this.unsubscribe(name);
     if (this.socket.readyState === this.socket.OPEN)

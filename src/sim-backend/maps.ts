@@ -1,9 +1,15 @@
 // Maps over the pupil from users' FITS files: its transmission, and wavefronts.
+import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { type FitsImage, FormatError, readFits } from '../formats/index.js';
 import { type Pupil, pupilOf } from './field.js';
 
 export const MAX_PUPIL_PIXELS = 640;
+const NM_PER_UNIT = [
+  [/^(nm|nanomet(er|re))?$/, 1],
+  [/^(um|micron|micromet(er|re))$/, 1e3],
+  [/^(m|met(er|re))$/, 1e9],
+] as const;
 
 /** The first image that holds any data. */
 function imageIn(file: Uint8Array): FitsImage {
@@ -27,16 +33,26 @@ export function pupilIn(file: Uint8Array): Pupil {
   return pupilOf(values.map((value) => value / highest));
 }
 
-/** One image or a cube of them, with zero wherever the pupil is dark. */
+/** Without a unit, nm. */
+function nmPerUnit({ BUNIT = '' }: FitsImage['header']): number {
+  const unit = String(BUNIT).trim().toLowerCase().replace(/s$/, '');
+  const scale = NM_PER_UNIT.find(([name]) => name.test(unit))?.[1];
+  if (!scale)
+    throw new FormatError(`its BUNIT is ${JSON.stringify(BUNIT)}, and a wavefront must be a path in nm, um or m`);
+  return scale;
+}
+
+/** One image or a cube of them, in nm, with zero wherever the pupil is dark. */
 export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil): FitsImage {
   const { header, shape, data } = imageIn(file);
   if (shape.length > 3 || shape.slice(-2).join() !== `${pixels},${pixels}`)
     throw new FormatError(
       `it has shape [${shape.join(', ')}], and this pupil needs [${pixels}, ${pixels}] or [n, ${pixels}, ${pixels}]`,
     );
+  const scale = nmPerUnit(header);
   for (let index = 0; index < data.length; index++) {
     const pixel = index % transmission.length;
-    if (transmission[pixel] === 0) data[index] = 0;
+    data[index] = transmission[pixel] === 0 ? 0 : scale * data[index];
     if (Number.isFinite(data[index])) continue;
     const place = `[${Math.floor(pixel / pixels)}, ${pixel % pixels}] of image ${Math.floor(index / transmission.length)}`;
     throw new FormatError(`it holds ${data[index]} inside the pupil, at ${place}`);
@@ -44,9 +60,16 @@ export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil):
   return { header, shape, data };
 }
 
-export function readMap<Map>(key: string, path: string, decode: (file: Uint8Array) => Map): Map {
+// As each was first read on this thread, so that moving or editing a file does not change a running bench.
+const files = new Map<string, Uint8Array>();
+
+export const mapDigest = (path: string): string =>
+  path && readMap('', path, (file) => createHash('sha256').update(file).digest('hex'));
+
+export function readMap<Content>(key: string, path: string, decode: (file: Uint8Array) => Content): Content {
   try {
-    return decode(readFileSync(path));
+    if (!files.has(path)) files.set(path, readFileSync(path));
+    return decode(files.get(path)!);
   } catch (cause) {
     throw new FormatError(`cannot read ${key} ${path}`, { cause });
   }

@@ -4,7 +4,7 @@ import { defineProgram, type Program } from '../compute/index.js';
 import { signalProcessing } from '../hal/index.js';
 import { amplitudeOf, binned, type Field, type Pupil, pupilField } from './field.js';
 import { opticsProblem } from './problems.js';
-import { focalImage } from './science.js';
+import { focalImage, SAMPLES_PER_LAMBDA_OVER_D } from './science.js';
 import { SENSORS } from './sensors/kinds.js';
 import type { SensorOptics } from './sensors/sensor.js';
 import { geometricSlopes, SPOT_SAMPLING } from './sensors/shack-hartmann.js';
@@ -34,6 +34,9 @@ function opticsOf({ sensor, ...given }: RenderOptions, { pixels }: Pupil): Senso
   const optics = { ...data, ...readOut, zernikeBinning: binning, pupilPixels: pixels };
   const problem = sensor !== 'psf' && opticsProblem(SENSORS[sensor], optics);
   if (problem) throw new RangeError(problem);
+  const least = PSF_PIXELS / SAMPLES_PER_LAMBDA_OVER_D;
+  if (sensor === 'psf' && pixels < least)
+    throw new RangeError(`a pupil of ${pixels} pixels would repeat the star within the image; it needs ${least}`);
   return optics;
 }
 

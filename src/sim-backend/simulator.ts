@@ -6,6 +6,7 @@ import { Turbulence } from '../optics/index.js';
 import { detect } from './detector.js';
 import { type ExposureInput, exposurePrograms, opticsKey } from './exposure.js';
 import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
+import { collectingAreaM2 } from './telescope.js';
 import { Vibrations } from './vibrations.js';
 
 /** Of the settings, those that fix a size must stay as they were at the start. */
@@ -38,6 +39,7 @@ async function buildOptics(settings: SimulatedBenchSettings, turbulence: Turbule
 
 export class Simulator {
   conditions: Conditions;
+  private readonly areaM2: number;
   private noise: Random;
   private vibrations: Vibrations;
   private framesSinceImage = 0;
@@ -56,6 +58,7 @@ export class Simulator {
       skyName: '',
       imageEveryFrames: 0,
     };
+    this.areaM2 = collectingAreaM2(settings);
     this.noise = new Random(settings.seed, 'noise/');
     this.vibrations = new Vibrations(new Random(settings.seed, 'vibrations/'));
   }
@@ -137,8 +140,7 @@ export class Simulator {
   private photonsPerS(): number {
     const { source, sky, internalMagnitude, fault, sensor } = this.conditions;
     if (source === 'dark' || fault === 'no-light') return 0;
-    const { diameterM, obstruction } = this.settings.bench;
-    const areaM2 = (Math.PI / 4) * diameterM ** 2 * (1 - obstruction ** 2);
-    return sensor.zeroPoint * 10 ** (-0.4 * (source === 'sky' ? sky.magnitude : internalMagnitude)) * areaM2;
+
+    return sensor.zeroPoint * 10 ** (-0.4 * (source === 'sky' ? sky.magnitude : internalMagnitude)) * this.areaM2;
   }
 }

@@ -29,6 +29,15 @@ export function telescopePupil({ bench: { obstruction }, simulator }: SimulatedB
   return pupilOf(annulus.map((lit, pixel) => lit * (1 - arms[pixel])));
 }
 
+/** The annulus's exact area, times the share of its light that the pupil passes. */
+export function collectingAreaM2(settings: SimulatedBenchSettings): number {
+  const { diameterM, obstruction } = settings.bench;
+  const { flux, pixels } = telescopePupil(settings);
+  return (
+    (Math.PI / 4) * diameterM ** 2 * (1 - obstruction ** 2) * (flux / pupilOf(annularPupil(pixels, obstruction)).flux)
+  );
+}
+
 /** Modes 2 to `lastNoll`, each with no piston and an rms of 1 over this pupil. */
 export function nollModes({ pixels, transmission, area }: Pupil, lastNoll: number): Float32Array[] {
   const modes: Float32Array[] = [];

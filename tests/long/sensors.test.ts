@@ -6,7 +6,7 @@ import { pclbJson, TINY } from '../support/pclb.js';
 
 it.for([
   'simulator.sensor.signal=slopes simulator.sensor.modulation=2 simulator.sensor.modulationPoints=12',
-  'simulator.sensor.kind=zernike',
+  'simulator.sensor.kind=zernike simulator.sky.r0M=0.5',
   'simulator.sensor.kind=shack-hartmann',
   'simulator.extraDelayFrames=0.5 simulator.mirrorRotationDeg=1 simulator.spiderWidth=0.005',
   'firstStage.actuatorsAcross=5 firstStage.everyFrames=2',
@@ -16,8 +16,7 @@ it.for([
     TINY,
     '--data',
     emptyFolder(),
-    '--r0',
-    '0.2',
+    '--set', 'simulator.sky.r0M=0.2',
     ...settings.split(' ').flatMap((setting) => ['--set', setting]),
   ];
   const strehl = async (...more: string[]): Promise<number> =>
@@ -29,7 +28,7 @@ it.for([
     await strehl(),
   ];
   await annotate(results.map((value) => value.toFixed(3)).join(' '));
-  // The fitting error alone leaves 0.977.
+  // At 0.2 m the fitting error alone leaves 0.977.
   expect(Math.min(...results)).toBeGreaterThan(0.9);
   expect(results[2]).toBeGreaterThan(results[0]);
 });

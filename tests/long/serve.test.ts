@@ -92,3 +92,14 @@ it("writes nothing to the user's home, where the tensor runtime would keep its t
   }).ended;
   expect([code, readdirSync(home)]).toEqual([0, []]);
 });
+
+it('has help with an example for every command', async () => {
+  const commands: string[][] = [[]];
+  for (const words of commands) {
+    const { stdout } = await pclb(...words, '--help');
+    expect(stdout, words.join(' ')).toContain(`Example:\n  pclb ${words.join(' ')}`);
+    const listed = /\nCommands:\n([^]*?)\n\n/.exec(stdout)?.[1] ?? '';
+    for (const [, name] of listed.matchAll(/^ {2}(\w+)/gm)) if (name !== 'help') commands.push([...words, name]);
+  }
+  expect(commands.length).toBeGreaterThan(20);
+});

@@ -9,10 +9,12 @@ export const float32Image = fc
     fc.float32Array({ minLength: sizeOf(shape), maxLength: sizeOf(shape) }).map((data) => ({ shape, data })),
   );
 
-/** Changes a few bytes of the file's head, or cuts it short. */
+/** Changes a few bytes of the file, mostly in its head, or cuts it short. */
 export function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uint8Array) => unknown): void {
   const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('0123456789-eE. ')));
-  const edits = fc.array(fc.tuple(fc.nat(Math.min(file.length - 1, 600)), byte), { maxLength: 4 });
+  const edits = fc.array(fc.tuple(fc.oneof(fc.nat(Math.min(file.length - 1, 600)), fc.nat(file.length - 1)), byte), {
+    maxLength: 4,
+  });
   let refused = 0;
   fc.assert(
     fc.property(edits, fc.option(fc.nat(file.length), { freq: 2, nil: undefined }), (changes, length) => {
@@ -25,7 +27,7 @@ export function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uint8Arra
         refused++;
       }
     }),
-    { numRuns: 2000 },
+    { numRuns: 10 * fc.readConfigureGlobal().numRuns! },
   );
   expect(refused).toBeGreaterThan(200);
 }

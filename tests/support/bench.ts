@@ -2,7 +2,7 @@
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { Client, type ClientOptions, fromWireArray, type Status, type StreamName } from '../../src/protocol/index.js';
-import { Service, Store } from '../../src/runtime/index.js';
+import { type Config, Service, Store } from '../../src/runtime/index.js';
 import { listen } from '../../src/server/index.js';
 import { preparedStore } from './folders.js';
 import { tinyConfig } from './tiny.js';
@@ -14,10 +14,10 @@ export const WAITING = 'loop.autoStart=false';
 
 export type Bench = Awaited<ReturnType<typeof serveBench>>;
 
-export async function serveBench(set: string[] = [], data = preparedStore()) {
+export async function serveBench(set: string[] | Config = [], data = preparedStore()) {
   const log: Record<string, unknown>[] = [];
   const service = new Service(
-    tinyConfig(...set),
+    Array.isArray(set) ? tinyConfig(...set) : set,
     new Store(data),
     pino({}, { write: (line) => log.push(JSON.parse(line)) }),
   );

@@ -15,9 +15,9 @@ export const referenceJson = <Table>(name: string): Table =>
   JSON.parse(readFileSync(referencePath(`${name}.json`), 'utf8')) as Table;
 export const framesOf = ({ shape, data }: FitsImage): Float32Array[] => rowsOf(data, data.length / shape[0]);
 
-export function savedImage(shape: number[], data: Float32Array, name = 'image'): string {
+export function savedImage(shape: number[], data: Float32Array, name = 'image', header = {}): string {
   const path = join(emptyFolder(), `${name}.fits`);
-  writeFileSync(path, writeFits([{ header: {}, shape, data }]));
+  writeFileSync(path, writeFits([{ header, shape, data }]));
   return path;
 }
 

@@ -1,3 +1,5 @@
 import { configureGlobal } from 'fast-check';
 
-configureGlobal({ seed: 1, numRuns: 200 });
+// PCLB_FUZZ=N makes every property test N times as long, with another seed.
+const effort = Number(process.env.PCLB_FUZZ ?? 1);
+configureGlobal({ seed: effort, numRuns: 200 * effort });

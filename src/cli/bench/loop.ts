@@ -52,7 +52,9 @@ async function measure(service: Service, seconds: number, tick: (fraction: numbe
 export async function benchLoop(options: CommonOptions & { seconds: number }): Promise<void> {
   const signal = interruption();
   const bar = new ProgressBar();
-  const service = new Service(loadConfig(options), new Store(options.data), createLog());
+  const [config, store] = [loadConfig(options), new Store(options.data)];
+  store.claimForServer();
+  const service = new Service(config, store, createLog());
   service.desk.bulletin.on('event', (event) => bar.follow(event));
   signal.addEventListener('abort', () => void service.driving.open());
   try {

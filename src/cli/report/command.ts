@@ -2,7 +2,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { decodeResult, readDecoded, type RunResult, Store } from '../../runtime/index.js';
-import { InputError, reasonOf } from '../../runtime/light.js';
+import { InputError, reasonOf } from '../../runtime/without-tensors.js';
 import { printResult } from '../output.js';
 import { strehlAgainstSeeing } from './figures.js';
 import { csvFiles, fitsFile } from './numbers.js';

@@ -2,7 +2,7 @@
 import { mean } from '../../compute/index.js';
 import { contrastBetween, contrastProfile } from '../../hal/index.js';
 import { type Exposure, type RunResult, stackExposures } from '../../runtime/index.js';
-import { type Method, METHODS } from '../../runtime/light.js';
+import { type Method, METHODS } from '../../runtime/without-tensors.js';
 
 /** In λ/D: where a planet is sought and the mirror still has authority. */
 export const CONTRAST_BAND = [2, 6] as const;

@@ -2,7 +2,7 @@
 
 export const HEADER_BYTES = 384;
 export const SEMAPHORE_BYTES = 32;
-export const KEYWORD_BYTES = 128;
+const KEYWORD_BYTES = 128;
 
 /** Offsets in the header. */
 export const AT = {

@@ -35,7 +35,9 @@ export function experimentConfig(controller: Method, sources: ConfigSources): Co
   const implied = { integrator: {}, po4ao: LINEAR, 'pclb-linear': LINEAR, pclb: {}, ideal: {} }[controller];
   // A real bench runs in real time, and an experiment on its settings in lockstep.
   const set = [...(sources.set ?? []), 'hardware.backend=simulator', 'bench.clock=lockstep'];
-  const config = loadConfig({ ...sources, set }, { ...implied, ...SCORED_WHATEVER_HAPPENS });
+  // The paper's methods have no supervision. A server keeps it whatever the method.
+  const supervision = { enabled: loadConfig({ ...sources, set }, implied).reconstructor.kind !== 'linear' };
+  const config = loadConfig({ ...sources, set }, { ...implied, ...SCORED_WHATEVER_HAPPENS, supervision });
   const forced = { integrator: {}, po4ao: {}, 'pclb-linear': LINEAR, pclb: {}, ideal: IDEAL }[controller];
   return withSettings(config, forced, SIMULATED);
 }

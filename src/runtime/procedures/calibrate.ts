@@ -1,7 +1,7 @@
 // Measures a bench through the HAL, step by step. An unsound result is refused with a `RangeError`.
 import { Engine, joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
-import { type BenchDescription, signalProgram } from '../../hal/index.js';
-import { actuatorCells, type ModalBasis } from '../../optics/index.js';
+import { signalProgram } from '../../hal/index.js';
+import { actuatorCells } from '../../optics/index.js';
 import { type CalibrationStep, models } from '../../protocol/index.js';
 import {
   type Bundle,
@@ -15,6 +15,7 @@ import {
   slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
+import { blankBundle, lackingSteps, withModes } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 
 import { type Operation, progressOf, untilAborted } from './operation.js';
@@ -34,48 +35,12 @@ const EFFORT: Record<CalibrationStep, number> = {
   reconstructor: 2,
 };
 
-export function blankBundle({ mirror: { geometry } }: BenchDescription): Bundle {
-  return { flat: new Float32Array(geometry.actuatorMap.length), driven: geometry.actuatorMap };
-}
-
-/** The steps without which this bundle cannot close a loop. */
-export function lackingSteps(bundle: Bundle, { camera }: BenchDescription): CalibrationStep[] {
-  const hasPixels = camera.delivers === 'pixels';
-  const lacks: Record<CalibrationStep, boolean> = {
-    dark: hasPixels && !bundle.dark,
-    reference: hasPixels && !bundle.reference,
-    delay: bundle.settleFrames === undefined,
-    actuators: false,
-    basis: !bundle.modes,
-    matrix: hasPixels && !bundle.interaction && !bundle.reconstructor,
-    reconstructor: !bundle.controlledModes || (hasPixels && !bundle.reconstructor),
-  };
-  return models.calibrationStep.options.filter((step) => lacks[step]);
-}
-
 /** Imported modes are kept. */
 export function wholeCalibration({ config, bench }: Rig, base: Bundle): CalibrationStep[] {
   const isLeftOut = (step: CalibrationStep): boolean =>
     (step === 'actuators' && !(config.calibration.findDeadActuators && bench.camera.delivers === 'pixels')) ||
     (step === 'basis' && base.basisKind === 'imported' && config.calibration.basis !== 'file');
   return models.calibrationStep.options.filter((step) => !isLeftOut(step));
-}
-
-/** With the old reference, the loop would take a new flat out again. */
-export function withFlat(bundle: Bundle, flat: Float32Array): Bundle {
-  return flat.every((value, cell) => value === bundle.flat[cell]) ? bundle : { ...bundle, flat, reference: undefined };
-}
-
-/** New modes make every matrix void. */
-export function withModes(bundle: Bundle, modes: ModalBasis | undefined): Bundle {
-  return {
-    ...bundle,
-    modes,
-    interaction: undefined,
-    reconstructor: undefined,
-    controlledModes: undefined,
-    conditionNumber: undefined,
-  };
 }
 
 export async function withActuators(bundle: Bundle, driven: Uint8Array, numerics: NumericsThread): Promise<Bundle> {

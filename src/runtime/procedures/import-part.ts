@@ -5,9 +5,10 @@ import { signalProcessing } from '../../hal/index.js';
 import { firstModes } from '../../optics/index.js';
 
 import type { Bundle } from '../../rtc/index.js';
+import { withFlat, withModes } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 import { onGrid, requireWithinStroke } from '../shapes.js';
-import { withActuators, withFlat, withModes, withReconstructor } from './calibrate.js';
+import { withActuators, withReconstructor } from './calibrate.js';
 import { imageIn, modesIn, type Part, rowsIn } from './user-arrays.js';
 
 // A reconstructor times the measured matrix should be near 1. Far from it the units or the sign are wrong.

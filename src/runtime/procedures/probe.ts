@@ -6,8 +6,8 @@ import type { Rig } from '../rig.js';
 
 const FRAMES_PER_SCRIPT = 400;
 // Longer than any delay that a loop can be closed with.
-export const STEP_FRAMES = 32;
-export const STEPS = 9;
+const STEP_FRAMES = 32;
+const STEPS = 9;
 const NOISE_SHAPES = 8;
 
 export class Probe {

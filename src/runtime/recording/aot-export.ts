@@ -1,7 +1,7 @@
 // A recording with its calibration as an AOT file. Commands are wavefront path in metres; the sensor's signal is by valid subaperture.
 import { Engine, joinRows, rowsOf } from '../../compute/index.js';
 import { type AotSeries, encodeAot, type FitsImage, rowReference } from '../../formats/index.js';
-import { type BenchDescription, signalProgram } from '../../hal/index.js';
+import { type BenchDescription, signalProcessing, signalProgram } from '../../hal/index.js';
 import { actuatorCells } from '../../optics/index.js';
 import type { RecordedStream } from '../../protocol/index.js';
 import type { Calibration } from '../../rtc/index.js';
@@ -17,10 +17,10 @@ const image = (shape: number[], data: Float32Array, BUNIT?: string): FitsImage =
   data,
 });
 
-function timesOf(recording: Recording) {
+async function timesOf(recording: Recording) {
   const [times, frames] = [new Float64Array(recording.frames), new Float64Array(recording.frames)];
   let [index, closed] = [0, 0];
-  for (const { TIME, FRAME, CONTROLLER } of recording.rows()) {
+  for await (const { TIME, FRAME, CONTROLLER } of recording.rows()) {
     times[index] = Number(TIME);
     frames[index++] = Number(FRAME);
     closed += Number(CONTROLLER === 'integrator' || CONTROLLER === 'policy');
@@ -28,18 +28,22 @@ function timesOf(recording: Recording) {
   return { times, frames, isMostlyClosed: 2 * closed > index };
 }
 
-export function asAot(
+export async function asAot(
   recording: Recording,
   { bundle, basis, sensor }: Calibration,
   { mirror, camera }: BenchDescription,
-): AsyncIterable<Buffer> {
+): Promise<AsyncIterable<Buffer>> {
   const { diameterM, obstruction, actuatorMap, actuatorsAcross: across } = mirror.geometry;
   const cells = actuatorCells(actuatorMap);
   const valid = actuatorCells(Uint8Array.from(sensor?.validPixels ?? []));
   const dimensions = camera.signal === 'pixels' ? 1 : 2;
   const signalShape = [dimensions, valid.length / dimensions];
+  const [height, width] = signalProcessing(camera).shape;
+  // The place of each subaperture among the valid ones, or -1.
+  const mask = new Float32Array((height * width) / dimensions).fill(-1);
+  valid.slice(0, signalShape[1]).forEach((cell, place) => (mask[cell] = place));
   const unitM = mirror.unitNm / 1e9;
-  const { times, frames, isMostlyClosed } = timesOf(recording);
+  const { times, frames, isMostlyClosed } = await timesOf(recording);
   const positions = (line: (cell: number) => number): Float64Array =>
     Float64Array.from(cells, (cell) => (line(cell) / (across - 1) - 0.5) * diameterM);
   const byMode = (matrix: Float32Array, count: number, indices: number[], scale = 1): Float32Array[] =>
@@ -116,7 +120,8 @@ export function asAot(
         DETECTOR_UID: rowReference('camera'),
         DIMENSIONS: dimensions,
         N_VALID_SUBAPERTURES: signalShape[1],
-        MEASUREMENTS: sensor && series('sensor', signalShape, measurements()),
+        SUBAPERTURE_MASK: sensor && image([height / dimensions, width], mask),
+        MEASUREMENTS: sensor && series('sensor', signalShape, measurements(), hasLenslets ? 'pix' : undefined),
         REF_MEASUREMENTS: sensor && image(signalShape, pick(sensor.reference, valid)),
       },
       ...(hasLenslets

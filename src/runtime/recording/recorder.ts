@@ -48,7 +48,7 @@ export class Recorder {
   }
 
   static async start(rig: Rig, recordings: Recordings, plan: RecordingPlan, span: RecordSpan): Promise<Recorder> {
-    const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB);
+    const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB, plan.origin);
     if (lack) throw new Refusal(lack);
     const counts = { frames: 0, missed: 0, lost: 0, bytes: 0 };
     const entry = await recordings.add({
@@ -72,7 +72,7 @@ export class Recorder {
     try {
       for (let piece = 0; this.position < this.end; piece++) {
         await this.untilPieceIsDue();
-        const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB);
+        const lack = await recordings.lackOfRoom(rig.config.store.reserveMiB, entry.origin);
         if (lack) throw new Error(lack);
         await this.write(piece, this.copy());
       }

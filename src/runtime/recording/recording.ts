@@ -94,8 +94,12 @@ export class Recording {
     return this.pieces[0].units.get(stream.toUpperCase())!.shape.slice(1);
   }
 
-  *rows(): Generator<Row> {
-    for (const { header, bytes } of this.chunks(TABLE)) yield* decodeRows(header, COLUMNS, bytes);
+  /** A night's rows take seconds to decode, and the server must answer meanwhile. */
+  async *rows(): AsyncGenerator<Row> {
+    for (const { header, bytes } of this.chunks(TABLE)) {
+      yield* decodeRows(header, COLUMNS, bytes);
+      await yieldToEvents();
+    }
   }
 
   *arrays(stream: RecordedStream): Generator<Float32Array> {

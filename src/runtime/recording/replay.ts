@@ -67,7 +67,7 @@ export async function replay(named: Replay, config: Config, store: Store, operat
     const streams = (['correction', 'sensor', 'setpoint', 'observation'] as const).map((name) =>
       has(name) && !(name === 'observation' && has('sensor')) ? recording.arrays(name) : undefined,
     );
-    for (const { FRAME, STREAK } of recording.rows()) {
+    for await (const { FRAME, STREAK } of recording.rows()) {
       const [correction, pixels, setpoint, observation] = streams.map((stream) => stream?.next().value as Float32Array);
       yield await understudy.follow({
         frame: Number(FRAME),

@@ -1,8 +1,9 @@
 // Measures, imports, applies and deletes calibrations.
 import type { CalibrationEntry, Params, UploadOptions } from '../../protocol/index.js';
 import { type Bundle, type Calibration, decodeBundle } from '../../rtc/index.js';
+import { blankBundle, withFlat } from '../bundle.js';
 import { Refusal } from '../errors.js';
-import { blankBundle, calibrate, wholeCalibration, withFlat } from '../procedures/calibrate.js';
+import { calibrate, wholeCalibration } from '../procedures/calibrate.js';
 import { requireAgreement, withPart } from '../procedures/import-part.js';
 import { requireWithinStroke } from '../shapes.js';
 import { newId } from '../store/catalogue.js';
@@ -30,6 +31,7 @@ export class CalibrationDesk {
       }).catch((error: Error) => {
         throw error instanceof RangeError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
       });
+      this.desk.session.followSimulator();
       const entry = await calibrations.save(bundle, { id: newId(), label, parent, made });
       if (apply) await this.use(await calibrations.load(entry.id));
       return entry;

@@ -1,24 +1,15 @@
-// Which controller drives the mirror, on what light, and the operations that work on a closed loop.
+// Which controller drives the mirror, and on what light.
 import type { Source } from '../../hal/index.js';
-import type { ControllerName, Params, Result } from '../../protocol/index.js';
-import { type Choice, MAX_MODAL_GAIN } from '../../rtc/index.js';
-import { withSettings } from '../config.js';
+import type { ControllerName, Params } from '../../protocol/index.js';
+import type { Choice } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
-import { alternate, type Contender } from '../procedures/alternate.js';
 import { requireKnownDelay } from '../procedures/bootstrap.js';
-import { optimiseGains } from '../procedures/optimise-gains.js';
-import { borrowing, calibrationInUse, type Desk, requireArmed, requireLoop, requireUntripped } from './desk.js';
-import type { PolicyDesk } from './policy-desk.js';
-import type { Training } from './training.js';
+import { calibrationInUse, type Desk, requireArmed, requireLoop, requireUntripped } from './desk.js';
 
 export class Driving {
   controller: ControllerName;
 
-  constructor(
-    private readonly desk: Desk,
-    private readonly policies: PolicyDesk,
-    private readonly training: Training,
-  ) {
+  constructor(private readonly desk: Desk) {
     this.controller = desk.rig.config.loop.controller;
   }
 
@@ -103,49 +94,5 @@ export class Driving {
     const { light } = this.desk.rig;
     if (!light.isManual) throw new Refusal('this bench switches its own light; call source.select');
     light.declare(name);
-  }
-
-  optimiseGains(plan: Params<'gains.optimise'>): Promise<Result<'gains.optimise'>> {
-    const { rig, operations } = this.desk;
-    return operations.run('gains', (operation) =>
-      this.keepingController(async () => {
-        const choice = this.choiceOf();
-        if (choice.name !== 'integrator') throw new Refusal('only the integrator has gains; select it first');
-        const outcome = await optimiseGains(rig, choice, plan, operation);
-        const modalGains = outcome.gains.map((gain) => Math.min(MAX_MODAL_GAIN, gain && gain / choice.settings.gain));
-        if (outcome.kept) rig.config = withSettings(rig.config, { integrator: { modalGains } });
-        return outcome;
-      }),
-    );
-  }
-
-  compare({ a, b, ...plan }: Params<'ab.run'>): Promise<Result<'ab.run'>> {
-    const { rig, operations } = this.desk;
-    return operations.run('a/b', (operation) =>
-      this.keepingController(async () => {
-        await this.training.leave();
-        const contenders: [Contender, Contender] = [await this.contender(a), await this.contender(b)];
-        return borrowing(rig, () => alternate(rig, contenders, plan, operation));
-      }),
-    );
-  }
-
-  private async contender(name: string): Promise<Contender> {
-    const { rig, session } = this.desk;
-    if (name === 'integrator' || name === 'policy') {
-      return { name, choice: this.choiceOf(name), policy: session.policy && rig.policy };
-    }
-    requireKnownDelay(rig);
-    return { name, choice: { name: 'policy' }, policy: (await this.policies.fitting(name)).policy };
-  }
-
-  private async keepingController<Outcome>(trial: () => Promise<Outcome>): Promise<Outcome> {
-    const { rig } = this.desk;
-    requireLoop(rig, 'closed');
-    try {
-      return await trial();
-    } finally {
-      if (rig.state.loop === 'closed') await rig.adjust({ choice: this.choiceOf() });
-    }
   }
 }

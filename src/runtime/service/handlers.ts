@@ -8,7 +8,7 @@ export type Handlers<Names extends MethodName> = {
 export type ConnectionMethod = Extract<MethodName, 'auth' | `${'control' | 'events' | 'stream'}.${string}`>;
 
 export function handlersOf(service: Service): Handlers<Exclude<MethodName, ConnectionMethod>> {
-  const { desk, driving, settings, additions, calibrations, policies, shadow, recordings } = service;
+  const { desk, driving, comparisons, settings, additions, calibrations, policies, shadow, recordings } = service;
   const thenStatus = (change: Promise<unknown>): Promise<Result<'status'>> => change.then(() => service.status());
   const train = (value: boolean): Promise<Result<'status'>> =>
     thenStatus(settings.set({ path: 'training.enabled', value }));
@@ -32,7 +32,7 @@ export function handlersOf(service: Service): Handlers<Exclude<MethodName, Conne
     'sensor.offset': async (params) => ({ frame: await additions.offsetSensor(params) }),
     'turbulence.start': (params) => thenStatus(additions.startTurbulence(params)),
     'turbulence.stop': () => thenStatus(additions.stopTurbulence()),
-    'gains.optimise': (params) => driving.optimiseGains(params),
+    'gains.optimise': (params) => comparisons.optimiseGains(params),
 
     'calibration.run': (params) => calibrations.run(params),
     'calibration.list': () => desk.calibrations.list(),
@@ -53,7 +53,7 @@ export function handlersOf(service: Service): Handlers<Exclude<MethodName, Conne
     'policy.delete': async (params) => ({ deleted: await policies.delete(params) }),
     'shadow.start': ({ id }) => thenStatus(shadow.start(id)),
     'shadow.stop': () => shadow.stop(),
-    'ab.run': (params) => driving.compare(params),
+    'ab.run': (params) => comparisons.compare(params),
 
     'recording.start': (params) => recordings.start(params),
     'recording.wait': ({ id }) => recordings.wait(id),

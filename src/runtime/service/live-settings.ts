@@ -9,8 +9,8 @@ import { type Desk, requireLoop } from './desk.js';
 import type { Driving } from './driving.js';
 import type { Training } from './training.js';
 
-// The weather does not wait for an operation to end.
-const ALSO_DURING_OPERATIONS = new Set(['simulator', 'guard', 'store']);
+// The weather does not wait for an operation to end. The optics must, or it would measure two benches as one.
+const ALSO_DURING_OPERATIONS = /^(simulator\.(sky|fault)|guard|store)\b/;
 
 const unknownSetting = (path: string): InputError =>
   new InputError(`unknown setting ${JSON.stringify(path)}; the nearest is ${nearestKey(path)}`);
@@ -42,7 +42,7 @@ export class LiveSettings {
     if (section === 'simulator' && !isSimulated(rig.config)) throw new Refusal('this bench is not the simulator');
     return operations.inTurn(async () => {
       const config = withSettings(rig.config, nested(path, value));
-      if (!ALSO_DURING_OPERATIONS.has(section)) operations.requireIdle();
+      if (!ALSO_DURING_OPERATIONS.test(path)) operations.requireIdle();
       if (timing === 'open loop' && rig.state.loop === 'closed') requireLoop(rig, 'open');
       const before = rig.config;
       rig.config = config;

@@ -48,6 +48,7 @@ export class PolicyDesk {
     this.additions.requireNone();
     await this.training.leave();
     await this.requireRoom();
+    this.desk.session.followSimulator();
     return policies.saveBootstrap(agent, await borrowing(rig, () => runBootstrap(rig, store, operation)), label);
   }
 
@@ -99,15 +100,15 @@ export class PolicyDesk {
     return operations.change(async () => {
       await this.training.leave([id]);
       const doomed = [await policies.get(id)];
-      const all = descendants ? await policies.list() : [];
-      for (const ancestor of doomed)
+      let all = await policies.list();
+      for (const ancestor of descendants ? doomed : [])
         doomed.push(...all.filter((entry) => entry.parent === ancestor.id && !doomed.includes(entry)));
       const ids = doomed.map((entry) => entry.id);
       if (ids.includes(session.policy?.id ?? ''))
         throw new Refusal(`policy ${session.policy!.id} is live; activate another first`);
       if (ids.includes(session.previous ?? '')) session.previous = undefined;
       this.training.forget(ids);
-      for (const entry of doomed.toReversed()) await policies.delete(entry);
+      for (const doomedId of ids.toReversed()) all = await policies.delete(doomedId, all);
       return ids;
     });
   }

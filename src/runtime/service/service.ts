@@ -17,6 +17,7 @@ import type { Store } from '../store/store.js';
 import { Additions } from './additions.js';
 import { Bulletin } from './bulletin.js';
 import { CalibrationDesk } from './calibration-desk.js';
+import { Comparisons } from './comparisons.js';
 import type { Desk } from './desk.js';
 import { Driving } from './driving.js';
 import { LiveSettings } from './live-settings.js';
@@ -44,6 +45,7 @@ export class Service {
   readonly shadow: Shadow;
   readonly views: Views;
   readonly driving: Driving;
+  readonly comparisons: Comparisons;
   readonly settings: LiveSettings;
   readonly scores: Scorekeeper;
   /** The client in control. The server keeps it up. */
@@ -90,7 +92,8 @@ export class Service {
     this.calibrations = new CalibrationDesk(desk, this.additions, () =>
       Promise.all([this.training.leave(), this.shadow.end(), this.recordings.end('another calibration was applied')]),
     );
-    this.driving = new Driving(desk, this.policies, this.training);
+    this.driving = new Driving(desk);
+    this.comparisons = new Comparisons(desk, this.driving, this.policies, this.training);
     this.settings = new LiveSettings(desk, this.driving, this.training);
     this.announceLoop();
     if (config.bench.clock === 'lockstep') void this.keepFramesComing();

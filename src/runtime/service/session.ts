@@ -21,13 +21,15 @@ const storedSession = z.object({
 
 type StoredSession = z.infer<typeof storedSession> & { name: string };
 
+const nameOf = (config: Config): string => `sessions/${digest(bootstrapRecipe(config))}.json`;
+
 export class Session {
   /** The stored policy that is live, or that the live one has been trained from. */
   policy: PolicyEntry | undefined;
   /** What was live before the last activation. */
   previous: string | undefined;
   isPinned = false;
-  private readonly startConfig: Config;
+  private settings: Config;
   private name: string;
 
   constructor(
@@ -35,8 +37,14 @@ export class Session {
     private readonly store: Store,
     private readonly bulletin: Bulletin,
   ) {
-    this.startConfig = rig.config;
-    this.name = `sessions/${digest(bootstrapRecipe(rig.config))}.json`;
+    this.settings = rig.config;
+    this.name = nameOf(rig.config);
+  }
+
+  /** What is measured on a simulated bench that has been changed belongs to that bench, and not to the one that started. */
+  followSimulator(): void {
+    const changed = { ...this.settings, simulator: this.rig.config.simulator };
+    if (nameOf(changed) !== nameOf(this.settings)) [this.settings, this.name] = [changed, nameOf(changed)];
   }
 
   /** Also by the sessions of other settings. */
@@ -57,7 +65,7 @@ export class Session {
   async save(): Promise<void> {
     await this.store
       .writeJson(this.name, VERSION, {
-        settings: bootstrapRecipe(this.startConfig),
+        settings: bootstrapRecipe(this.settings),
         calibration: this.rig.calibration?.id ?? null,
         policy: this.policy?.id ?? null,
         previous: this.previous ?? null,
@@ -82,6 +90,6 @@ export class Session {
   /** Not by digest: a setting that an older release did not have is taken to have been at its default. */
   private hasSettings({ maps = '', ...settings }: StoredSession['settings']): boolean {
     const { data: stored } = configSchema.safeParse(settings);
-    return stored !== undefined && isDeepStrictEqual(bootstrapRecipe(stored, maps), bootstrapRecipe(this.startConfig));
+    return stored !== undefined && isDeepStrictEqual(bootstrapRecipe(stored, maps), bootstrapRecipe(this.settings));
   }
 }

@@ -25,7 +25,13 @@ export async function restore(desk: Desk, policyDesk: PolicyDesk): Promise<void>
   const last = await session.recall();
   const wasInUse = last?.calibration ? await unlessDamaged(calibrations.load(last.calibration)) : undefined;
   const calibration = wasInUse ?? (await unlessDamaged(storedCalibration(rig.config, store)));
-  if (!calibration) return;
+  if (!calibration) {
+    if (!last && !isSimulated(rig.config) && (await calibrations.ids()).length > 0)
+      bulletin.alarm(
+        'starting with no calibration and a flat of zeros, because these settings are new; calibration.apply takes up a stored one',
+      );
+    return;
+  }
   await rig.useCalibration(calibration);
   session.previous = last?.previous ?? undefined;
   if (last?.policy) await unlessDamaged(policyDesk.goLive(last.policy, { isPinned: last.pinned }));

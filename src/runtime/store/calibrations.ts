@@ -2,7 +2,7 @@ import type { BenchDescription } from '../../hal/index.js';
 import { type CalibrationEntry, models } from '../../protocol/index.js';
 import { type Bundle, type Calibration, calibrationOf, decodeBundle, encodeBundle } from '../../rtc/index.js';
 import { InputError } from '../errors.js';
-import { lackingSteps } from '../procedures/calibrate.js';
+import { lackingSteps } from '../bundle.js';
 import { Catalogue } from './catalogue.js';
 import type { Store } from './store.js';
 

@@ -19,8 +19,9 @@ import type { Store } from './store.js';
 const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
 
 /** Of entries that are newest first, the one whose loss leaves the smallest gap for its age. */
-export function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): PolicyEntry | undefined {
-  const ageOf = (index: number): number => 1 + nowMs - Date.parse(entries[Math.min(index, entries.length - 1)].created);
+function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): PolicyEntry | undefined {
+  const ages = entries.map(({ created }) => 1 + nowMs - Date.parse(created));
+  const ageOf = (index: number): number => ages[Math.min(index, entries.length - 1)];
   const gaps = entries.flatMap((entry, index) =>
     index > 0 && isExpendable(entry) && !inUse.includes(entry.id)
       ? { entry, gap: ageOf(index + 1) / ageOf(index - 1) }
@@ -50,20 +51,24 @@ export class Policies extends Catalogue<PolicyEntry> {
     );
   }
 
-  /** Its children become its parent's. An agent goes with the last of its policies. */
-  async delete({ id, parent, agent }: PolicyEntry): Promise<void> {
-    const others = (await this.list()).filter((entry) => entry.id !== id);
-    for (const child of others) if (child.parent === id) await this.update(child.id, () => ({ parent }));
+  /** Its children become its parent's. An agent goes with the last of its policies. Takes the list, and returns what is left. */
+  async delete(id: string, entries: PolicyEntry[]): Promise<PolicyEntry[]> {
+    const { parent, agent } = entries.find((entry) => entry.id === id)!;
+    const others: PolicyEntry[] = [];
+    for (const entry of entries)
+      if (entry.id !== id) others.push(entry.parent === id ? await this.update(entry.id, () => ({ parent })) : entry);
     await this.remove(id);
     if (agent && !others.some((entry) => entry.agent === agent)) await this.store.remove(`agents/${agent}`);
+    return others;
   }
 
   /** Thins out the trainer's policies until there are at most `count`, and says whether it could. */
   async makeRoom(count: number, inUse: string[]): Promise<boolean> {
-    for (let entries = await this.list(); entries.length > count; entries = await this.list()) {
+    if ((await this.ids()).length <= count) return true;
+    for (let entries = await this.list(); entries.length > count;) {
       const victim = leastMissed(entries, inUse, Date.now());
       if (!victim) return false;
-      await this.delete(victim);
+      entries = await this.delete(victim.id, entries);
     }
     return true;
   }

@@ -35,7 +35,7 @@ export class Recordings extends Catalogue<RecordingEntry> {
       missed: 0,
       lost: 0,
     };
-    for (const { SKIPPED, LOST } of recording?.rows() ?? []) {
+    for await (const { SKIPPED, LOST } of recording?.rows() ?? []) {
       counts.missed += Number(SKIPPED);
       counts.lost += Number(LOST);
     }
@@ -45,10 +45,10 @@ export class Recordings extends Catalogue<RecordingEntry> {
     }));
   }
 
-  /** Why no more may be recorded, if so. The reserve is for policies and calibrations. */
-  async lackOfRoom(reserveMiB: number): Promise<string | undefined> {
+  /** Why no more may be recorded, if so. Half of the reserve is for trips, and the rest for policies and calibrations. */
+  async lackOfRoom(reserveMiB: number, origin: RecordingEntry['origin']): Promise<string | undefined> {
     const freeMiB = Math.floor(await this.store.freeMiB());
-    return freeMiB < reserveMiB
+    return freeMiB < (origin === 'trip' ? reserveMiB / 2 : reserveMiB)
       ? `the disk has ${freeMiB} MiB free, under store.reserveMiB (${reserveMiB})`
       : undefined;
   }

@@ -1,9 +1,12 @@
 // The data folder. Every file is written under a temporary name and renamed, so a crash leaves the old one whole.
-import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, openSync } from 'node:fs';
 import { mkdir, readdir, rm, stat, statfs } from 'node:fs/promises';
+import { constants as system } from 'node:os';
 import { dirname, join } from 'node:path';
 
+import koffi from 'koffi';
 import { z } from 'zod';
+import { libc } from '../../hal/index.js';
 import { InputError, reasonOf } from '../errors.js';
 import { readDecoded } from '../read-decoded.js';
 import { type Bytes, UNFINISHED, writeWhole } from '../write-whole.js';
@@ -11,6 +14,7 @@ import { type Bytes, UNFINISHED, writeWhole } from '../write-whole.js';
 const OWN_FOLDERS = /^(agents|calibrations|policies|recordings|sessions)\b/;
 // No write takes an hour.
 const ABANDONED_MS = 3_600_000;
+const LOCK_EXCLUSIVE_NOW = 2 | 4;
 
 export class Store {
   /** Told of a damaged file that is passed over. */
@@ -25,6 +29,15 @@ export class Store {
     }
   }
 
+  /** A second server would take the first one's session and recordings for its own. The lock ends with the process. */
+  claimForServer(): void {
+    const flock = libc?.func('int flock(int file, int operation)');
+    const isTaken =
+      flock?.(openSync(this.directory, 'r'), LOCK_EXCLUSIVE_NOW) === -1 && koffi.errno() === system.errno.EWOULDBLOCK;
+    if (isTaken)
+      throw new InputError(`another server is using ${this.directory}; stop it, or give this one its own --data`);
+  }
+
   pathOf(name: string): string {
     return join(this.directory, name);
   }
@@ -36,7 +49,7 @@ export class Store {
   /** Undefined if there is no such file. A damaged one is an error, and is left as it is. */
   async read<Content>(name: string, decode: (bytes: Uint8Array) => Content): Promise<Content | undefined> {
     try {
-      return await readDecoded(this.pathOf(name), decode, '; move it away to have it made anew');
+      return await readDecoded(this.pathOf(name), decode, { remedy: '; move it away to have it made anew' });
     } catch (error) {
       if (((error as Error).cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
       throw error;

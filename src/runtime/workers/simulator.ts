@@ -1,5 +1,5 @@
 // Entry point of the simulator's thread.
-import { Engine, type Recording } from '../../compute/index.js';
+import { Engine, type RecordedProgram } from '../../compute/index.js';
 import { type BenchDescription, Conventions, type HardwareSettings } from '../../hal/index.js';
 import {
   type SimulatedBenchSettings,
@@ -16,7 +16,11 @@ export interface SimulatorOptions {
   settings: SimulatedBenchSettings;
   link: SimulatorLink;
   /** Given when it is to be served as streams. */
-  served?: { hardware: HardwareSettings; bench: BenchDescription; reconstructor?: Recording<'pixels', 'observation'> };
+  served?: {
+    hardware: HardwareSettings;
+    bench: BenchDescription;
+    reconstructor?: RecordedProgram<'pixels', 'observation'>;
+  };
 }
 
 const { settings, link, served } = startData.options as SimulatorOptions;

@@ -1,0 +1,35 @@
+// A policy drives only the kind of bench that it was trained for.
+import { type BenchDescription, signalProcessing } from '../hal/index.js';
+import type { Binding, Policy } from '../learning/index.js';
+
+export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDescription): Binding {
+  const actuatorMap = mirror.geometry.actuatorMap.join('');
+  const sensor = {
+    pupilImages: signalProcessing(camera).pupils.length,
+    signal: camera.signal === 'pixels' ? undefined : camera.signal,
+  };
+  return { actuatorMap, unitNm: mirror.unitNm, delayFrames, frameRateHz, ...sensor };
+}
+
+/** Why this policy must not drive this bench, if it must not. */
+export function policyMismatch(
+  { description: { binding }, reconstructor }: Policy,
+  bench: BenchDescription,
+): string | undefined {
+  const here = bindingOf(bench);
+  if (binding.actuatorMap !== here.actuatorMap) {
+    const summary = ({ actuatorMap }: Binding): string =>
+      `${actuatorMap.replaceAll('0', '').length} actuators on ${actuatorMap.length} cells`;
+    return `the policy was trained for another actuator map (${summary(binding)}; this mirror has ${summary(here)})`;
+  }
+  const keys = [
+    'unitNm',
+    'delayFrames',
+    'frameRateHz',
+    ...(reconstructor ? (['signal', 'pupilImages'] as const) : []),
+  ] as const;
+  const key = keys.find((candidate) => binding[candidate] !== here[candidate]);
+  return (
+    key && `the policy was trained for ${key} ${binding[key] ?? 'pixels'}, but this bench has ${here[key] ?? 'pixels'}`
+  );
+}

@@ -1,0 +1,171 @@
+// A server in real time under faults drawn at random: 40 s of the tiny bench, or PCLB_SOAK_SECONDS of the demo.
+import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import { expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+import { Random } from '../../src/compute/index.js';
+import { ERROR_CODES, RpcError } from '../../src/protocol/index.js';
+import { loadConfig } from '../../src/runtime/index.js';
+import { type Bench, serveBench } from '../support/bench.js';
+import { crash, expectFlatMirror, expectWholeStore } from '../support/faults.js';
+import { emptyFolder } from '../support/folders.js';
+import { tinyConfig } from '../support/tiny.js';
+
+const SECONDS = Number(process.env.PCLB_SOAK_SECONDS ?? 40);
+const HANG_MS = 60_000;
+const config = process.env.PCLB_SOAK_SECONDS
+  ? loadConfig({})
+  : tinyConfig('bench.clock=realtime', 'bench.frameRateHz=500');
+const random = new Random(Number(process.env.PCLB_SEED ?? 1));
+const oneOf = <Item>(items: readonly Item[]): Item => items[random.below(items.length)];
+
+/** On a thread of its own, so that no command goes by unseen: counts of all, of unsafe ones and of those lost. */
+function watchMirror({ rig }: Bench): Int32Array {
+  const counts = new Int32Array(new SharedArrayBuffer(12));
+  const workerData = { counts, commands: rig.backend.link.commands, mirror: rig.bench.mirror };
+  const watcher = new Worker(new URL('../support/mirror-watcher.js', import.meta.url), { workerData });
+  onTestFinished(() => void watcher.terminate());
+  return counts;
+}
+
+function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
+  const { call, rig } = bench;
+  const set = (path: string, value: unknown): Promise<unknown> => call('config.set', { path, value } as never);
+  const anyPolicy = async (): Promise<{ id: string }> => ({ id: oneOf(await call('policy.list')).id });
+  let trainer: Parameters<typeof crash>[0] | undefined;
+  const startTrainer = rig.startTrainer.bind(rig);
+  rig.startTrainer = (history) => (trainer = startTrainer(history));
+  async function rawClient(use: (socket: WebSocket) => unknown): Promise<void> {
+    const socket = new WebSocket(new URL('/ws', bench.url)).on('error', () => undefined);
+    await once(socket, 'open');
+    use(socket);
+    setTimeout(() => socket.terminate(), random.uniform(0, 5000));
+  }
+  return {
+    'stalled client': () =>
+      rawClient((socket) => {
+        socket.send(
+          JSON.stringify({
+            jsonrpc: '2.0',
+            method: 'stream.subscribe',
+            params: { name: oneOf(['sensor', 'psf']), maxHz: 60 },
+          }),
+        );
+        socket.pause();
+      }),
+    'babbling client': () =>
+      rawClient((socket) => socket.send(Uint8Array.from({ length: random.below(100_000) }, () => random.below(256)))),
+    'rival client': async () => {
+      const rival = await bench.connect({ name: 'rival' });
+      await rival.call('control.take', { force: true });
+      await rival.call('loop.open');
+      rival.close();
+      await call('control.take', { force: true });
+    },
+    'trainer dies': async () => trainer && crash(trainer),
+    'loop dies': async () => {
+      crash(rig['loop']);
+      await bench.until(({ loop }) => loop === 'tripped');
+    },
+    camera: async () => {
+      await set('simulator.fault', oneOf(['camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck']));
+      await sleep(random.uniform(0, 600));
+      await set('simulator.fault', 'none');
+    },
+    swap: async () => call('policy.activate', { ...(await anyPolicy()), trial: oneOf([true, false]) }),
+    'swap back': () => call(oneOf(['policy.rollback', 'policy.unpin', 'policy.unpin', 'policy.unpin'] as const)),
+    'swap while opening': async () =>
+      Promise.allSettled([call('policy.activate', await anyPolicy()), call('loop.open')]),
+    shadow: async () => (bench.service.status().shadow ? call('shadow.stop') : call('shadow.start', await anyPolicy())),
+    controller: () => call('controller.select', { name: oneOf(['integrator', 'policy', 'policy', 'policy'] as const) }),
+    setting: () =>
+      oneOf([
+        () => set('simulator.sky.r0M', random.uniform(0.04, 0.2)),
+        () => set('simulator.sky.windMPerS', random.uniform(0, 40)),
+        () => set('simulator.mirrorRotationDeg', oneOf([0, 0.5])),
+        () => set('integrator.gain', random.uniform(-1, 4)),
+        () => set('training.policyLearningRate', oneOf([4e-4, 4e-4, 0.5])),
+        () => set(oneOf(['mirror.strokeMax', 'guard.staleMs', 'no.such']), oneOf(['text', null, -1e99])),
+      ])(),
+    recording: async () => {
+      const { id } = await call('recording.start', { frames: 1 + random.below(1500) });
+      await bench.download('recordings', (await call('recording.wait', { id })).id);
+      await call('recording.delete', { id });
+    },
+    'cancelled calibration': async () => {
+      await call('loop.open');
+      await Promise.allSettled([
+        call('calibration.run', { apply: false }),
+        sleep(random.uniform(0, 1000)).then(() => call('operation.cancel')),
+      ]);
+    },
+  };
+}
+
+async function recover(bench: Bench): Promise<number> {
+  const isTripped = bench.service.status().loop === 'tripped';
+  if (isTripped) await expectFlatMirror(bench);
+  await bench.call('loop.reset');
+  await bench.call('loop.close');
+  return Number(isTripped);
+}
+
+/** A refusal is an answer. Any other error, or none in time, fails the test. */
+async function answered<Result>(name: string, work: Promise<Result>): Promise<Result | undefined> {
+  const timer = new AbortController();
+  const hang = sleep(HANG_MS, undefined, timer).then(() => expect.unreachable(`${name} hangs`));
+  try {
+    return await Promise.race([work, hang]);
+  } catch (error) {
+    if (error instanceof RpcError && error.code !== ERROR_CODES.internal) return undefined;
+    throw new Error(`${name} failed`, { cause: error });
+  } finally {
+    timer.abort();
+  }
+}
+
+const usage = () => ({
+  MiB: Math.round(process.memoryUsage.rss() / 2 ** 20),
+  threads: readdirSync('/proc/self/task').length,
+  files: readdirSync('/proc/self/fd').length,
+});
+
+it(
+  'outlasts faults with no hang, no leak and no unsafe command, and its store opens',
+  { timeout: 1000 * SECONDS + 600_000 },
+  async ({ annotate }) => {
+    const bench = await serveBench(config, emptyFolder());
+    const [commands, faults] = [watchMirror(bench), faultsOf(bench)];
+    const injected: Record<string, number> = {};
+    const samples: ReturnType<typeof usage>[] = [];
+    let trips = 0;
+    for (let tenth = 0; tenth < 10; tenth++) {
+      for (
+        const endMs = performance.now() + 100 * SECONDS;
+        performance.now() < endMs;
+        await sleep(random.uniform(0, 3000))
+      ) {
+        trips += (await answered('recovery', recover(bench))) ?? 0;
+        const name = oneOf(Object.keys(faults));
+        injected[name] = (injected[name] ?? 0) + 1;
+        await answered(name, faults[name]());
+      }
+      samples.push(usage());
+    }
+    const { frame, training } = bench.service.status();
+    await annotate(JSON.stringify({ injected, trips, frame, training, commands: [...commands], samples }));
+    await bench.stop();
+
+    const [seen, unsafe, lost] = commands;
+    expect([seen > 100 * SECONDS, unsafe, lost < seen / 100]).toEqual([true, 0, true]);
+    // Threads come and go, so the least of each half is compared.
+    const least = (key: keyof ReturnType<typeof usage>, from: number): number =>
+      Math.min(...samples.slice(from, from + 4).map((sample) => sample[key]));
+    expect(least('MiB', 6) - least('MiB', 2)).toBeLessThan(200);
+    for (const key of ['threads', 'files'] as const) expect(least(key, 6) - least(key, 2)).toBeLessThan(12);
+    await expectWholeStore(bench.data, bench.rig.bench);
+    expect((await (await serveBench(config, bench.data)).after(1000)).strehl).toBeGreaterThan(0.6);
+  },
+);

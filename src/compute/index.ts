@@ -13,6 +13,7 @@ export {
   type Shape,
   sizeOf,
 } from './program.js';
+export * from './rows.js';
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineName, ENGINES, type EngineSettings, engineSettings } from './settings.js';

@@ -1,7 +1,10 @@
-// Dense matrices for set-up work (bases, reconstructors, screen statistics): float64, or plain rows of float32.
+// Dense matrices for set-up work (bases, reconstructors, screen statistics), in float64.
+// The library's own products and solutions walk down columns, which at 41 × 41 takes minutes; these go along rows.
 import { CholeskyDecomposition, EigenvalueDecomposition, Matrix } from 'ml-matrix';
 
 export { Matrix };
+
+const POWER_ROUNDS = 200;
 
 export function matrixOf(rows: number, columns: number, entry: (row: number, column: number) => number): Matrix {
   const matrix = new Matrix(rows, columns);
@@ -11,7 +14,10 @@ export function matrixOf(rows: number, columns: number, entry: (row: number, col
   return matrix;
 }
 
-export const toFloat32 = (matrix: Matrix): Float32Array => Float32Array.from(matrix.to1DArray());
+export const toFloat32 = (matrix: Matrix): Float32Array => new Float32Array(matrix.to1DArray());
+
+const rowsIn = (matrix: Matrix): Float64Array[] =>
+  Array.from({ length: matrix.rows }, (_, row) => new Float64Array(matrix.getRow(row)));
 
 // Rounding leaves products such as AᵀBA slightly asymmetric, which the decompositions refuse.
 const symmetrised = (matrix: Matrix): Matrix => Matrix.add(matrix, matrix.transpose()).mul(0.5);
@@ -25,41 +31,63 @@ export function symmetricEigen(matrix: Matrix): { values: number[]; vectors: Mat
   };
 }
 
-export function cholesky(matrix: Matrix): CholeskyDecomposition {
-  const decomposition = new CholeskyDecomposition(symmetrised(matrix));
-  if (!decomposition.isPositiveDefinite()) throw new Error('the matrix is not positive definite');
-  return decomposition;
-}
-
-export const rowsOf = (values: Float32Array, length: number): Float32Array[] =>
-  Array.from({ length: values.length / length }, (_, row) => values.subarray(row * length, (row + 1) * length));
-
-export function joinRows(rows: Float32Array[]): Float32Array {
-  const joined = new Float32Array(rows.length * (rows.at(0)?.length ?? 0));
-  rows.forEach((row, index) => joined.set(row, index * row.length));
-  return joined;
-}
-
-export function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let index = 0; index < a.length; index++) sum += a[index] * b[index];
-  return sum;
-}
-
-export const norm = (values: Float32Array): number => Math.sqrt(dot(values, values));
-
-/** The sum of the rows, each times its weight. Rows past the last weight count for nothing. */
-export function mixRows(rows: Float32Array[], weights: ArrayLike<number>): Float32Array {
-  const sum = new Float32Array(rows[0].length);
-  for (let index = 0; index < weights.length; index++) {
-    const [row, weight] = [rows[index], weights[index]];
-    if (weight !== 0) for (let column = 0; column < sum.length; column++) sum[column] += weight * row[column];
+/** A·Bᵀ. Rows meet two by two, so that each value that is loaded serves two sums. */
+export function timesTransposed(a: Matrix, b: Matrix): Matrix {
+  const [left, right] = [rowsIn(a), rowsIn(b)];
+  const product = new Matrix(a.rows, b.rows);
+  for (let row = 0; row < a.rows; row += 2) {
+    for (let column = 0; column < b.rows; column += 2) {
+      const [below, beside] = [Math.min(row + 1, a.rows - 1), Math.min(column + 1, b.rows - 1)];
+      const [pw, px, qw, qx] = fourDots(left[row], left[below], right[column], right[beside]);
+      product.set(row, column, pw).set(row, beside, px).set(below, column, qw).set(below, beside, qx);
+    }
   }
-  return sum;
+  return product;
 }
 
-export const meanRow = (rows: Float32Array[]): Float32Array =>
-  mixRows(
-    rows,
-    rows.map(() => 1 / rows.length),
-  );
+function fourDots(p: Float64Array, q: Float64Array, w: Float64Array, x: Float64Array): number[] {
+  let pw = 0;
+  let px = 0;
+  let qw = 0;
+  let qx = 0;
+  for (let k = 0; k < p.length; k++) {
+    pw += p[k] * w[k];
+    px += p[k] * x[k];
+    qw += q[k] * w[k];
+    qx += q[k] * x[k];
+  }
+  return [pw, px, qw, qx];
+}
+
+export const times = (a: Matrix, b: Matrix): Matrix => timesTransposed(a, b.transpose());
+
+/** The lower-triangular L with L·Lᵀ equal to the matrix. */
+export function cholesky(matrix: Matrix): Matrix {
+  const decomposition = new CholeskyDecomposition(symmetrised(matrix));
+  if (!decomposition.isPositiveDefinite()) throw new RangeError('the matrix is not positive definite');
+  return decomposition.lowerTriangularMatrix;
+}
+
+/** X with X·A = B, for a positive definite A. */
+export function solveSymmetric(a: Matrix, b: Matrix): Matrix {
+  const [lower, rows] = [rowsIn(cholesky(a)), rowsIn(b)];
+  for (const x of rows) {
+    lower.forEach((row, i) => {
+      let rest = x[i];
+      for (let k = 0; k < i; k++) rest -= row[k] * x[k];
+      x[i] = rest / row[i];
+    });
+    for (let i = lower.length - 1; i >= 0; i--) {
+      const [row, solved] = [lower[i], (x[i] /= lower[i][i])];
+      for (let k = 0; k < i; k++) x[k] -= row[k] * solved;
+    }
+  }
+  return new Matrix(rows);
+}
+
+/** Of a positive definite matrix, by power iteration. Close eigenvalues leave it low by a fraction of their gap. */
+export function largestEigenvalue(matrix: Matrix): number {
+  let vector = matrixOf(matrix.rows, 1, (row) => Math.cos(row * row));
+  for (let round = 0; round < POWER_ROUNDS; round++) vector = matrix.mmul(vector.div(vector.norm()));
+  return vector.norm();
+}

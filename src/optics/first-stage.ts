@@ -1,12 +1,12 @@
 // A first stage of correction: a leaky integrator on a Gaussian mirror, with a linear sensor that has no aliasing.
 import * as tf from '@tensorflow/tfjs';
 import {
-  cholesky,
   defineProgram,
   type Engine,
   type Executable,
   Matrix,
   type Random,
+  solveSymmetric,
   toFloat32,
 } from '../compute/index.js';
 import { type Atmosphere, type AtmosphereInput, atmosphericPath } from './atmosphere.js';
@@ -35,7 +35,10 @@ export class FirstStage {
     const profiles = influenceProfiles(settings, pixels).transpose();
     const overlaps = profiles.mmul(profiles.transpose());
     const inverse = toFloat32(
-      cholesky(overlaps.add(Matrix.eye(across).mul(REGULARISATION * overlaps.max()))).solve(profiles),
+      solveSymmetric(
+        overlaps.add(Matrix.eye(across).mul(REGULARISATION * overlaps.max())),
+        profiles.transpose(),
+      ).transpose(),
     );
     const program = defineProgram(shapes, (inputs) => ({
       heights: separableSurface(atmosphericPath(inputs), tf.tensor(inverse, [across, pixels])),

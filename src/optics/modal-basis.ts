@@ -1,5 +1,5 @@
 // Builds modal bases. Each is a rotation of one orthonormal set: the shapes that the mirror can usefully make.
-import { Matrix, matrixOf, symmetricEigen } from '../compute/index.js';
+import { Matrix, matrixOf, symmetricEigen, times, timesTransposed } from '../compute/index.js';
 import { actuatorCells, annularPupil, type Geometry, influenceProfiles } from './geometry.js';
 import type { ModalBasis } from './modes.js';
 import { gridCovariance } from './von-karman.js';
@@ -37,7 +37,7 @@ function overlaps(geometry: Geometry, cells: number[]): Matrix {
     (pixel, pair) => profiles.get(pixel, Math.floor(pair / across)) * profiles.get(pixel, pair % across),
   );
   const means = profiles.transpose().mmul(pupil).mmul(profiles).to1DArray();
-  const products = pairs.transpose().mmul(pupil).mmul(pairs);
+  const products = times(times(pairs.transpose(), pupil), pairs);
   return matrixOf(cells.length, cells.length, (i, j) => {
     const rowPair = Math.floor(cells[i] / across) * across + Math.floor(cells[j] / across);
     const columnPair = (cells[i] % across) * across + (cells[j] % across);
@@ -69,7 +69,7 @@ class MirrorShapes {
   basis(rotation: Matrix): ModalBasis {
     const across = this.geometry.actuatorsAcross;
     const onGrid = (shapes: Matrix): Float32Array => {
-      const rows = rotation.mmul(shapes);
+      const rows = times(rotation, shapes);
       const grid = new Float32Array(rows.rows * across ** 2);
       for (let mode = 0; mode < rows.rows; mode++)
         this.cells.forEach((cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i)));
@@ -112,7 +112,7 @@ export function karhunenLoeveBasis(geometry: Geometry, count: number): ModalBasi
       (cells[i] % across) - (cells[j] % across),
     ),
   );
-  const ordered = symmetricEigen(analysers.mmul(turbulence).mmul(analysers.transpose())).vectors;
+  const ordered = symmetricEigen(timesTransposed(times(analysers, turbulence), analysers)).vectors;
   return shapes.basis(ordered.subMatrix(0, count - 1, 0, ordered.columns - 1));
 }
 

@@ -1,6 +1,6 @@
 // An endless turbulent layer. Each new line is drawn from its distribution given the lines before it
 // (Assémat, Wilson and Gendron 2006), so the screen never repeats. Stored values are never resampled.
-import { cholesky, matrixOf, type Random } from '../compute/index.js';
+import { cholesky, matrixOf, type Random, solveSymmetric, timesTransposed } from '../compute/index.js';
 import { gridCovariance } from './von-karman.js';
 
 /** How to draw a line: `line = weights · [known points, white noise]`. One rule serves all four directions. */
@@ -33,10 +33,10 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
   const amongKnown = matrixOf(known.length, known.length, (i, j) =>
     covariance(known[i][0] - known[j][0], known[i][1] - known[j][1]),
   );
-  const withLine = matrixOf(known.length, size, (i, x) => covariance(known[i][0], known[i][1] - x));
-  const regression = cholesky(amongKnown).solve(withLine).transpose();
-  const unexplained = matrixOf(size, size, (i, j) => covariance(0, i - j)).sub(regression.mmul(withLine));
-  const innovation = cholesky(unexplained).lowerTriangularMatrix;
+  const withKnown = matrixOf(size, known.length, (x, i) => covariance(known[i][0], known[i][1] - x));
+  const regression = solveSymmetric(amongKnown, withKnown);
+  const unexplained = matrixOf(size, size, (i, j) => covariance(0, i - j)).sub(timesTransposed(regression, withKnown));
+  const innovation = cholesky(unexplained);
   const weights = matrixOf(size, known.length + size, (x, i) =>
     i < known.length ? regression.get(x, i) : innovation.get(x, i - known.length),
   );

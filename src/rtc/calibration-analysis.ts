@@ -1,5 +1,17 @@
 // From measured frames to the parts of a calibration. A result that is null or unsound is refused with a `RangeError`.
-import { cholesky, dot, Matrix, meanRow, median, mixRows, norm, symmetricEigen, toFloat32 } from '../compute/index.js';
+import {
+  dot,
+  largestEigenvalue,
+  Matrix,
+  meanRow,
+  median,
+  mixRows,
+  norm,
+  solveSymmetric,
+  times,
+  timesTransposed,
+  toFloat32,
+} from '../compute/index.js';
 import { type Geometry, illumination } from '../optics/index.js';
 
 // A response must stand this far above the noise in it.
@@ -105,17 +117,19 @@ export function invertInteraction(
   maxCondition: number,
 ): { reconstructor: Float32Array; conditionNumber: number } {
   const interaction = new Matrix(rows);
-  const normal = interaction.mmul(interaction.transpose());
-  const strengths = symmetricEigen(normal).values;
-  if (!(strengths[0] > 0)) throw new RangeError('the interaction matrix is all zeros');
-  const conditionNumber = Math.sqrt(strengths[0] / Math.max(0, strengths[strengths.length - 1]));
+  const normal = timesTransposed(interaction, interaction);
+  if (!(normal.trace() > 0)) throw new RangeError('the interaction matrix is all zeros');
+  const [strongest, unit] = [largestEigenvalue(normal), Matrix.eye(rows.length)];
+  // So that a singular matrix, too, gets a condition number to be refused by.
+  const inverse = solveSymmetric(normal.add(Matrix.mul(unit, 1e-13 * strongest)), unit);
+  const conditionNumber = Math.sqrt(strongest * largestEigenvalue(inverse));
   if (!(conditionNumber <= maxCondition)) {
     throw new RangeError(
       `the interaction matrix has condition number ${conditionNumber.toPrecision(3)}, over calibration.maxCondition ` +
         `${maxCondition}: the sensor cannot see all ${rows.length} modes; lower calibration.cutOff`,
     );
   }
-  return { reconstructor: toFloat32(cholesky(normal).solve(interaction)), conditionNumber };
+  return { reconstructor: toFloat32(times(inverse, interaction)), conditionNumber };
 }
 
 /** A frame that is an observation already must show the opposite of what the mirror was sent, at about its size. */

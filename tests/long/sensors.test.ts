@@ -16,7 +16,8 @@ it.for([
     TINY,
     '--data',
     emptyFolder(),
-    '--set', 'simulator.sky.r0M=0.2',
+    '--set',
+    'simulator.sky.r0M=0.2',
     ...settings.split(' ').flatMap((setting) => ['--set', setting]),
   ];
   const strehl = async (...more: string[]): Promise<number> =>

@@ -1,6 +1,7 @@
 // Uploads and downloads. An upload only adds to the store, so it needs the token but not control.
 import { unescape } from 'node:querystring';
 import { Readable } from 'node:stream';
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import {
@@ -27,6 +28,21 @@ function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
       `${error.issues[0].path.join('.') || 'query'}: ${error.issues[0].message}`,
     );
   return data;
+}
+
+const BLOCK_BYTES = 2 ** 19;
+
+/** Small pieces would each cost a write, and a reader that keeps up would otherwise leave the server no turn to answer. */
+async function* inBlocks(pieces: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let [held, bytes] = [[] as Uint8Array[], 0];
+  for await (const piece of pieces) {
+    held.push(piece);
+    if ((bytes += piece.length) < BLOCK_BYTES) continue;
+    yield held.length === 1 ? piece : Buffer.concat(held);
+    [held, bytes] = [[], 0];
+    await yieldToEvents();
+  }
+  yield Buffer.concat(held);
 }
 
 export function addFileRoutes(app: FastifyInstance, { service, access, control }: ConnectionContext): void {
@@ -61,7 +77,7 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
       const file = await read(id, format);
       return reply
         .type('application/octet-stream')
-        .send(Readable.from(file instanceof Uint8Array ? [file] : file, { objectMode: false }));
+        .send(Readable.from(inBlocks(file instanceof Uint8Array ? [file] : file), { objectMode: false }));
     });
   }
 

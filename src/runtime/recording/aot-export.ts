@@ -7,8 +7,12 @@ import type { RecordedStream } from '../../protocol/index.js';
 import type { Calibration } from '../../rtc/index.js';
 import type { Recording } from './recording.js';
 
-const pick = (values: Float32Array, indices: number[], scale = 1): Float32Array =>
-  Float32Array.from(indices, (index) => scale * values[index]);
+function pick(values: Float32Array, indices: number[], scale = 1): Float32Array {
+  const picked = new Float32Array(indices.length);
+  for (let place = 0; place < picked.length; place++) picked[place] = scale * values[indices[place]];
+  return picked;
+}
+
 const transposed = (rows: Float32Array[]): Float32Array =>
   joinRows(Array.from(rows[0], (_, column) => Float32Array.from(rows, (row) => row[column])));
 const image = (shape: number[], data: Float32Array, BUNIT?: string): FitsImage => ({

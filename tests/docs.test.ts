@@ -55,9 +55,9 @@ it('has a configuration page with every setting', async () => {
 # Configuration
 
 Settings come from a preset (\`--preset\`), then a TOML file (\`--config\`), then each \`--set key=VALUE\`. \`pclb config\` prints the result.
-The defaults below are the \`demo\` preset. With \`reconstructor.kind = "linear"\`, the values in \`presets/methods/paper.toml\` replace the preset's.
+The defaults below are the \`demo\` preset. With \`reconstructor.kind = "linear"\`, the values in \`presets/methods/paper.toml\` replace the preset's. A Zernike sensor has defaults of its own, in \`presets/methods/zernike.toml\`.
 
-On a running server, \`config.set\` changes a **live** setting at any time and an **open loop** one while the loop is open. The change lasts until the server stops.
+On a running server, \`config.set\` changes a **live** setting between two frames, and an **open loop** one while the loop is open. During an operation it takes only the weather, a fault, \`guard\` and \`store\`. The change lasts until the server stops.
 
 ${sections.join('\n\n')}
 `;

@@ -1,10 +1,13 @@
 // The stored things, each kind in a table with what can be done to it.
+import { useSignal } from '@preact/signals';
 import type { ComponentChildren } from 'preact';
 import { armed, calibrated, type Condition, hasPolicy, idle, inControl, open } from './conditions.js';
 import { Action, Download, Field, Group, Upload } from './controls.js';
 import { call, lists, settings, status } from './link.js';
 
 type Kind = 'policy' | 'calibration' | 'recording';
+
+const PAGE_ROWS = 100;
 
 const clock = (time: string): string =>
   new Date(time).toLocaleString(undefined, { dateStyle: 'short', timeStyle: 'medium', hourCycle: 'h23' });
@@ -49,14 +52,23 @@ function Entry({
   );
 }
 
-const Table = ({ name, rows }: { name: string; rows: ComponentChildren[] }) =>
-  rows.length > 0 ? (
-    <table aria-label={name}>
-      <tbody>{rows}</tbody>
-    </table>
-  ) : (
-    <p class="reason">There are none yet.</p>
+/** Every row is redrawn with each status, so a long list is shown a page at a time. */
+function Table({ name, rows }: { name: string; rows: ComponentChildren[] }) {
+  const shown = useSignal(PAGE_ROWS);
+  if (rows.length === 0) return <p class="reason">There are none yet.</p>;
+  return (
+    <>
+      <table aria-label={name}>
+        <tbody>{rows.slice(0, shown.value)}</tbody>
+      </table>
+      {rows.length > shown.value && (
+        <Action needs={[]} run={() => (shown.value += PAGE_ROWS)}>
+          {`Show more of ${rows.length}`}
+        </Action>
+      )}
+    </>
   );
+}
 
 export function CalibrationPanel() {
   const inUse = status.value?.calibration;

@@ -1,5 +1,5 @@
 // Composes a preset, a file and single settings into one checked configuration.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { distance } from 'fastest-levenshtein';
@@ -13,6 +13,7 @@ import { InputError, reasonOf } from './errors.js';
 
 const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
 
+const MAX_TOML_MIB = 1;
 const MAP_FILES = ['simulator.pupilFile', ...ERROR_PATHS.map((path) => `simulator.errors.${path}File`)];
 const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory', ...MAP_FILES];
 
@@ -52,6 +53,7 @@ function merge(base: Table, over: Table): Table {
 
 function readToml(path: string): Table {
   try {
+    if (statSync(path).size > MAX_TOML_MIB * 2 ** 20) throw new Error(`it is over the limit of ${MAX_TOML_MIB} MiB`);
     return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
   } catch (error) {
     if (error instanceof TomlError)

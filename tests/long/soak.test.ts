@@ -126,11 +126,15 @@ async function answered<Result>(name: string, work: Promise<Result>): Promise<Re
   }
 }
 
-const usage = () => ({
-  MiB: Math.round(process.memoryUsage.rss() / 2 ** 20),
-  threads: readdirSync('/proc/self/task').length,
-  files: readdirSync('/proc/self/fd').length,
-});
+/** With the same threads running each time, so that the samples can be compared. */
+async function usage({ call }: Bench): Promise<Record<'MiB' | 'threads' | 'files', number>> {
+  await Promise.allSettled([call('shadow.stop'), call('trainer.stop'), call('policy.unpin')]);
+  await sleep(1000);
+  const [threads, files] = ['task', 'fd'].map((kind) => readdirSync(`/proc/self/${kind}`).length);
+  const MiB = Math.round(process.memoryUsage.rss() / 2 ** 20);
+  await call('trainer.start');
+  return { MiB, threads, files };
+}
 
 it(
   'outlasts faults with no hang, no leak and no unsafe command, and its store opens',
@@ -139,7 +143,7 @@ it(
     const bench = await serveBench(config, emptyFolder());
     const [commands, faults] = [watchMirror(bench), faultsOf(bench)];
     const injected: Record<string, number> = {};
-    const samples: ReturnType<typeof usage>[] = [];
+    const samples: Awaited<ReturnType<typeof usage>>[] = [];
     let trips = 0;
     for (let tenth = 0; tenth < 10; tenth++) {
       for (
@@ -152,7 +156,7 @@ it(
         injected[name] = (injected[name] ?? 0) + 1;
         await answered(name, faults[name]());
       }
-      samples.push(usage());
+      samples.push(await usage(bench));
     }
     const { frame, training } = bench.service.status();
     await annotate(JSON.stringify({ injected, trips, frame, training, commands: [...commands], samples }));
@@ -160,8 +164,8 @@ it(
 
     const [seen, unsafe, lost] = commands;
     expect([seen > 100 * SECONDS, unsafe, lost < seen / 100]).toEqual([true, 0, true]);
-    // Threads come and go, so the least of each half is compared.
-    const least = (key: keyof ReturnType<typeof usage>, from: number): number =>
+    // A stalled client or a thread that is ending may still be there, so the least of each half is compared.
+    const least = (key: keyof (typeof samples)[number], from: number): number =>
       Math.min(...samples.slice(from, from + 4).map((sample) => sample[key]));
     expect(least('MiB', 6) - least('MiB', 2)).toBeLessThan(200);
     for (const key of ['threads', 'files'] as const) expect(least(key, 6) - least(key, 2)).toBeLessThan(12);

@@ -8,6 +8,7 @@ import { serveBench } from './support/bench.js';
 import { expectWholeStore } from './support/faults.js';
 import { emptyFolder } from './support/folders.js';
 import { pclbJson } from './support/pclb.js';
+import { serveForTest } from './support/server.js';
 
 const config = 'tests/stores/version-1.toml';
 const [CALIBRATION, POLICY, RECORDING] = ['193f90bf8e26', '23d14ea713a1', '9583dede2c9c'];
@@ -43,4 +44,9 @@ it('does not take up that session on a bench with a setting that version 1 lacke
     copied(),
   );
   expect(bench.service.status()).toMatchObject({ calibration: null, policy: null });
+});
+
+it('keeps a call waiting that comes while the server is still taking up its store', async () => {
+  const { operator } = await serveForTest({ set: ['loop.autoStart=false'] });
+  expect((await operator.call('loop.close')).loop).toBe('closed');
 });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import { type Client, isMethodName, type MethodName, methods, parametersOf } from '../protocol/index.js';
 import { InputError } from '../runtime/without-tensors.js';
 import { interruption, printResult } from './output.js';
@@ -49,8 +49,14 @@ export async function ctl(
   assignments: string[],
   options: RemoteOptions & { takeOver?: boolean },
 ): Promise<void> {
-  if (!isMethodName(method))
-    throw new InputError(`unknown method "${method}"; the nearest is ${closest(method, Object.keys(methods))}`);
+  if (!isMethodName(method)) {
+    const nearest = closest(method, Object.keys(methods));
+    const advice =
+      distance(method, nearest) <= method.length / 2
+        ? `the nearest is ${nearest}`
+        : '`pclb ctl --help` lists them, and a setting is changed by config.set';
+    throw new InputError(`unknown method "${method}"; ${advice}`);
+  }
   const params = Object.fromEntries(assignments.map((assignment) => parseParam(method, assignment)));
   await withClient(options, async (client) => {
     if (options.takeOver) await client.call('control.take', { force: true });

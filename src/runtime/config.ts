@@ -56,8 +56,12 @@ function readToml(path: string): Table {
     if (statSync(path).size > MAX_TOML_MIB * 2 ** 20) throw new Error(`it is over the limit of ${MAX_TOML_MIB} MiB`);
     return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)));
   } catch (error) {
-    if (error instanceof TomlError)
-      throw new InputError(`${path}, line ${error.line}: ${error.message.split('\n')[0]}`);
+    if (error instanceof TomlError) {
+      const quoted = error.codeblock.split('\n').find((line) => line.trimStart().startsWith(`${error.line}:`));
+      throw new InputError(
+        `${path}, line ${error.line}: ${error.message.split('\n')[0]}, in ${JSON.stringify(quoted?.replace(/^\s*\d+:\s*/, '') ?? '')}`,
+      );
+    }
     throw new InputError(
       `cannot read ${path}: ${error instanceof TypeError ? 'it is not UTF-8 text' : reasonOf(error)}`,
     );

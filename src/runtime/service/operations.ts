@@ -30,8 +30,12 @@ export class Operations {
     });
   }
 
-  /** A long operation. Until it ends, every other change is refused. */
-  async run<Outcome>(name: string, task: (operation: Operation) => Promise<Outcome>): Promise<Outcome> {
+  /** A long operation. Until it ends every other change is refused or, if it `isBrief`, kept waiting. */
+  async run<Outcome>(
+    name: string,
+    task: (operation: Operation) => Promise<Outcome>,
+    isBrief = false,
+  ): Promise<Outcome> {
     const { done } = await this.change(async (untilOpened) => {
       untilOpened.throwIfAborted();
       const cancel = new AbortController();
@@ -43,6 +47,7 @@ export class Operations {
         this.bulletin.post({ kind: 'idle' });
       });
       this.running = { cancel, ended: ending.catch(() => undefined) };
+      if (isBrief) await this.ended();
       return { done: ending };
     });
     return done;

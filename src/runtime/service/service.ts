@@ -9,6 +9,7 @@ import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
 import { Monitor } from '../monitor.js';
 
+import type { Operation } from '../procedures/operation.js';
 import { Rig } from '../rig.js';
 import { Calibrations } from '../store/calibrations.js';
 import { Policies } from '../store/policies.js';
@@ -114,12 +115,13 @@ export class Service {
   start(): Promise<void> {
     const { rig, operations } = this.desk;
     const autoStart = rig.config.loop.autoStart && isSimulated(rig.config);
-    return operations.run('start', async (operation) => {
+    const task = async (operation: Operation): Promise<void> => {
       await restore(this.desk, this.policies);
       if (!autoStart) return;
       await prepare(this.desk, this, operation);
       await rig.close(this.driving.choiceOf(), operation.signal);
-    });
+    };
+    return operations.run('start', task, !autoStart);
   }
 
   status(): Status {

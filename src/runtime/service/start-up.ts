@@ -27,7 +27,7 @@ export async function restore(desk: Desk, policyDesk: PolicyDesk): Promise<void>
   const calibration = wasInUse ?? (await unlessDamaged(storedCalibration(rig.config, store)));
   if (!calibration) {
     if (!last && !isSimulated(rig.config) && (await calibrations.ids()).length > 0)
-      bulletin.alarm(
+      bulletin.log.warn(
         'starting with no calibration and a flat of zeros, because these settings are new; calibration.apply takes up a stored one',
       );
     return;

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { readFits, writeFits } from '../src/formats/index.js';
 import { ERROR_CODES } from '../src/protocol/index.js';
@@ -148,4 +149,15 @@ describe('an imported', () => {
     }
     expect(await call('calibration.list')).toHaveLength(1);
   });
+});
+
+it('switches the light back when it is cancelled before its first step', async () => {
+  const bench = await serveBench([WAITING]);
+  const { calibrations, desk } = bench.service;
+  const running = calibrations.run({ from: 'current', apply: true, label: '' });
+  await once(desk.bulletin, 'event');
+  await Promise.allSettled([running, desk.operations.cancel()]);
+  await bench.after(100);
+  expect((await bench.call('loop.close')).source).toBe('sky');
+  expect((await bench.after(300)).loop).toBe('closed');
 });

@@ -4,7 +4,6 @@ import { stringify } from 'smol-toml';
 import { expect, it } from 'vitest';
 import { emptyFolder } from '../../tests/support/folders.js';
 import { experimentConfig, InputError, loadConfig } from './index.js';
-import { experimentConfig } from './experiments/run.js';
 
 function saved(content: string | Uint8Array): string {
   const path = join(emptyFolder(), 'bench.toml');

@@ -19,9 +19,12 @@ export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }>
   /** Resolves with the first frame that shows it, if that is known. */
   async select(name: Source, magnitude: number | undefined, signal: AbortSignal): Promise<number | undefined> {
     if (this.switcher) {
-      const frame = await this.switcher.select(name, magnitude);
+      // At once, so that a procedure that is cancelled meanwhile knows that it must switch back.
       this.current = { name, magnitude };
-      return frame;
+      return this.switcher.select(name, magnitude).catch((error: Error) => {
+        this.current = undefined;
+        throw error;
+      });
     }
     try {
       while (this.current?.name !== name) {

@@ -104,12 +104,10 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
   };
 }
 
-async function recover(bench: Bench): Promise<number> {
-  const isTripped = bench.service.status().loop === 'tripped';
-  if (isTripped) await expectFlatMirror(bench);
-  await bench.call('loop.reset');
+async function recover(bench: Bench): Promise<void> {
+  if (bench.service.status().loop === 'tripped') await expectFlatMirror(bench);
+  expect((await bench.call('loop.reset')).source).toBe('sky');
   await bench.call('loop.close');
-  return Number(isTripped);
 }
 
 /** A refusal is an answer. Any other error, or none in time, fails the test. */
@@ -144,14 +142,15 @@ it(
     const [commands, faults] = [watchMirror(bench), faultsOf(bench)];
     const injected: Record<string, number> = {};
     const samples: Awaited<ReturnType<typeof usage>>[] = [];
-    let trips = 0;
+    const trips: Record<string, number> = {};
+    bench.rig.on('state', (state) => state.loop === 'tripped' && (trips[state.kind] = (trips[state.kind] ?? 0) + 1));
     for (let tenth = 0; tenth < 10; tenth++) {
       for (
         const endMs = performance.now() + 100 * SECONDS;
         performance.now() < endMs;
         await sleep(random.uniform(0, 3000))
       ) {
-        trips += (await answered('recovery', recover(bench))) ?? 0;
+        await answered('recovery', recover(bench));
         const name = oneOf(Object.keys(faults));
         injected[name] = (injected[name] ?? 0) + 1;
         await answered(name, faults[name]());

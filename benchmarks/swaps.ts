@@ -1,6 +1,7 @@
 // Swaps between a running server's oldest and newest policy, in stretches that alternate with undisturbed ones.
 // It stops the trainer, and leaves a policy pinned.
 //   npx tsx benchmarks/swaps.ts [SWAPS] [URL] [DATA]
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mean, mixRows, norm } from '../src/compute/index.js';
 import { Client } from '../src/protocol/index.js';
@@ -30,7 +31,7 @@ for (let stretch = 0, done = 0; stretch < STRETCHES; stretch++) {
 await operator.call('recording.stop');
 
 const recording = await new Recordings(new Store(data)).open(id);
-const [rows, commands] = [[...recording.rows()], [...recording.arrays('command')]];
+const [rows, commands] = [await Readable.from(recording.rows()).toArray(), [...recording.arrays('command')]];
 const frames = rows.slice(1).map((row, last) => ({
   isSwap: row.POLICY !== rows[last].POLICY,
   isAmongSwaps: swapping.some(([first, end]) => Number(row.FRAME) > first && Number(row.FRAME) <= end),

@@ -12,7 +12,8 @@ export default defineConfig(({ mode }) => ({
     pool: 'forks',
     // The quick tests wait for frames much of the time. The others bootstrap in real time, and need the cores.
     maxWorkers: mode === 'test' ? 2 : 1,
-    testTimeout: 120_000,
+    // A software GPU compiles a shader for every shape in a program.
+    testTimeout: process.env.PCLB_ENGINES ? 600_000 : 120_000,
     hookTimeout: 120_000,
   },
 }));

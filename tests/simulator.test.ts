@@ -157,6 +157,13 @@ it.each([4, 6.5, 9])('has photon noise that follows the flux at magnitude %d', a
   expect(sum(Array.from(modes[0], (_, mode) => variance(modes.map((all) => all[mode])))) / theory).toBeCloseTo(1, 1);
 });
 
+it.each([0.1, 0.5])('measures the same interaction matrix when the delay has a fraction of %d', async (fraction) => {
+  const config = tinyConfig(`simulator.extraDelayFrames=${fraction}`, 'calibration.findDeadActuators=false');
+  const { bundle } = await ensureCalibrated(config, new Store(emptyFolder()), unwatched);
+  expect(bundle.delayFrames).toBeCloseTo(2 + fraction, 1);
+  expect(relativeError(bundle.interaction!, calibration.bundle.interaction!)).toBeLessThan(0.03);
+});
+
 it('adds dark current and read noise, and saturates', async () => {
   const sensor = [
     'darkElectronsPerS=20000',

@@ -73,8 +73,9 @@ export function delayOf(steps: Float32Array[][]): { delayFrames: number; settleF
   // The median passes over steps that a missed frame has shifted.
   const response = progress[0].map((_, frame) => median(progress.map((curve) => curve[frame])));
   const settleFrames = response.findLastIndex((share) => share < SETTLED_SHARE) + 1;
-  const delayFrames = response.slice(0, settleFrames).reduce((sum, share) => sum + 1 - share, 0);
-  return { delayFrames: Number(delayFrames.toFixed(2)), settleFrames };
+  // The first settled frame may still lack a tenth.
+const delayFrames = response.slice(0, settleFrames + 1).reduce((sum, share) => sum + 1 - share, 0);
+  return { delayFrames: Number(delayFrames.toFixed(1)), settleFrames };
 }
 
 /** An entry of Sylvester's Hadamard matrix: the sign is the parity of the bits that row and column share. */

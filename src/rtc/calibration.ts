@@ -54,6 +54,6 @@ export function calibrationOf(id: string, bundle: Bundle, needsSensor: boolean):
 }
 
 /** To a tenth of a frame, which is about as well as it is known. */
-export function measuredDelay(calibration: Calibration | undefined, bench: BenchDescription): number {
-  return Number((calibration?.bundle.delayFrames ?? bench.delayFrames).toFixed(1));
+export function measuredDelay(bundle: Bundle | undefined, bench: BenchDescription): number {
+  return Number((bundle?.delayFrames ?? bench.delayFrames).toFixed(1));
 }

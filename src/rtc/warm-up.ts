@@ -51,7 +51,7 @@ export class WarmUp {
     const rings = new Telemetry(telemetry);
     const [record, older, newer] = [rings.blank(), rings.blank(), rings.blank()];
     // A delay between two frames shows the sensor a blend of two commands.
-    const delay = measuredDelay(this.options.calibration, bench);
+    const delay = measuredDelay(this.options.calibration.bundle, bench);
     const [longer, shorter] = [Math.ceil(delay), Math.floor(delay)];
     let streak = 0;
     for (let index = first + longer; index < first + count; index++) {

@@ -97,6 +97,8 @@ it('does a bench day, through a restart of the server', async () => {
   await sees(/frames · \d+ MiB · it was stopped/);
 
   await press('Policies');
+  // The newest may still be on trial, so two are needed for one that was kept.
+  await served.until(({ training }) => training.swaps - training.rollbacks >= 2);
   await press('Pin');
   await sees('Policy, pinned');
   const [download] = await Promise.all([page.waitForEvent('download'), press('Download', first)]);

@@ -28,7 +28,7 @@ function drawWeather({ r0M, r0Draw, windMPerS }: BootstrapSettings, random: Rand
 
 /** A policy predicts over the delay, and the bootstrap's labels lie one delay back. */
 export function requireKnownDelay({ calibration, bench }: Rig): void {
-  const measured = measuredDelay(calibration, bench);
+  const measured = measuredDelay(calibration?.bundle, bench);
   if (Math.abs(measured - bench.delayFrames) <= 0.5) return;
   throw new Refusal(
     `the measured delay is ${measured} frames, but policies here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,

@@ -1,7 +1,7 @@
 // Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
 import { dot, type Executable, meanRow, mixRows, sizeOf } from '../../compute/index.js';
 import { signalProcessing } from '../../hal/index.js';
-import { type Bundle, noiseIn } from '../../rtc/index.js';
+import { type Bundle, measuredDelay, noiseIn } from '../../rtc/index.js';
 import type { Rig } from '../rig.js';
 
 const FRAMES_PER_SCRIPT = 400;
@@ -74,9 +74,12 @@ export class Probe {
 
   private async settledSignals(shapes: Float32Array[]): Promise<Float32Array[]> {
     const { framesPerPoke } = this.rig.config.calibration;
-    // In lockstep a poke shows exactly one delay later. In real time it is held for one frame more, in case it was late.
-    const settleFrames = this.bundle.settleFrames!;
-    const [settling, lag] = this.rig.bench.clock === 'lockstep' ? [0, settleFrames] : [settleFrames + 1, 0];
+    const delay = measuredDelay(this.bundle, this.rig.bench);
+    const settled = Math.max(this.bundle.settleFrames!, Math.ceil(delay));
+    // In lockstep a poke starts to show exactly one delay later, so only frames that blend two are passed over.
+    // In real time it is held for one frame more, in case it was late.
+    const lag = this.rig.bench.clock === 'lockstep' ? Math.floor(delay) : 0;
+    const settling = this.rig.bench.clock === 'lockstep' ? settled - lag : settled + 1;
     const framesEach = settling + framesPerPoke;
     const signals: Float32Array[] = [];
     while (signals.length < shapes.length) {

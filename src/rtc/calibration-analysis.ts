@@ -74,7 +74,7 @@ export function delayOf(steps: Float32Array[][]): { delayFrames: number; settleF
   const response = progress[0].map((_, frame) => median(progress.map((curve) => curve[frame])));
   const settleFrames = response.findLastIndex((share) => share < SETTLED_SHARE) + 1;
   // The first settled frame may still lack a tenth.
-const delayFrames = response.slice(0, settleFrames + 1).reduce((sum, share) => sum + 1 - share, 0);
+  const delayFrames = response.slice(0, settleFrames + 1).reduce((sum, share) => sum + 1 - share, 0);
   return { delayFrames: Number(delayFrames.toFixed(1)), settleFrames };
 }
 

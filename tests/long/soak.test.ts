@@ -76,8 +76,8 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
     },
     swap: async () => call('policy.activate', { ...(await anyPolicy()), trial: oneOf([true, false]) }),
     'swap back': () => call(oneOf(['policy.rollback', 'policy.unpin', 'policy.unpin', 'policy.unpin'] as const)),
-    'swap while opening': async () =>
-      Promise.allSettled([call('policy.activate', await anyPolicy()), call('loop.open')]),
+    'swap while opening': () =>
+      anyPolicy().then((policy) => Promise.allSettled([call('policy.activate', policy), call('loop.open')])),
     shadow: async () => (bench.service.status().shadow ? call('shadow.stop') : call('shadow.start', await anyPolicy())),
     controller: () => call('controller.select', { name: oneOf(['integrator', 'policy', 'policy', 'policy'] as const) }),
     setting: () =>

@@ -17,3 +17,4 @@ export { takeRole } from './workers/roles.js';
 export { Service } from './service/service.js';
 export { readDecoded } from './read-decoded.js';
 export { Store } from './store/store.js';
+export type { Bytes } from './write-whole.js';

@@ -18,6 +18,7 @@ import {
   uploads,
 } from '../protocol/index.js';
 import type { ConnectionContext } from './connection.js';
+import type { Bytes } from '../runtime/index.js';
 import { needsToken } from './failures.js';
 
 function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
@@ -33,9 +34,9 @@ function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {
 const BLOCK_BYTES = 2 ** 19;
 
 /** Small pieces would each cost a write, and a reader that keeps up would otherwise leave the server no turn to answer. */
-async function* inBlocks(pieces: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+async function* inBlocks(file: Bytes): AsyncGenerator<Uint8Array> {
   let [held, bytes] = [[] as Uint8Array[], 0];
-  for await (const piece of pieces) {
+  for await (const piece of file instanceof Uint8Array ? [file] : file) {
     held.push(piece);
     if ((bytes += piece.length) < BLOCK_BYTES) continue;
     yield held.length === 1 ? piece : Buffer.concat(held);
@@ -68,16 +69,14 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
 
   function download<Kind extends FileKind>(
     kind: Kind,
-    read: (id: string, format: Format<Kind>) => Promise<Uint8Array | Iterable<Uint8Array> | AsyncIterable<Uint8Array>>,
+    read: (id: string, format: Format<Kind>) => Promise<Bytes>,
   ): void {
     const formats: readonly Format<Kind>[] = DOWNLOAD_FORMATS[kind];
     const schema = z.strictObject({ id: models.id, format: z.enum(formats).optional() });
     app.get(`/api/${kind}/:id`, { exposeHeadRoute: false }, async ({ params, query }, reply) => {
       const { id, format = formats[0] } = checked(schema, { ...(query as object), ...(params as object) });
       const file = await read(id, format);
-      return reply
-        .type('application/octet-stream')
-        .send(Readable.from(inBlocks(file instanceof Uint8Array ? [file] : file), { objectMode: false }));
+      return reply.type('application/octet-stream').send(Readable.from(inBlocks(file), { objectMode: false }));
     });
   }
 

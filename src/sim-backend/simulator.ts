@@ -31,8 +31,7 @@ interface Optics {
   image: Executable<ExposureInput, 'images'>;
 }
 
-async function buildOptics(settings: SimulatedBenchSettings, turbulence: Turbulence): Promise<Optics> {
-  const engine = new Engine(settings.simulator.engine);
+async function buildOptics(settings: SimulatedBenchSettings, turbulence: Turbulence, engine: Engine): Promise<Optics> {
   const { sense, image } = exposurePrograms(settings, turbulence);
   return { key: opticsKey(settings), sense: await engine.compile(sense), image: await engine.compile(image) };
 }
@@ -49,6 +48,7 @@ export class Simulator {
   private constructor(
     private readonly settings: SimulatedBenchSettings,
     private readonly turbulence: Turbulence,
+    private readonly engine: Engine,
     private optics: Optics,
   ) {
     this.conditions = {
@@ -64,20 +64,16 @@ export class Simulator {
   }
 
   static async create(settings: SimulatedBenchSettings): Promise<Simulator> {
-    const { pupilPixels, sky, engine } = settings.simulator;
+    const { pupilPixels, sky } = settings.simulator;
+    const engine = new Engine(settings.simulator.engine);
     const grid = {
       pixels: pupilPixels,
       diameterM: settings.bench.diameterM,
       outerScaleM: sky.outerScaleM,
       layerCount: sky.layers.length,
     };
-    const turbulence = await Turbulence.create(
-      grid,
-      settings.firstStage,
-      new Engine(engine),
-      new Random(settings.seed, 'sky/'),
-    );
-    return new Simulator(settings, turbulence, await buildOptics(settings, turbulence));
+    const turbulence = await Turbulence.create(grid, settings.firstStage, engine, new Random(settings.seed, 'sky/'));
+    return new Simulator(settings, turbulence, engine, await buildOptics(settings, turbulence, engine));
   }
 
   /** A change of the optics builds their programs anew, which holds up one frame. */
@@ -85,12 +81,9 @@ export class Simulator {
     const { seed } = this.settings;
     this.conditions = { ...this.conditions, ...changes };
     this.still = undefined;
-    const [old, settings] = [
-      this.optics,
-      { ...this.settings, simulator: { ...this.conditions, engine: this.settings.simulator.engine } },
-    ];
+    const [old, settings] = [this.optics, { ...this.settings, simulator: this.conditions }];
     if (opticsKey(settings) !== old.key) {
-      this.optics = await buildOptics(settings, this.turbulence);
+      this.optics = await buildOptics(settings, this.turbulence, this.engine);
       await Promise.all([old.sense.release(), old.image.release()]);
     }
     if (changes.skyName === undefined) return;

@@ -6,6 +6,7 @@ import { Refusal } from '../errors.js';
 import { asAot } from '../recording/aot-export.js';
 import { Recorder, type RecordingPlan } from '../recording/recorder.js';
 
+import type { Bytes } from '../write-whole.js';
 import type { Desk } from './desk.js';
 
 // The rest of the ring is the time that there is to copy them.
@@ -78,7 +79,7 @@ export class RecordingDesk {
   }
 
   /** Of one that is under way, what has been written so far. */
-  async export(id: string, format: Format<'recordings'>): Promise<Iterable<Uint8Array> | AsyncIterable<Uint8Array>> {
+  async export(id: string, format: Format<'recordings'>): Promise<Bytes> {
     const { rig, recordings, calibrations } = this.desk;
     const { calibration } = await recordings.get(id);
     const recording = await recordings.open(id);

@@ -43,7 +43,7 @@ it('has a configuration page with every setting', async () => {
       .filter(({ key }) => key.split('.')[0] === section)
       .map(({ key, schema }) => [
         code(key),
-        code(JSON.stringify(schema.default).replaceAll(',', ', ')),
+        schema.default === undefined ? 'none' : code(JSON.stringify(schema.default).replaceAll(',', ', ')),
         valuesOf(schema),
         timingOf(key),
         schema.description!,

@@ -2,9 +2,15 @@
 import { describe, expect, it } from 'vitest';
 import { Engine, type Program, Random } from '../src/compute/index.js';
 import { signalProgram } from '../src/hal/index.js';
-import { initialWeights, policyOf, policyPrograms, reconstructorGradient } from '../src/learning/index.js';
+import {
+  initialWeights,
+  policyOf,
+  policyPrograms,
+  type ReconstructorDescription,
+  reconstructorGradient,
+} from '../src/learning/index.js';
 import { dynamicsGradient, imitationGradient, policyGradient } from '../src/learning/losses.js';
-import { Turbulence } from '../src/optics/index.js';
+import { type Registration, Turbulence } from '../src/optics/index.js';
 import { integratorProgram } from '../src/rtc/controllers.js';
 import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
 import { Store } from '../src/runtime/index.js';
@@ -19,6 +25,16 @@ const agent = smallAgent();
 const random = new Random(1);
 const architecture = { inputPlanes: 5, filters: 4, scale: 0.2 };
 const reconstructor = { description: architecture, weights: initialWeights(architecture, random) };
+const registration: Registration = { isFlipped: true, turnDeg: 20, scale: 1, shiftPitches: [0.2, 0] };
+const deep: ReconstructorDescription = {
+  ...architecture,
+  inputPlanes: 17,
+  layers: 4,
+  biasAcross: 9,
+  samplesPerPitch: 2,
+  registration,
+  flexurePitches: [0.1, 0.2],
+};
 const calibration = (await storedCalibration(tinyConfig(), new Store(preparedStore())))!;
 
 describe('the gradient', () => {
@@ -27,6 +43,7 @@ describe('the gradient', () => {
     ['the policy through the ensemble', policyGradient(agent.description, task)],
     ['imitation', imitationGradient(agent.description, task)],
     ['the reconstructor', reconstructorGradient(architecture, task)],
+    ["a twin's reconstructor", reconstructorGradient(deep, task)],
   ])('of %s equals eager TensorFlow.js', async (_, program) => {
     await expectEqualToEager(program);
   });
@@ -37,9 +54,13 @@ describe('the frame path', () => {
   it.each<[string, Program]>([
     ...Object.entries(policyPrograms(policyOf(agent), basis)),
     ['integrator', integratorProgram(basis)],
-    ['sensing', sensingProgram(calibration, bench.camera)],
+    ['sensing', sensingProgram(calibration, bench.camera, {})],
     ['linear reconstruction', reconstructionProgram(calibration, bench.camera)],
     ['learned reconstruction', reconstructionProgram(calibration, bench.camera, reconstructor)],
+    [
+      'reconstruction for a turned mirror',
+      reconstructionProgram(calibration, bench.camera, { description: deep, weights: initialWeights(deep, random) }),
+    ],
   ])('%s equals eager TensorFlow.js', async (_, program) => {
     await expectEqualToEager(program, { pixels });
   });
@@ -48,6 +69,7 @@ describe('the frame path', () => {
 it.each([
   'sensor.kind=pyramid',
   'sensor.modulation=0.5 mirrorRotationDeg=2 errors.sensorNm=[20] vibrations=[{frequencyHz=9,rmsNm=9}]',
+  'sensor.frameShape=[24,25] sensor.pupils=[{y=5,x=5.2,diameter=8.3},{y=5,x=18,diameter=8.3},{y=17.6,x=5,diameter=8.3},{y=18,x=18,diameter=8.3}] quadraticPerUm=0.1',
   'sensor.kind=zernike',
   'sensor.kind=shack-hartmann',
   'sensor.kind=ideal',
@@ -59,7 +81,7 @@ it.each([
   const grid = { pixels: 32, diameterM: 1.6, outerScaleM: 25, layerCount: 3 };
   const sky = await Turbulence.create(grid, config.firstStage, new Engine(), random);
   await sky.advance(0.01, { ...config.simulator.sky, r0M: 0.5 });
-  const { sense, image } = exposurePrograms(config, sky);
+  const { sense, image } = await exposurePrograms(config, sky, true, new Engine());
   expect(Object.keys(sense.inputs)).toContain('screens');
   // WGSL promises sines and cosines only to 2^-11.
   for (const program of [sense, image] as Program[])

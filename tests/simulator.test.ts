@@ -15,7 +15,7 @@ import { loadConfig, Store } from '../src/runtime/index.js';
 import { ensureCalibrated, storedCalibration } from '../src/runtime/preparation.js';
 import { calibrationRecipe } from '../src/runtime/recipes.js';
 import { type Conditions, Simulator, telescopePupil } from '../src/sim-backend/index.js';
-import { mirrorPath } from '../src/sim-backend/mirror.js';
+import { mirrorPath, registrationOf } from '../src/sim-backend/mirror.js';
 import { emptyFolder, preparedStore } from './support/folders.js';
 import { relativeError, runOnce, sum } from './support/numbers.js';
 import { savedImage } from './support/reference.js';
@@ -185,6 +185,11 @@ describe('a misregistered mirror', () => {
     [[], [0, 2]],
     [['mirrorShiftPitches=[0.5,-0.25]'], [0.5, 1.75]],
     [['mirrorScale=0.9'], [0, 1.8]],
+    [['mirrorFlipped=true'], [0, -2]],
+    [
+      ['mirrorFlipped=true', 'mirrorRotationDeg=30'],
+      [-1, -Math.sqrt(3)],
+    ],
     [['mirrorRotationDeg=30'], [1, Math.sqrt(3)]],
     [
       ['mirrorRotationDeg=90', 'mirrorScale=1.1', 'mirrorShiftPitches=[0,1]'],
@@ -193,7 +198,7 @@ describe('a misregistered mirror', () => {
   ])('with %j puts an actuator two pitches along x at %j', async (set, expected) => {
     const { simulator } = tinyConfig(...set.map((setting) => `simulator.${setting}`));
     const program = defineProgram({ command: [9, 9] }, ({ command }) => ({
-      nm: mirrorPath(command, bench.mirror, simulator),
+      nm: mirrorPath(command, bench.mirror, simulator, registrationOf(simulator, false)),
     }));
     const { nm } = await runOnce(program, { command: FLAT.with(4 * 9 + 6, 1) });
     const centre = [(pixel: number) => pixel >> 5, (pixel: number) => pixel % 32].map(
@@ -303,6 +308,8 @@ it.each([
   ['sensor.kind=shack-hartmann sensor.spotPixels=10', /spotPixels 10 would show each spot twice/],
   ['pupilPixels=640 sensor.binning=16 sensor.modulation=30', /need \d.\d GiB, over the limit of 2/],
   ['pupilPixels=640 sensor.binning=2', /644 × 644 pixels need 6.3 GiB, over the limit of 4/],
+  ['sensor.frameShape=[40,40]', /pupils must be four images that lie inside/],
+  ['actuatorGains=[1,2]', /actuatorGains needs 289 values/],
   ['vibrations=[{frequencyHz=600,rmsNm=5}]', /under half of bench.frameRateHz/],
 ])('refuses %s', (settings, message) => {
   expect(() => loadConfig({ set: settings.split(' ').map((setting) => `simulator.${setting}`) })).toThrow(message);

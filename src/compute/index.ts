@@ -2,7 +2,7 @@ export { runEagerly } from './eager.js';
 export { Engine } from './engine.js';
 export { sessionsBuilt } from './onnx-runtime.js';
 export * from './linear-algebra.js';
-export { convolve, leakyRelu, storedOrder, take } from './operations.js';
+export { convolve, gatherRows, leakyRelu, storedOrder, take } from './operations.js';
 export {
   type Arrays,
   defineProgram,

@@ -29,3 +29,14 @@ export function take(tensor: tf.Tensor, axis: number, start: number, count: numb
   const begin = tensor.shape.map((_, position) => (position === axis ? start : 0));
   return tf.slice(tensor, begin, tensor.shape.with(axis, count));
 }
+
+/** Rows of a matrix, by index. Its gradient is a product, because that of `tf.gather` is a scatter, which no engine has. */
+export function gatherRows(matrix: tf.Tensor, rows: number[]): tf.Tensor {
+  return tf.customGrad((x) => ({
+    value: tf.gather(x as tf.Tensor, tf.tensor1d(rows, 'int32')),
+    gradFunc: (upstream: tf.Tensor) => {
+      const picks = Array.from({ length: matrix.shape[0] }, (_, row) => rows.map((picked) => Number(picked === row)));
+      return tf.matMul(tf.tensor(picks), upstream);
+    },
+  }))(matrix);
+}

@@ -12,12 +12,19 @@ export interface MirrorDescription {
   strokeMax: number;
 }
 
+/** An upright image of the pupil within a frame. Pixel (0, 0) is centred on (0, 0). */
+export interface PupilImage {
+  y: number;
+  x: number;
+  diameter: number;
+}
+
 export interface CameraDescription {
   /** `reconstructed` frames are observations already: images on the actuator grid, signed to cancel the error. */
   delivers: 'pixels' | 'reconstructed';
   shape: [height: number, width: number];
-  /** Upright images of the pupil within a frame. Pixel (0, 0) is centred on (0, 0). */
-  pupils: { y: number; x: number; diameter: number }[];
+  /** Empty where a frame has none, and until a calibration has found those that were not given. */
+  pupils: PupilImage[];
   /** What is made of the pixels; see signal.ts. */
   signal: 'pixels' | 'slopes' | 'centroids';
   /** For `centroids`: the pixels across each lenslet. The lenslets tile the frame. */
@@ -25,7 +32,10 @@ export interface CameraDescription {
 }
 
 /** Plain data, so that it can cross threads. */
-export interface BenchDescription extends Pick<BenchSettings, 'clock' | 'frameRateHz' | 'delayFrames'> {
+export interface BenchDescription extends Pick<
+  BenchSettings,
+  'clock' | 'frameRateHz' | 'delayFrames' | 'lampWavelengthNm' | 'skyBandNm'
+> {
   mirror: MirrorDescription;
   camera: CameraDescription;
   /** Names a real bench together with the way that it is read and written. A calibration holds only for its own. */

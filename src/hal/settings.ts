@@ -1,5 +1,11 @@
 import { z } from 'zod';
 
+export const wavelengthNm = z.number().min(300).max(15_000);
+export const pupilImage = z.strictObject({ y: z.number(), x: z.number(), diameter: z.number().positive() });
+export const frameShape = z
+  .array(z.int().min(1).max(512))
+  .refine(({ length }) => length === 0 || length === 2, 'must be [height, width]');
+
 export const benchSettings = z
   .strictObject({
     clock: z
@@ -15,6 +21,14 @@ export const benchSettings = z
       .describe('Frames from an exposure to the first exposure that sees its command.'),
     diameterM: z.number().min(0.1).max(50).default(3.2).describe('Diameter of the pupil on the sky.'),
     obstruction: z.number().min(0).max(0.6).default(0.14).describe('Central obstruction, as a share of the diameter.'),
+    lampWavelengthNm: wavelengthNm
+      .optional()
+      .describe("What the sensor sees from the lamp. Without it, a real bench's is inferred from `mirror.unitNm`."),
+    skyBandNm: z
+      .tuple([wavelengthNm, wavelengthNm])
+      .refine(([shortest, longest]) => shortest <= longest, 'must be [shortest, longest]')
+      .optional()
+      .describe("What the sensor sees from the star. Without it, a real bench's is taken to be its lamp's."),
   })
   .prefault({});
 
@@ -52,16 +66,16 @@ export const hardwareSettings = z
       .enum(['pixels', 'reconstructed'])
       .default('pixels')
       .describe('Whether a frame is camera pixels, or an observation on the actuator grid already.'),
-    frameShape: z
-      .array(z.int().min(1).max(512))
-      .refine(({ length }) => length === 0 || length === 2, 'must be [height, width]')
+    frameShape: frameShape
       .default([])
       .describe("[height, width] of the pixels. Without it, shape and pupils are the simulated sensor's."),
     pupils: z
-      .array(z.strictObject({ y: z.number(), x: z.number(), diameter: z.number().positive() }))
+      .array(pupilImage)
       .max(8)
       .default([])
-      .describe('The upright pupil images in those pixels, each with `y`, `x` and `diameter`.'),
+      .describe(
+        'The upright pupil images in those pixels, each with `y`, `x` and `diameter`. Without them, calibration finds them.',
+      ),
     signal: z
       .enum(['pixels', 'slopes', 'centroids'])
       .default('pixels')

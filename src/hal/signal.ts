@@ -1,7 +1,7 @@
 // From a sensor's pixels to the signal that calibration and reconstruction work on. It is the same on any bench.
 import * as tf from '@tensorflow/tfjs';
 import { defineProgram, type Program, sizeOf } from '../compute/index.js';
-import type { CameraDescription } from './bench.js';
+import type { CameraDescription, PupilImage } from './bench.js';
 
 // Keeps a dark frame finite.
 const LEAST_LIGHT = 1e-6;
@@ -20,11 +20,7 @@ interface Kind extends Omit<SignalProcessing, 'read'> {
   isLocal?: boolean;
 }
 
-function twoMaps(
-  height: number,
-  width: number,
-  { y, x, diameter }: CameraDescription['pupils'][number],
-): Omit<Kind, 'measure'> {
+function twoMaps(height: number, width: number, { y, x, diameter }: PupilImage): Omit<Kind, 'measure'> {
   return { shape: [2 * height, width], pupils: [y, height + y].map((middle) => ({ y: middle, x, diameter })) };
 }
 
@@ -88,7 +84,8 @@ const pixels = ({ shape, pupils }: CameraDescription): Kind => ({
 });
 
 export function signalProcessing(camera: CameraDescription): SignalProcessing {
-  const kind = { pixels, slopes, centroids }[camera.signal](camera);
+  // Until its pupil images are found, a frame is only pixels.
+  const kind = { pixels, slopes, centroids }[camera.pupils.length > 0 ? camera.signal : 'pixels'](camera);
   return {
     shape: kind.shape,
     pupils: kind.pupils,
@@ -113,12 +110,16 @@ export function signalProgram(camera: CameraDescription): Program<'pixels' | 'da
   );
 }
 
+/** To within half a pixel. */
+export const liesInFrame = ({ y, x, diameter }: PupilImage, shape: number[]): boolean =>
+  [y, x].every((centre, axis) => centre - diameter / 2 >= -1 && centre + diameter / 2 <= shape[axis]);
+
 /** For a camera that a user has described. */
 export function signalProblem(camera: CameraDescription): string | undefined {
   const { signal, shape, pupils, spotPixels = 1 } = camera;
-  if (signal === 'centroids' && (pupils.length !== 1 || shape.some((extent) => extent % spotPixels !== 0)))
+  if (signal === 'centroids' && (pupils.length > 1 || shape.some((extent) => extent % spotPixels !== 0)))
     return 'hardware.signal "centroids" needs one of hardware.pupils, and a hardware.frameShape of whole hardware.spotPixels';
-  if (signal !== 'slopes') return undefined;
+  if (signal !== 'slopes' || pupils.length === 0) return undefined;
   const { side, corners } = quadrants(camera);
   return pupils.length === 4 &&
     corners.every((corner) => corner.every((start, axis) => start >= 0 && start + side <= shape[axis]))

@@ -4,28 +4,36 @@ import { z } from 'zod';
 import { dot, mapValues, mixRows, norm, Random, rowsOf, sizeOf } from '../compute/index.js';
 import { FormatError, readSafetensors, type Safetensors, writeSafetensors } from '../formats/index.js';
 import { type AgentState, policyOf } from './agent.js';
-import { reconstructorDescriptionSchema } from './learned-reconstructor.js';
+import { inputPlanesOf, reconstructorDescriptionSchema } from './learned-reconstructor.js';
 import { dynamicsArchitecture } from './losses.js';
 import { type Architecture, layerShapes, weightCount } from './network.js';
 import { OPTIMISER_ARRAYS, type Trainable } from './optimiser.js';
 import { type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
 import type { WarmUpArrays } from './warm-up-buffer.js';
 
-const VERSION = '1';
+const VERSIONS = ['1', '2'];
 const MOST_PROJECTION_GAIN = 4;
 type Tensors = Safetensors['tensors'];
 
-function encode(kind: string, description: object, tensors: Tensors): Uint8Array {
-  const metadata = { format: `pclb-${kind}`, version: VERSION, description: JSON.stringify(description) };
+/** Version 2 adds to a reconstructor's description. What needs none of that is still version 1, and so keeps its id. */
+function encode(kind: string, description: Record<string, unknown>, tensors: Tensors): Uint8Array {
+  const added = Object.entries(description.reconstructor ?? {}).filter(
+    ([key, value]) => value !== undefined && !['inputPlanes', 'filters', 'scale'].includes(key),
+  );
+  const metadata = {
+    format: `pclb-${kind}`,
+    version: added.length > 0 ? '2' : '1',
+    description: JSON.stringify(description),
+  };
   return writeSafetensors({ metadata, tensors });
 }
 
 function decode<Description>(kind: string, file: Uint8Array, schema: z.ZodType<Description>): [Description, Tensors] {
   const { metadata, tensors } = readSafetensors(file);
   if (metadata.format !== `pclb-${kind}`) throw new FormatError(`this is not a pclb ${kind} file`);
-  if (metadata.version !== VERSION) {
+  if (!VERSIONS.includes(metadata.version)) {
     throw new FormatError(
-      `it has format version ${JSON.stringify(metadata.version)}, and this release reads ${VERSION}`,
+      `it has format version ${JSON.stringify(metadata.version)}, and this release reads ${VERSIONS.join(' and ')}`,
     );
   }
   try {
@@ -99,10 +107,12 @@ function policyParts({
 }
 
 function policyFrom({ policy, reconstructor }: z.infer<typeof policySchema>, tensors: Tensors): Policy {
-  if (reconstructor && reconstructor.inputPlanes !== 1 + policy.binding.pupilImages) {
+  if (reconstructor && reconstructor.inputPlanes !== inputPlanesOf(policy.binding.pupilImages, reconstructor)) {
     throw new FormatError("its reconstructor does not take the sensor's pupil images");
   }
   const cells = policy.binding.actuatorMap.length;
+  if (reconstructor?.biasAcross && reconstructor.biasAcross ** 2 !== cells)
+    throw new FormatError("its reconstructor is not for the mirror's grid");
   return {
     description: policy,
     weights: networkIn(tensors, 'policy', policyArchitecture(policy)),

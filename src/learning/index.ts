@@ -9,14 +9,17 @@ export {
   policyId,
 } from './files.js';
 export {
+  inputPlanesOf,
   type LearnedReconstructor,
   learnedResidual,
   type ReconstructorDescription,
+  ReconstructorLearner,
   reconstructorGradient,
+  type Sampling,
 } from './learned-reconstructor.js';
-export { initialWeights } from './network.js';
+export { initialWeights, layerShapes } from './network.js';
 export type { Task } from './objective.js';
-export { Optimiser, trainable, type Trainable } from './optimiser.js';
+export { adam, Optimiser, trainable, type Trainable } from './optimiser.js';
 export { type Binding, type Policy, policyPrograms } from './policy.js';
 export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';

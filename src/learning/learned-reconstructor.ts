@@ -2,19 +2,35 @@
 // Its input planes are the linear reconstruction, then the sensor's pupil images on the actuator grid.
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
+import { type Arrays, type Engine, joinRows } from '../compute/index.js';
+import { registrationSchema } from '../optics/index.js';
 import { forward, type Layers, unpack } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
-import { gradientProgram, type GradientProgram } from './optimiser.js';
-import { filters } from './settings.js';
+import { gradientProgram, type GradientProgram, Optimiser, trainable, type Trainable } from './optimiser.js';
+import { filters, layers } from './settings.js';
 
 export const reconstructorDescriptionSchema = z.object({
   inputPlanes: z.int().min(1).max(64),
   filters,
   /** A typical linear observation, in command units. */
   scale: z.number().positive(),
+  layers: layers.optional(),
+  biasAcross: z.int().min(1).max(64).optional(),
+  /** Each pupil image gives the square of this many planes. One unless it is given. */
+  samplesPerPitch: z.int().min(1).max(2).optional(),
+  /** Where the actuators lay on the lamp. Without it, upright and centred. */
+  registration: registrationSchema.optional(),
+  /** How far the sky has since shown them to have moved, along the grid's own y and x. */
+  flexurePitches: z.tuple([z.number().min(-2).max(2), z.number().min(-2).max(2)]).optional(),
 });
 
 export type ReconstructorDescription = z.infer<typeof reconstructorDescriptionSchema>;
+
+/** How a frame becomes its input planes. */
+export type Sampling = Pick<ReconstructorDescription, 'samplesPerPitch' | 'registration' | 'flexurePitches'>;
+
+export const inputPlanesOf = (pupilImages: number, { samplesPerPitch = 1 }: Sampling): number =>
+  1 + pupilImages * samplesPerPitch ** 2;
 
 export interface LearnedReconstructor {
   description: ReconstructorDescription;
@@ -47,4 +63,32 @@ export function reconstructorGradient(
   return gradientProgram(description, shapes, (layers, { planes, residual }) =>
     new Objective(task, description.scale).mismatch(estimate(layers, planes, description), residual),
   );
+}
+
+/** Gradient steps of one reconstructor, on frames whose residual is known. */
+export class ReconstructorLearner {
+  private readonly network: Trainable;
+  private readonly optimiser: Optimiser<'planes' | 'residual'>;
+
+  constructor(
+    private readonly start: LearnedReconstructor,
+    private readonly task: Task,
+    engine: Engine,
+  ) {
+    const { description, weights } = start;
+    this.network = trainable(weights);
+    this.optimiser = new Optimiser(engine, task, description, (piece) => reconstructorGradient(description, piece));
+  }
+
+  get reconstructor(): LearnedReconstructor {
+    return { ...this.start, weights: this.network.weights };
+  }
+
+  step(draw: () => Arrays<'planes' | 'residual'>, learningRate: number): Promise<number> {
+    const samples = Array.from({ length: this.task.settings.batch }, draw);
+    const [planes, residual] = (['planes', 'residual'] as const).map((name) =>
+      joinRows(samples.map((sample) => sample[name])),
+    );
+    return this.optimiser.descend(this.network, { planes, residual }, learningRate);
+  }
 }

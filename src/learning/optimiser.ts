@@ -53,7 +53,12 @@ export function gradientProgram<Batch extends string>(
 }
 
 /** Returns the network a step on, or undefined if a weight would not be finite. */
-function adam(network: Trainable, gradient: Float32Array, scale: number, learningRate: number): Trainable | undefined {
+export function adam(
+  network: Trainable,
+  gradient: Float32Array,
+  scale: number,
+  learningRate: number,
+): Trainable | undefined {
   const steps = network.steps + 1;
   const stepSize = (learningRate * Math.sqrt(1 - SQUARE_DECAY ** steps)) / (1 - MEAN_DECAY ** steps);
   const [weights, meanGradient, meanSquare] = OPTIMISER_ARRAYS.map((name) => network[name].slice());

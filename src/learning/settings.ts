@@ -4,6 +4,7 @@ import { engineSettings } from '../compute/index.js';
 export const MAX_HISTORY = 64;
 
 export const filters = z.int().min(1).max(256);
+export const layers = z.int().min(3).max(12);
 export const history = z.int().min(2).max(MAX_HISTORY);
 export const leak = z.number().min(0).max(1);
 export const steps = z.int().min(0).max(1_000_000);
@@ -17,7 +18,7 @@ export const policySettings = z
     actionLimit: z
       .number()
       .positive()
-      .default(0.135)
+      .default(0.3)
       .describe('Limit on the step of each actuator, in command units, before the projection on the modes.'),
     normalise: z.boolean().default(true).describe('Whether the networks see their inputs divided by the warm-up rms.'),
   })
@@ -63,6 +64,12 @@ export const trainingSettings = z
   .strictObject({
     engine: engineSettings,
     enabled: z.boolean().default(true).describe('Whether the policy keeps learning on the sky.'),
+    correctsReconstructor: z
+      .boolean()
+      .default(true)
+      .describe(
+        'Whether the learned reconstructor follows the sky too. That takes a dither of a tenth of the residual.',
+      ),
     episodeFrames: z.int().min(100).max(10_000).default(500).describe('Frames between updates.'),
     replayEpisodes: z.int().min(2).max(1000).default(40).describe('Episodes that the online buffer holds.'),
     warmUpShare: z

@@ -50,9 +50,12 @@ export class WarmUpBuffer implements Experience {
     return moving[moving.length >> 1];
   }
 
-  contents(): WarmUpArrays {
-    const used = (name: VectorName): Float32Array => this.arrays[name].subarray(0, this.count * this.cells);
-    const streak = this.arrays.streak.subarray(0, this.count);
+  /** A copy of at most so many of the newest frames. */
+  newest(frames: number): WarmUpArrays {
+    const first = Math.max(0, this.count - frames);
+    const used = (name: VectorName): Float32Array =>
+      this.arrays[name].slice(first * this.cells, this.count * this.cells);
+    const streak = this.arrays.streak.slice(first, this.count);
     return { observation: used('observation'), action: used('action'), residual: used('residual'), streak };
   }
 }

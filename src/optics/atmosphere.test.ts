@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { relativeError } from '../../tests/support/numbers.js';
 import { defineProgram, Engine, mean, Random } from '../compute/index.js';
-import { Atmosphere, atmosphericPath } from './atmosphere.js';
+import { Atmosphere } from './atmosphere.js';
 import { type Weather, weatherSettings } from './index.js';
 import { structureFunction } from './von-karman.js';
 
@@ -12,9 +12,9 @@ const RAD_PER_NM = (2 * Math.PI) / 500;
 
 async function sky(weather: Weather, seed = 1): Promise<(seconds: number) => Promise<Float32Array>> {
   const grid = { pixels: PIXELS, diameterM: PIXELS * PIXEL_M, outerScaleM: 25, layerCount: weather.layers.length };
-  const atmosphere = new Atmosphere(grid, new Random(seed));
+  const atmosphere = new Atmosphere({ ...grid, boils: weather.boilingShare > 0 }, new Random(seed));
   const path = await new Engine().compile(
-    defineProgram(atmosphere.shapes, (inputs) => ({ nm: atmosphericPath(inputs) })),
+    defineProgram(atmosphere.shapes, (inputs) => ({ nm: atmosphere.path(inputs) })),
   );
   return async (seconds) => {
     atmosphere.advance(seconds, weather);
@@ -87,7 +87,7 @@ it.each([
   [180, 0, -1],
 ])('blows a layer towards %i° by quarters of a pixel', async (windDirectionDeg, down, right) => {
   const layers = [{ weight: 1, relativeSpeed: 1, directionOffsetDeg: 0 }];
-  const next = await sky({ r0M: 0.1, windMPerS: PIXEL_M / 4, windDirectionDeg, layers });
+  const next = await sky({ r0M: 0.1, windMPerS: PIXEL_M / 4, windDirectionDeg, layers, boilingShare: 0 });
   const steps = [];
   for (let step = 0; step <= 4; step++) steps.push(await next(1));
   const inner = [...steps[0].keys()].filter((cell) => cell > PIXELS && cell % PIXELS > 0 && cell % PIXELS < PIXELS - 1);
@@ -105,7 +105,7 @@ it.each([
 
 it('keeps the structure function after 100,000 frames of diagonal wind, a third of a pixel each', async () => {
   const layers = [{ weight: 1, relativeSpeed: 1, directionOffsetDeg: 0 }];
-  const weather = { r0M: 0.1, windMPerS: 0.37 * PIXEL_M, windDirectionDeg: 45, layers };
+  const weather = { r0M: 0.1, windMPerS: 0.37 * PIXEL_M, windDirectionDeg: 45, layers, boilingShare: 0 };
   const next = await sky(weather);
   for (let frame = 0; frame < 100_000; frame++) await next(1);
   const screens: Float32Array[] = [];
@@ -123,4 +123,44 @@ it('keeps the structure function after 100,000 frames of diagonal wind, a third 
       0.07,
     );
   }
+});
+
+describe('turbulence that boils', () => {
+  const layers = [{ weight: 1, relativeSpeed: 1, directionOffsetDeg: 0 }];
+  const weather = { r0M: 0.1, windMPerS: 10, windDirectionDeg: 0, layers };
+
+  it.each([0.5, 1])('keeps the structure function at a share of %d', async (boilingShare) => {
+    const next = await sky({ ...weather, boilingShare });
+    const screens: Float32Array[] = [];
+    while (screens.length < 1500) screens.push(await next(0.2));
+    for (const [down, right] of [
+      [0, 3],
+      [3, 3],
+      [10, 0],
+      [0, 24],
+    ]) {
+      const theory = structureFunction(Math.hypot(down, right) * PIXEL_M, weather.r0M, 25);
+      expect(Math.abs(mean(screens.map((screen) => meanSquareStep(screen, down, right))) / theory - 1)).toBeLessThan(
+        0.12,
+      );
+    }
+  });
+
+  it('changes about as fast as the wind would change it, but comes from no direction', async () => {
+    const next = await sky({ ...weather, boilingShare: 1 });
+    const screens: Float32Array[] = [];
+    while (screens.length < 4000) screens.push(await next((2 * PIXEL_M) / weather.windMPerS));
+    const change = (right: number): number =>
+      mean(
+        screens
+          .slice(1)
+          .flatMap((screen, frame) =>
+            [100, 400, 700, 910].map((cell) => (screen[cell + right] - screens[frame][cell]) ** 2),
+          ),
+      );
+    const ofFrozenFlow = (change(0) * RAD_PER_NM ** 2) / structureFunction(2 * PIXEL_M, weather.r0M, 25);
+    expect(ofFrozenFlow).toBeGreaterThan(0.6);
+    expect(ofFrozenFlow).toBeLessThan(1.1);
+    expect(change(2) / change(-2)).toBeCloseTo(1, 0.7);
+  });
 });

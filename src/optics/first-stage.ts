@@ -9,7 +9,7 @@ import {
   solveSymmetric,
   toFloat32,
 } from '../compute/index.js';
-import { type Atmosphere, type AtmosphereInput, atmosphericPath } from './atmosphere.js';
+import type { Atmosphere, AtmosphereInput } from './atmosphere.js';
 import { influenceProfiles, separableSurface } from './geometry.js';
 import type { FirstStageSettings } from './settings.js';
 
@@ -30,7 +30,8 @@ export class FirstStage {
     this.command = new Float32Array(settings.actuatorsAcross ** 2);
   }
 
-  static async create(settings: FirstStageSettings, { shapes }: Atmosphere, engine: Engine): Promise<FirstStage> {
+  static async create(settings: FirstStageSettings, atmosphere: Atmosphere, engine: Engine): Promise<FirstStage> {
+    const { shapes } = atmosphere;
     const [[pixels], across] = [shapes.rowSampling, settings.actuatorsAcross];
     const profiles = influenceProfiles(settings, pixels).transpose();
     const overlaps = profiles.mmul(profiles.transpose());
@@ -41,7 +42,7 @@ export class FirstStage {
       ).transpose(),
     );
     const program = defineProgram(shapes, (inputs) => ({
-      heights: separableSurface(atmosphericPath(inputs), tf.tensor(inverse, [across, pixels])),
+      heights: separableSurface(atmosphere.path(inputs), tf.tensor(inverse, [across, pixels])),
     }));
     return new FirstStage(settings, await engine.compile(program));
   }

@@ -1,6 +1,7 @@
 // Where the light and the actuators are. Grids are square, row-major and centred on the optical axis.
 import * as tf from '@tensorflow/tfjs';
 import { type Matrix, matrixOf, toFloat32 } from '../compute/index.js';
+import type { Point } from './registration.js';
 
 export interface Geometry {
   diameterM: number;
@@ -12,6 +13,10 @@ export interface Geometry {
   actuatorMap: Uint8Array;
   /** Height of an actuator's Gaussian influence function one pitch away. */
   coupling: number;
+  /** Once measured: the pupil's centre in pitches from the grid's, and its diameter over the grid's width. */
+  pupil?: { centre: Point; size: number };
+  /** Once measured: each cell's response over the usual one. */
+  gains?: number[];
 }
 
 function radii(across: number): number[] {
@@ -24,6 +29,30 @@ function radii(across: number): number[] {
 export function annularPupil(pixels: number, obstruction: number): Float32Array {
   return Float32Array.from(radii(pixels), (radius) =>
     Number(radius >= (obstruction * pixels) / 2 && radius <= pixels / 2),
+  );
+}
+
+/** The telescope's annulus, on `pixels` across the mirror's grid and a `margin` of more on each side. */
+export function pupilOnMirror(
+  { obstruction, actuatorsAcross, pupil }: Geometry,
+  pixels: number,
+  margin = 0,
+): Float32Array {
+  const side = pixels + 2 * margin;
+  const { centre, size } = pupil ?? { centre: [0, 0], size: 1 };
+  const [y, x] = centre.map((pitches) => (side - 1) / 2 + (pitches * pixels) / (actuatorsAcross - 1));
+  return Float32Array.from({ length: side ** 2 }, (_, pixel) => {
+    const radius = Math.hypot(Math.floor(pixel / side) - y, (pixel % side) - x) / size;
+    return Number(radius >= (obstruction * pixels) / 2 && radius <= pixels / 2);
+  });
+}
+
+/** With grey edges a pixel wide. */
+export function smoothAnnulus(pixels: number, obstruction: number): Float32Array {
+  const within = (rim: number, radius: number): number => Math.min(1, Math.max(0, rim - radius + 0.5));
+  return Float32Array.from(
+    radii(pixels),
+    (radius) => within(pixels / 2, radius) - within((obstruction * pixels) / 2, radius),
   );
 }
 
@@ -47,7 +76,13 @@ export function coverage(pixels: number, isInside: (y: number, x: number) => boo
   return counts.map((count) => count / fine ** 2);
 }
 
-export function influence(coupling: number, pitches: number): number {
+const sinc = (x: number): number => (x === 0 ? 1 : Math.sin(Math.PI * x) / (Math.PI * x));
+
+/** The weight of a sample at this distance, in an interpolation over so many on either side. */
+export const lanczos = (distance: number, reach: number): number =>
+  Math.abs(distance) < reach ? sinc(distance) * sinc(distance / reach) : 0;
+
+function influence(coupling: number, pitches: number): number {
   const height = coupling ** (pitches ** 2);
   // The far tail would become denormal in float32 products, which are a hundred times slower.
   return height < 1e-9 ? 0 : height;
@@ -56,9 +91,9 @@ export function influence(coupling: number, pitches: number): number {
 type Actuators = Pick<Geometry, 'actuatorsAcross' | 'coupling'>;
 
 /** A Gaussian mirror is separable: its shape is `G · command · Gᵀ`. This is G, [pixels, actuators across]. */
-export function influenceProfiles({ actuatorsAcross, coupling }: Actuators, pixels: number): Matrix {
-  return matrixOf(pixels, actuatorsAcross, (pixel, actuator) =>
-    influence(coupling, ((pixel + 0.5) / pixels) * (actuatorsAcross - 1) - actuator),
+export function influenceProfiles({ actuatorsAcross, coupling }: Actuators, pixels: number, margin = 0): Matrix {
+  return matrixOf(pixels + 2 * margin, actuatorsAcross, (pixel, actuator) =>
+    influence(coupling, ((pixel - margin + 0.5) / pixels) * (actuatorsAcross - 1) - actuator),
   );
 }
 

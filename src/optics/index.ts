@@ -4,13 +4,15 @@ export {
   circularActuatorMap,
   coverage,
   type Geometry,
-  influence,
+  lanczos,
   nominalSurface,
   separableSurface,
+  smoothAnnulus,
 } from './geometry.js';
 export { MirrorTurbulence } from './mirror-turbulence.js';
 export { basisFromCommands, illumination, karhunenLoeveBasis, zernikeBasis } from './modal-basis.js';
 export { firstModes, type ModalBasis, Modes, projectOne } from './modes.js';
+export * from './registration.js';
 export * from './settings.js';
 export { Turbulence, type TurbulenceInput } from './turbulence.js';
 export { R0_WAVELENGTH_NM } from './von-karman.js';

@@ -1,9 +1,9 @@
 import * as tf from '@tensorflow/tfjs';
 import { expect, it } from 'vitest';
 import { relativeError, runOnce, sum } from '../../tests/support/numbers.js';
-import { defineProgram, Engine, Matrix, mean, Random } from '../compute/index.js';
+import { defineProgram, dot, Engine, Matrix, mean, Random } from '../compute/index.js';
 import { annularPupil, circularActuatorMap, karhunenLoeveBasis, Modes, weatherSettings } from './index.js';
-import { Atmosphere, atmosphericPath } from './atmosphere.js';
+import { Atmosphere } from './atmosphere.js';
 import { influenceProfiles } from './geometry.js';
 
 const [ACROSS, PIXELS] = [13, 48];
@@ -54,7 +54,7 @@ it('leaves the fitting error of theory, 0.2 to 0.3 (pitch / r0)^(5/3)', async ()
   const atmosphere = new Atmosphere({ pixels: PIXELS, diameterM: 2.4, outerScaleM: 25, layerCount: 3 }, new Random(1));
   const fit = await new Engine().compile(
     defineProgram(atmosphere.shapes, (inputs) => {
-      const nm = atmosphericPath(inputs);
+      const nm = atmosphere.path(inputs);
       return { nm, command: new Modes(basis).fit(nm, geometry) };
     }),
   );
@@ -71,4 +71,35 @@ it('leaves the fitting error of theory, 0.2 to 0.3 (pitch / r0)^(5/3)', async ()
 
 it('refuses more modes than the mirror has', () => {
   expect(() => karhunenLoeveBasis(geometry, 145)).toThrow(/only \d+ usable modes/);
+});
+
+it('gives as many modes as a wide obstruction leaves, if those are nearly what was asked for', () => {
+  expect(karhunenLoeveBasis({ ...geometry, obstruction: 0.4 }, 124).count).toSatisfy(
+    (count) => count > 110 && count < 124,
+  );
+});
+
+it('has actuators that the star does not light follow their neighbours', () => {
+  const { commands } = karhunenLoeveBasis({ ...geometry, obstruction: 0.45 }, 100);
+  const row = (mode: number): number[] => [...commands.subarray(mode * ACROSS ** 2).slice(6 * ACROSS, 7 * ACROSS)];
+  // Of tip and tilt, the one that runs more along x. Its middle five actuators are behind the obstruction.
+  const [ramp] = [0, 1].map(row).sort((a, b) => Math.abs(b[10]) - Math.abs(a[10]));
+  const step = (ramp[10] - ramp[2]) / 8;
+  for (const x of [4, 5, 6, 7, 8]) expect(Math.abs((ramp[x] - ramp[2]) / step - (x - 2))).toBeLessThan(0.25);
+  // Focus is far from zero in the middle, where the mirror would otherwise have a hole.
+  const [focus] = [2, 3, 4, 5, 6].map(row).sort((a, b) => Math.abs(b[6]) - Math.abs(a[6]));
+  expect(focus[6] / focus[3]).toBeGreaterThan(1);
+});
+
+it('makes the same wavefronts with actuators of unequal gain', () => {
+  const gains = Array.from(geometry.actuatorMap, (_, cell) => 1 + 0.2 * Math.sin(cell));
+  const { commands, analysers } = karhunenLoeveBasis({ ...geometry, gains }, 124);
+  const made = commands.subarray(7 * ACROSS ** 2, 8 * ACROSS ** 2);
+  expect(
+    relativeError(
+      made.map((value, cell) => value * gains[cell]),
+      commandOf(7),
+    ),
+  ).toBeLessThan(1e-5);
+  expect(dot(made, analysers.subarray(7 * ACROSS ** 2))).toBeCloseTo(1, 4);
 });

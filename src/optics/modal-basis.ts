@@ -1,22 +1,32 @@
 // Builds modal bases. Each is a rotation of one orthonormal set: the shapes that the mirror can usefully make.
-import { Matrix, matrixOf, symmetricEigen, times, timesTransposed } from '../compute/index.js';
-import { actuatorCells, annularPupil, type Geometry, influenceProfiles } from './geometry.js';
+import { Matrix, matrixOf, solveSymmetric, symmetricEigen, times, timesTransposed } from '../compute/index.js';
+import { actuatorCells, type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 import type { ModalBasis } from './modes.js';
 import { gridCovariance } from './von-karman.js';
 import { zernikePolynomials } from './zernike.js';
 
 const PIXELS_PER_PITCH = 4;
 const OUTER_SCALE_M = 25;
-// Shapes that move the pupil less than this (piston, waffle, far edges) would spend stroke for nothing.
+// Shapes that move the pupil less than this (piston, far edges, behind the obstruction) are not controlled.
 const WEAKEST_SHAPE = 0.01;
+// In rad² for r0 = 1 m and a pitch of 1 m: about what the mirror cannot fit. It keeps the slaving gentle.
+const UNFITTED_VARIANCE = 0.1;
+const MOST_SHORTFALL = 1.12;
 // A mode that adds less than this share of its own rms to those before it is left out.
 const LEAST_NOVELTY = 0.05;
 
 /** The pupil as weights that sum to 1, and the influence profiles on the same grid. */
 function sampled(geometry: Geometry): { pixels: number; pupil: Matrix; profiles: Matrix } {
-  const pixels = PIXELS_PER_PITCH * (geometry.actuatorsAcross - 1);
-  const pupil = Matrix.from1DArray(pixels, pixels, annularPupil(pixels, geometry.obstruction));
-  return { pixels, pupil: pupil.div(pupil.sum()), profiles: influenceProfiles(geometry, pixels) };
+  const spanned = PIXELS_PER_PITCH * (geometry.actuatorsAcross - 1);
+  const { centre, size } = geometry.pupil ?? { centre: [0, 0], size: 1 };
+  // A pupil that is off the mirror's centre, or larger, reaches beyond the outer rows.
+  const margin = Math.max(
+    0,
+    Math.ceil(PIXELS_PER_PITCH * Math.max(...centre.map(Math.abs)) + (spanned * (size - 1)) / 2),
+  );
+  const pixels = spanned + 2 * margin;
+  const pupil = Matrix.from1DArray(pixels, pixels, pupilOnMirror(geometry, spanned, margin));
+  return { pixels, pupil: pupil.div(pupil.sum()), profiles: influenceProfiles(geometry, spanned, margin) };
 }
 
 /** For each grid cell, the share of its influence that falls in the pupil, where 1 is the best lit actuator's. */
@@ -45,9 +55,27 @@ function overlaps(geometry: Geometry, cells: number[]): Matrix {
   });
 }
 
+/** Of turbulence at each pair of actuators, less its mean over them. */
+function turbulenceAt({ diameterM, actuatorsAcross: across }: Geometry, cells: number[]): Matrix {
+  const covariance = gridCovariance(diameterM / (across - 1), OUTER_SCALE_M);
+  const whole = matrixOf(cells.length, cells.length, (i, j) =>
+    covariance(
+      Math.floor(cells[i] / across) - Math.floor(cells[j] / across),
+      (cells[i] % across) - (cells[j] % across),
+    ),
+  );
+  const means = whole.mean('row');
+  return whole.subColumnVector(means).subRowVector(means).add(Matrix.rowVector(means).mean());
+}
+
+/**
+ * Orthonormal shapes that the sensor can tell apart. To each is added as much of the weak ones as turbulence would
+ * have with it, so that actuators which the star does not light follow their neighbours, under any controller.
+ */
 class MirrorShapes {
   readonly cells: number[];
-  /** Both are [shapes, actuators]. */
+  readonly turbulence: Matrix;
+  /** Both are [shapes, actuators], for actuators of equal gain. */
   readonly commands: Matrix;
   readonly analysers: Matrix;
 
@@ -55,31 +83,53 @@ class MirrorShapes {
     private readonly geometry: Geometry,
     wanted = 0,
   ) {
-    this.cells = actuatorCells(geometry.actuatorMap);
-    const { values, vectors } = symmetricEigen(overlaps(geometry, this.cells));
+    const cells = (this.cells = actuatorCells(geometry.actuatorMap));
+    this.turbulence = turbulenceAt(geometry, cells);
+    const { values, vectors } = symmetricEigen(overlaps(geometry, cells));
     const usable = values.filter((value) => value >= WEAKEST_SHAPE * values[0]).length;
-    if (wanted > usable)
+    // An obstruction, a shift or a dead actuator may leave a few less than were asked for, which is no mistake.
+    if (wanted > MOST_SHORTFALL * usable)
       throw new RangeError(`calibration.modes is ${wanted}, but this mirror has only ${usable} usable modes`);
     const scaled = (power: number): Matrix =>
-      matrixOf(usable, this.cells.length, (shape, i) => vectors.get(shape, i) * values[shape] ** power);
+      matrixOf(usable, cells.length, (shape, i) => vectors.get(shape, i) * values[shape] ** power);
     [this.commands, this.analysers] = [scaled(-0.5), scaled(0.5)];
+    if (usable === cells.length) return;
+
+    const weak = vectors.subMatrix(usable, cells.length - 1, 0, cells.length - 1);
+    const weakValues = values.slice(usable).map((value) => Math.max(0, value));
+    const unfitted = UNFITTED_VARIANCE * (geometry.diameterM / (geometry.actuatorsAcross - 1)) ** (5 / 3);
+    const withSeen = timesTransposed(this.analysers, this.turbulence);
+    const amongSeen = timesTransposed(withSeen, this.analysers).add(Matrix.diag(values.slice(0, usable)).mul(unfitted));
+    const following = solveSymmetric(amongSeen, timesTransposed(weak, withSeen)).transpose();
+    this.commands.add(times(following, weak));
+    this.analysers.add(times(following.clone().mulRowVector(weakValues), weak));
+
+    // The weak shapes reach the pupil a little, so the overlaps are now I + U·Uᵀ. Its root has the rank of U.
+    const reaching = following.mulRowVector(weakValues.map(Math.sqrt));
+    const excess = symmetricEigen(times(reaching.transpose(), reaching));
+    const axes = timesTransposed(reaching, excess.vectors);
+    const shrinking = excess.values.map((value) => 1 / (1 + value + Math.sqrt(1 + value)));
+    for (const shapes of [this.commands, this.analysers])
+      shapes.sub(times(axes.clone().mulRowVector(shrinking), times(axes.transpose(), shapes)));
   }
 
   /** Each row of `rotation` is one mode, as a mix of the shapes. */
   basis(rotation: Matrix): ModalBasis {
-    const across = this.geometry.actuatorsAcross;
-    const onGrid = (shapes: Matrix): Float32Array => {
+    const { actuatorsAcross: across, gains } = this.geometry;
+    const onGrid = (shapes: Matrix, power: number): Float32Array => {
       const rows = times(rotation, shapes);
       const grid = new Float32Array(rows.rows * across ** 2);
       for (let mode = 0; mode < rows.rows; mode++)
-        this.cells.forEach((cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i)));
+        this.cells.forEach(
+          (cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i) * (gains?.[cell] ?? 1) ** power),
+        );
       return grid;
     };
     return {
       count: rotation.rows,
       actuatorsAcross: across,
-      commands: onGrid(this.commands),
-      analysers: onGrid(this.analysers),
+      commands: onGrid(this.commands, -1),
+      analysers: onGrid(this.analysers, 1),
     };
   }
 
@@ -102,18 +152,10 @@ class MirrorShapes {
 
 /** Karhunen-Loève modes by double diagonalisation, strongest in turbulence first. */
 export function karhunenLoeveBasis(geometry: Geometry, count: number): ModalBasis {
-  const across = geometry.actuatorsAcross;
   const shapes = new MirrorShapes(geometry, count);
-  const { cells, analysers } = shapes;
-  const covariance = gridCovariance(geometry.diameterM / (across - 1), OUTER_SCALE_M);
-  const turbulence = matrixOf(cells.length, cells.length, (i, j) =>
-    covariance(
-      Math.floor(cells[i] / across) - Math.floor(cells[j] / across),
-      (cells[i] % across) - (cells[j] % across),
-    ),
-  );
+  const { turbulence, analysers } = shapes;
   const ordered = symmetricEigen(timesTransposed(times(analysers, turbulence), analysers)).vectors;
-  return shapes.basis(ordered.subMatrix(0, count - 1, 0, ordered.columns - 1));
+  return shapes.basis(ordered.subMatrix(0, Math.min(count, ordered.rows) - 1, 0, ordered.columns - 1));
 }
 
 /** The mirror's best fits to the Zernike polynomials, less those that it cannot tell from lower ones. */
@@ -135,14 +177,14 @@ export function zernikeBasis(geometry: Geometry, count: number): ModalBasis {
       yield shapes.commands.mmul(Matrix.columnVector(shapes.cells.map((cell) => perCell[cell]))).to1DArray();
     }
   }
-  return shapes.orthonormalised(fits(), count);
+  return shapes.orthonormalised(fits(), Math.min(count, shapes.commands.rows));
 }
 
 /** A user's modes, each a command on the grid, made orthonormal over the pupil. Piston and repeats drop out. */
 export function basisFromCommands(geometry: Geometry, commands: Float32Array[]): ModalBasis {
   const shapes = new MirrorShapes(geometry);
   const mixes = commands.map((command) => {
-    const values = shapes.cells.map((cell) => command[cell]);
+    const values = shapes.cells.map((cell) => command[cell] * (geometry.gains?.[cell] ?? 1));
     const mix = shapes.analysers.mmul(Matrix.columnVector(values));
     // Piston leaves only the ripple between actuators, which must not be blown up into a mode.
     const rms = Math.hypot(...values) / Math.sqrt(values.length);

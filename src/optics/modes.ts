@@ -1,7 +1,7 @@
 // The modes that the mirror controls, and the projections on them.
 import * as tf from '@tensorflow/tfjs';
 import { toFloat32 } from '../compute/index.js';
-import { annularPupil, type Geometry, influenceProfiles } from './geometry.js';
+import { type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 
 /** Piston-free modes of unit rms over the pupil and orthogonal there. Both arrays are [count, grid cells]. */
 export interface ModalBasis {
@@ -45,7 +45,7 @@ export class Modes {
   /** The command whose shape is nearest to a wavefront of [pixels, pixels], in the wavefront's units (Eq. 6). */
   fit(wavefront: tf.Tensor, geometry: Geometry): tf.Tensor {
     const [pixels] = wavefront.shape;
-    const lit = annularPupil(pixels, geometry.obstruction);
+    const lit = pupilOnMirror(geometry, pixels);
     const area = lit.reduce((sum, value) => sum + value);
     const weights = tf.tensor(
       lit.map((value) => value / area),
@@ -54,7 +54,8 @@ export class Modes {
     const profiles = tf.tensor(toFloat32(influenceProfiles(geometry, pixels)), [pixels, this.across]);
     const weighted = tf.mul(tf.sub(wavefront, tf.sum(tf.mul(wavefront, weights))), weights);
     const perActuator = tf.matMul(tf.matMul(profiles, weighted, true), profiles);
-    return this.synthesise(tf.matMul(tf.reshape(perActuator, [1, -1]), this.commands, false, true));
+    const perCommand = tf.mul(tf.reshape(perActuator, [1, -1]), geometry.gains ?? 1);
+    return this.synthesise(tf.matMul(perCommand, this.commands, false, true));
   }
 }
 

@@ -14,6 +14,12 @@ export const weatherSettings = z.strictObject({
   r0M: r0M.default(0.08).describe('Fried parameter at 500 nm.'),
   windMPerS: windMPerS.default(20.35).describe('Effective wind speed: the 5/3 moment over the layers.'),
   windDirectionDeg: z.number().default(120).describe('Where the wind blows to, from +x towards +y.'),
+  boilingShare: z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0)
+    .describe("Share of the turbulence's power that changes in place, as fast as the wind would change it."),
   layers: z
     .array(layer)
     .min(1)

@@ -1,7 +1,7 @@
 // What reaches the mirror from the sky: the atmosphere or, behind a first stage, what that leaves of it.
 import * as tf from '@tensorflow/tfjs';
 import type { Arrays, Engine, Random, Shape } from '../compute/index.js';
-import { Atmosphere, type AtmosphereGrid, type AtmosphereInput, atmosphericPath } from './atmosphere.js';
+import { Atmosphere, type AtmosphereGrid, type AtmosphereInput } from './atmosphere.js';
 import { FirstStage } from './first-stage.js';
 import { nominalSurface } from './geometry.js';
 import type { FirstStageSettings, Weather } from './settings.js';
@@ -36,7 +36,7 @@ export class Turbulence {
 
   /** Wavefront path in nm, [pixels, pixels], from `arrays`. */
   path(inputs: Record<TurbulenceInput, tf.Tensor>): tf.Tensor {
-    const open = atmosphericPath(inputs);
+    const open = this.atmosphere.path(inputs);
     return this.firstStage ? tf.add(open, nominalSurface(inputs.firstStage, this.settings, open.shape[0])) : open;
   }
 

@@ -35,3 +35,7 @@ export function gridCovariance(stepM: number, outerScaleM: number): (dy: number,
     return value;
   };
 }
+
+/** For r0 = 1 m, in rad² m² at a spatial frequency in cycles per metre. */
+export const phaseSpectrum = (frequency: number, outerScaleM: number): number =>
+  0.0229 * (frequency ** 2 + outerScaleM ** -2) ** (-11 / 6);

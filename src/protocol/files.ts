@@ -21,7 +21,7 @@ export const uploads = {
 /** The first is the default. */
 export const DOWNLOAD_FORMATS = {
   policies: ['safetensors', 'onnx', 'onnx-frame'],
-  calibrations: ['fits'],
+  calibrations: ['fits', 'toml'],
   recordings: ['fits', 'aot'],
 } as const;
 

@@ -15,9 +15,21 @@ export const recordedStream = z.enum([
   'setpoint',
 ]);
 export const stream = z.enum([...recordedStream.options, 'shadow', 'actuators', 'psf', 'contrast', 'latency']);
-export const calibrationStep = z.enum(['dark', 'reference', 'delay', 'actuators', 'basis', 'matrix', 'reconstructor']);
+export const calibrationStep = z.enum([
+  'dark',
+  'pupils',
+  'reference',
+  'delay',
+  'registration',
+  'optics',
+  'actuators',
+  'basis',
+  'matrix',
+  'reconstructor',
+]);
 
 const loop = z.enum(['open', 'closed', 'tripped']);
+const pair = z.tuple([z.number(), z.number()]);
 const nm = z.number().nullable();
 
 export const shadow = z.object({
@@ -54,6 +66,13 @@ export const status = z.object({
   realTimeFactor: z.number().describe('Frames delivered in the last second, over the frame rate.'),
   strehl: z.number().nullable().describe('Long exposure over the last 500 frames.'),
   residualNm: nm.describe('Mean rms of the observation over the last second.'),
+  opticalGain: z
+    .number()
+    .nullable()
+    .describe('What the loop reads of a small change, as a mean over the modes, while it dithers.'),
+  flexurePitches: pair
+    .nullable()
+    .describe('How far the live reconstructor has followed the mirror on the sky, as [y, x].'),
   latencyUs: z
     .object({ p50: z.number(), p99: z.number(), max: z.number() })
     .nullable()
@@ -105,6 +124,40 @@ export const event = z.discriminatedUnion('kind', [
 
 const entry = z.object({ id, created: z.iso.datetime(), label });
 
+const madeWith = z
+  .record(z.string(), z.unknown())
+  .nullable()
+  .default(null)
+  .describe('The version of the method, and the settings that shaped it.');
+
+const grade = z.object({
+  turbulenceNm: z.number(),
+  residualNm: z.number(),
+  integratorNm: z.number(),
+  trailsIntegrator: z.boolean(),
+  problem: z.string().nullable(),
+});
+
+const bootstrapReport = grade.extend({ playedShare: z.number(), lampOnlyBecause: z.string().nullable() });
+
+const registration = z.object({
+  isFlipped: z.boolean(),
+  turnDeg: z.number(),
+  scale: z.number(),
+  shiftPitches: pair,
+});
+
+const optics = z.object({
+  lampWavelengthNm: z.number(),
+  lampObstruction: z.number(),
+  gain: z.number(),
+  gainScatter: z.number(),
+  coupling: z.number(),
+  quadraticPerUm: z.number(),
+  staticNm: z.number(),
+  countsPerElectron: z.number(),
+});
+
 export const policyEntry = entry.extend({
   origin: z.enum(['bootstrap', 'trainer', 'import']),
   parent: id.nullable().describe('The nearest stored policy that it was trained from.'),
@@ -117,6 +170,13 @@ export const policyEntry = entry.extend({
     .object({ frames: z.int(), residualNm: z.number(), strehl: z.number().nullable() })
     .nullable()
     .describe('Means over the frames for which it drove the mirror, in whatever seeing.'),
+  bootstrap: bootstrapReport
+    .nullable()
+    .default(null)
+    .describe(
+      "Of a bootstrap's own policy: its grade on the lamp beside the integrator, the share of the turbulence that the stroke held, and why it had no twin.",
+    ),
+  madeWith,
 });
 
 export const calibrationEntry = entry.extend({
@@ -128,6 +188,30 @@ export const calibrationEntry = entry.extend({
   conditionNumber: z.number().nullable(),
   delayFrames: z.number().nullable(),
   deadActuators: z.array(z.tuple([z.int(), z.int()])).describe('Each as [y, x].'),
+  pupils: z
+    .array(z.object({ y: z.number(), x: z.number(), diameter: z.number() }))
+    .default([])
+    .describe('The pupil images: as fitted, or else as found or given.'),
+  registration: registration
+    .extend({ errorPitches: z.number() })
+    .nullable()
+    .default(null)
+    .describe('Where the mirror lies on the pupil, and how far single pokes were seen from there.'),
+  unexplained: z
+    .number()
+    .nullable()
+    .default(null)
+    .describe("The share of the frames' variance that the fit of the optics left."),
+  optics: optics
+    .nullable()
+    .default(null)
+    .describe('What a good fit found. `staticNm` is an rms, without tip and tilt.'),
+  twinProblem: z
+    .string()
+    .nullable()
+    .default(null)
+    .describe('Why there is no twin, so that a bootstrap keeps to the lamp.'),
+  madeWith,
 });
 
 export const recordingEntry = entry.extend({
@@ -147,6 +231,8 @@ export type StreamName = z.infer<typeof stream>;
 export type CalibrationStep = z.infer<typeof calibrationStep>;
 export type Status = z.infer<typeof status>;
 export type ServerEvent = z.infer<typeof event>;
+export type Grade = z.infer<typeof grade>;
+export type BootstrapReport = z.infer<typeof bootstrapReport>;
 export type PolicyEntry = z.infer<typeof policyEntry>;
 export type CalibrationEntry = z.infer<typeof calibrationEntry>;
 export type RecordingEntry = z.infer<typeof recordingEntry>;

@@ -22,11 +22,13 @@ export function policyMismatch(
       `${actuatorMap.replaceAll('0', '').length} actuators on ${actuatorMap.length} cells`;
     return `the policy was trained for another actuator map (${summary(binding)}; this mirror has ${summary(here)})`;
   }
+  // Until a calibration has found the pupil images, nothing can drive the mirror anyway.
+  const knowsSensor = bench.camera.delivers !== 'pixels' || bench.camera.pupils.length > 0;
   const keys = [
     'unitNm',
     'delayFrames',
     'frameRateHz',
-    ...(reconstructor ? (['signal', 'pupilImages'] as const) : []),
+    ...(reconstructor && knowsSensor ? (['signal', 'pupilImages'] as const) : []),
   ] as const;
   const key = keys.find((candidate) => binding[candidate] !== here[candidate]);
   return (

@@ -1,8 +1,9 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
 import { type EngineName, record, type RecordedProgram } from '../compute/index.js';
-import type { BenchDescription } from '../hal/index.js';
+import type { BenchDescription, CameraDescription } from '../hal/index.js';
 import { type Policy, policyId, policyPrograms } from '../learning/index.js';
-import type { Calibration } from './calibration.js';
+import type { Geometry } from '../optics/index.js';
+import { calibratedCamera, type Calibration, measuredGeometry } from './calibration.js';
 import { type IntegratorInput, integratorProgram } from './controllers.js';
 import { type ReconstructionOutput, reconstructionProgram } from './reconstruction.js';
 import { policyNumber } from './records.js';
@@ -10,6 +11,8 @@ import { policyNumber } from './records.js';
 export interface CalibrationBuild {
   modes: number;
   driven: Uint8Array;
+  geometry: Geometry;
+  camera: CameraDescription;
   dark: Float32Array;
   darkNoise: number;
   reconstructor: RecordedProgram<'pixels', ReconstructionOutput>;
@@ -28,12 +31,15 @@ export interface PolicyBuild {
 
 export function buildCalibration(
   calibration: Calibration,
-  { camera }: BenchDescription,
+  bench: BenchDescription,
   engine: EngineName,
 ): CalibrationBuild {
+  const { camera } = bench;
   return {
     modes: calibration.basis.count,
     driven: calibration.bundle.driven,
+    geometry: measuredGeometry(calibration.bundle, bench),
+    camera: calibratedCamera(camera, calibration.bundle),
     dark: calibration.sensor?.dark ?? new Float32Array(camera.shape[0] * camera.shape[1]),
     darkNoise: calibration.sensor?.darkNoise ?? 0,
     reconstructor: record(reconstructionProgram(calibration, camera), engine),

@@ -164,3 +164,17 @@ export function slantedWave(driven: Uint8Array): Float32Array {
   const piston = dot(wave, Float32Array.from(driven)) / driven.reduce((sum, works) => sum + works, 0);
   return wave.map((value, cell) => driven[cell] * (value - piston));
 }
+
+/** The variance of a pixel from one frame to the next, summed over the frame. A lamp's flicker is taken out. */
+export function pixelVariance(frames: Float32Array[], dark?: Float32Array): number {
+  const lights = dark ? frames.map((frame) => minus(frame, dark)) : frames;
+  const totals = lights.map((light) => (dark ? light.reduce((sum, value) => sum + value) : 1));
+  return noiseIn(lights.map((light, frame) => mixRows([light], [totals[0] / totals[frame]]))) ** 2;
+}
+
+/** By photon transfer. A camera without photon noise is taken to count electrons. */
+export function countsPerElectronOf(frames: Float32Array[], dark: Float32Array, readNoise = 0): number {
+  const light = minus(frames[0], dark).reduce((sum, value) => sum + value);
+  const gain = (pixelVariance(frames, dark) - dark.length * readNoise ** 2) / light;
+  return gain > 0.01 && gain < 1000 ? gain : 1;
+}

@@ -1,13 +1,18 @@
 // A calibration bundle as one FITS file. The layout is in docs/files.md.
 import { FormatError, type Header, readFits, writeFits } from '../formats/index.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
-import type { Bundle } from './calibration.js';
+import { type Bundle, calibratedBench } from './calibration.js';
+import { surveyIn, surveyParts } from './survey-file.js';
 
 const FORMAT = 'pclb-calibration';
-const VERSION = 1;
+// Version 2 adds what is in survey-file.ts.
+const VERSION = 2;
 const SIMULATED = 'simulator';
 const NUMBER_CARDS = {
   DARKRMS: 'darkNoise',
+  READRMS: 'readNoise',
+  LAMPFILL: 'lampFill',
+  UNEXPL: 'unexplained',
   DELAY: 'delayFrames',
   SETTLE: 'settleFrames',
   NCONTROL: 'controlledModes',
@@ -33,7 +38,7 @@ function shapesOf({ mirror, camera }: BenchDescription, modes: number, controlle
 type ImageName = keyof ReturnType<typeof shapesOf>;
 
 export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Array {
-  const shapes = shapesOf(bench, bundle.modes?.count ?? 0, bundle.controlledModes ?? 0);
+  const shapes = shapesOf(calibratedBench(bench, bundle), bundle.modes?.count ?? 0, bundle.controlledModes ?? 0);
   const arrays: Record<ImageName, Float32Array | undefined> = {
     FLAT: bundle.flat,
     ACTUATORS: Float32Array.from(bundle.driven),
@@ -45,25 +50,27 @@ export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Arra
     INTERACTION: bundle.interaction,
     RECONSTRUCTOR: bundle.reconstructor,
   };
+  const survey = surveyParts(bundle);
   const header: Header = {
     FORMAT,
     VERSION,
     UNIT_NM: bench.mirror.unitNm,
     WIRING: bench.wiring ?? SIMULATED,
     ...(bundle.basisKind && { BASIS: bundle.basisKind }),
+    ...survey.header,
   };
   for (const [card, part] of Object.entries(NUMBER_CARDS)) if (bundle[part] !== undefined) header[card] = bundle[part];
   const images = Object.entries(arrays).flatMap(([EXTNAME, data]) =>
     data ? { header: { EXTNAME }, shape: shapes[EXTNAME as ImageName], data } : [],
   );
-  return writeFits([{ header, shape: [], data: new Float32Array() }, ...images]);
+  return writeFits([{ header, shape: [], data: new Float32Array() }, ...images, ...survey.images]);
 }
 
 export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle {
   const [{ header }, ...images] = readFits(file);
   if (header.FORMAT !== FORMAT) throw new FormatError('this is not a pclb calibration');
-  if (header.VERSION !== VERSION)
-    throw new FormatError(`it has format version ${header.VERSION}, and this release reads ${VERSION}`);
+  if (header.VERSION !== 1 && header.VERSION !== VERSION)
+    throw new FormatError(`it has format version ${header.VERSION}, and this release reads 1 and ${VERSION}`);
   const { unitNm, geometry } = bench.mirror;
   if (header.UNIT_NM !== unitNm)
     throw new FormatError(`it is for mirror.unitNm ${header.UNIT_NM}, and this bench has ${unitNm}`);
@@ -83,7 +90,8 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
   }
   const find = (name: ImageName) => images.find((image) => image.header.EXTNAME === name);
   const count = find('MODES')?.shape[0] ?? 0;
-  const shapes = shapesOf(bench, count, numbers.controlledModes ?? 0);
+  const survey = surveyIn(header, images, bench);
+  const shapes = shapesOf(calibratedBench(bench, survey), count, numbers.controlledModes ?? 0);
   const dataOf = (name: ImageName): Float32Array | undefined => {
     const image = find(name);
     if (image && image.shape.join() !== shapes[name].join()) {
@@ -103,6 +111,7 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
     throw new FormatError('it is for another actuator map');
   return {
     ...numbers,
+    ...survey,
     flat,
     driven: Uint8Array.from(actuators, (value) => Number(value !== 0)),
     basisKind: BASIS_KINDS.find((kind) => kind === header.BASIS),

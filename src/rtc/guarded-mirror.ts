@@ -18,7 +18,7 @@ export class Trip extends Error {
 }
 
 export class GuardedMirror {
-  /** `background` is kept up by its owner; `turbulence` is a script's. */
+  /** `background` is kept up by its owner; `turbulence` is a script's, or the closed loop's dither. */
   readonly channels: Record<'background' | 'turbulence' | 'loop', Float32Array>;
   /** What was last sent. */
   readonly command: Float32Array;

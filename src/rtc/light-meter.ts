@@ -6,12 +6,13 @@ const RIM_WIDTH = 0.6;
 
 /** Both readings are NaN for a camera without pupil images, which no comparison then fails. */
 export class LightMeter {
-  dark: Float32Array;
   private readonly inside: number[] = [];
   private readonly outside: number[] = [];
 
-  constructor({ shape: [height, width], pupils, signal }: CameraDescription) {
-    this.dark = new Float32Array(height * width);
+  constructor(
+    { shape: [height, width], pupils, signal }: CameraDescription,
+    private readonly dark: Float32Array = new Float32Array(height * width),
+  ) {
     for (let pixel = 0; pixel < height * width && pupils.length > 0; pixel++) {
       const [y, x] = [Math.floor(pixel / width), pixel % width];
       const beyondRim = Math.min(...pupils.map((pupil) => Math.hypot(y - pupil.y, x - pupil.x) - pupil.diameter / 2));

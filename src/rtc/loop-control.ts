@@ -11,7 +11,9 @@ import {
   pokes,
   PolicyController,
 } from './controllers.js';
+import type { DitherPlan } from './dither.js';
 import type { TripKind } from './guarded-mirror.js';
+import { LightMeter } from './light-meter.js';
 import { Loop, type LoopSetup, type Reconstructor } from './loop.js';
 import { Oversight } from './oversight.js';
 import { PolicySlot } from './policy-slot.js';
@@ -34,8 +36,8 @@ export interface Adjustment {
   guard?: GuardSettings;
   supervision?: SupervisionSettings;
   flat?: Float32Array;
-
-  setpoint?: Observation;
+  setpoint?: Observation & { shape: Float32Array };
+  dither?: DitherPlan | null;
   isThrifty?: boolean;
   /** Heeded only by a loop that is closed, so that it can never close one. */
   choice?: Choice;
@@ -118,16 +120,17 @@ export class LoopControl {
     });
   }
 
-  adjust({ guard, supervision, flat, setpoint, isThrifty, choice }: Adjustment): Promise<number> {
+  adjust({ guard, supervision, flat, setpoint, dither, isThrifty, choice }: Adjustment): Promise<number> {
     return this.change(async () => {
       const { loop } = this;
       loop.isThrifty = isThrifty ?? loop.isThrifty;
       if (guard) loop.watchdog.settings = guard;
       if (supervision) this.oversight.supervisor.settings = supervision;
       if (flat) loop.background.flat.moveTo(flat);
-
+      if (dither !== undefined) loop.dither.plan = dither ?? undefined;
       if (setpoint)
-        for (const form of ['observation', 'coefficients'] as const) loop.setpoint[form].moveTo(setpoint[form]);
+        for (const form of ['observation', 'coefficients', 'shape'] as const)
+          loop.setpoint[form].moveTo(setpoint[form]);
       if (choice && this.state.loop === 'closed') await this.start(choice);
     });
   }
@@ -228,8 +231,8 @@ export class LoopControl {
       const { loop, calibrated: old } = this;
       this.calibrated = next;
       loop.reconstructor = next.reconstructor;
-
-      loop.meter.dark = build.dark;
+      loop.meter = new LightMeter(build.camera, build.dark);
+      this.oversight.supervisor.useGeometry(build.geometry);
       loop.watchdog.darkNoise = build.darkNoise;
       await Promise.all([old?.reconstructor.release(), old?.integrator.release()]);
     });

@@ -4,6 +4,7 @@ import { type Executable, norm } from '../compute/index.js';
 import { type Bench, type Frame, nowUs } from '../hal/index.js';
 import { Background } from './background.js';
 import type { Controller, Observation } from './controllers.js';
+import { Dither } from './dither.js';
 import { Glide } from './glide.js';
 import { allFinite, GuardedMirror, Trip } from './guarded-mirror.js';
 import { History } from './history.js';
@@ -36,9 +37,10 @@ export class Loop {
   readonly background: Background;
   readonly mirror: GuardedMirror;
   readonly watchdog: Watchdog;
-  readonly meter: LightMeter;
-  /** The wavefront that the loop is to leave. It is added to every observation, in both of its forms. */
-  readonly setpoint: Record<keyof Observation, Glide>;
+  meter: LightMeter;
+  readonly dither: Dither;
+  /** The `shape` that the loop is to leave, and what the sensor reads of it, which is added to every observation. */
+  readonly setpoint: Record<keyof Observation | 'shape', Glide>;
   readonly history: History;
   readonly telemetry: Telemetry;
   /** The record of the last frame. */
@@ -60,7 +62,8 @@ export class Loop {
     this.mirror = new GuardedMirror(interlock, bench.description.mirror, this.background.sum);
     this.watchdog = new Watchdog(guard, bench.description);
     this.meter = new LightMeter(bench.description.camera);
-    this.setpoint = { observation: new Glide(zeros), coefficients: new Glide(zeros) };
+    this.setpoint = { observation: new Glide(zeros), coefficients: new Glide(zeros), shape: new Glide(zeros) };
+    this.dither = new Dither(bench.description.mirror.unitNm);
     this.history = new History(flat.length);
     this.telemetry = new Telemetry(telemetry);
     this.nothing = { observation: zeros, coefficients: zeros };
@@ -150,12 +153,17 @@ export class Loop {
 
   /** Writes to the mirror once, whatever happens, and says whether the controller had its way. */
   private async command(observed: Observation | undefined, frame: Frame): Promise<boolean> {
-    const { controller, script, mirror } = this;
+    const { controller, script, mirror, record } = this;
+    record.dither = 0;
     try {
       if (controller) {
         if (!observed) throw new Trip('non-finite', 'the camera frame was not finite');
         const acts = !script?.isFadingIn && (controller.name === 'pokes' || this.watchdog.isLit(this.record.light));
         const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
+        if (acts && !script) {
+          record.dither = this.dither.shake(frame.number, record.residual, mirror.channels.turbulence);
+          this.replaceLeak(action, controller.leak);
+        }
         mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);
         return acts || script?.isFadingIn === true;
       }
@@ -164,6 +172,13 @@ export class Loop {
     }
     mirror.relax(frame.number);
     return false;
+  }
+
+  /** Gives back what the leak takes of the setpoint's shape, which a low optical gain would otherwise leave short. */
+  private replaceLeak(action: Float32Array, leak: number): void {
+    const { shape } = this.setpoint;
+    shape.step();
+    for (let cell = 0; cell < action.length; cell++) action[cell] += (1 - leak) * shape.values[cell];
   }
 
   private async trip(error: unknown): Promise<void> {

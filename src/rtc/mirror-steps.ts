@@ -17,15 +17,17 @@ export class MirrorSteps {
   private readonly pairs: number[] = [];
 
   constructor(private readonly mirror: MirrorDescription) {
-    const { actuatorsAcross: across, obstruction } = mirror.geometry;
+    const { actuatorsAcross: across, obstruction, pupil } = mirror.geometry;
+    const { centre, size } = pupil ?? { centre: [0, 0], size: 1 };
     const radius = (across - 1) / 2;
     this.mean = new Float32Array(across ** 2);
     this.surface = new Float32Array(across ** 2);
     for (let cell = 0; cell < across ** 2; cell++) {
       const [y, x] = [Math.floor(cell / across) - radius, (cell % across) - radius];
       const isLit = (down: number, right: number): boolean => {
-        const distance = Math.hypot(y + down, x + right);
-        return distance <= radius && distance > obstruction * radius;
+        const distance = Math.hypot(y + down - centre[0], x + right - centre[1]) / size;
+        const isOnGrid = Math.max(y + down, x + right) < radius + 0.5;
+        return isOnGrid && distance <= radius && distance > obstruction * radius;
       };
       if (isLit(0.5, 0)) this.pairs.push(cell, cell + across);
       if (isLit(0, 0.5)) this.pairs.push(cell, cell + 1);

@@ -29,6 +29,8 @@ const SCALARS = [
   'saturated',
   // The observation's rms over the pupil, in command units.
   'residual',
+  // The signed rms of this frame's dither, in the same units.
+  'dither',
   // See light-meter.ts.
   'light',
   'diffractedLight',

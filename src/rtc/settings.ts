@@ -34,7 +34,12 @@ export const calibrationSettings = z
       .min(0)
       .default(0)
       .describe('Modes at the start of that file that are left out, such as piston.'),
-    modes: z.int().min(1).max(2304).default(196).describe('Modes that are measured.'),
+    modes: z
+      .int()
+      .min(1)
+      .max(2304)
+      .default(196)
+      .describe('Modes that are measured. If the pupil lights up to a tenth fewer, all that it lights.'),
     cutOff: z
       .int()
       .min(0)

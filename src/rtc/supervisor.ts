@@ -1,6 +1,7 @@
 // Judges a closed loop frame by frame: is it still in lock, and is a new policy as good as the last?
 // It only gives verdicts; `Oversight` acts on them.
 import type { MirrorDescription } from '../hal/index.js';
+import type { Geometry } from '../optics/index.js';
 import { MirrorSteps } from './mirror-steps.js';
 import type { LoopRecord } from './records.js';
 import type { SupervisionSettings } from './settings.js';
@@ -45,7 +46,7 @@ function worseBy(factor: number, now: Signs, before: Signs): string | undefined 
 }
 
 export class Supervisor {
-  private readonly steps: MirrorSteps;
+  private steps: MirrorSteps;
   private readonly mostSaturated: number;
   private present = new Average(PRESENT_FRAMES);
   private usual = new Average(USUAL_FRAMES);
@@ -56,7 +57,7 @@ export class Supervisor {
 
   constructor(
     public settings: SupervisionSettings,
-    mirror: MirrorDescription,
+    private readonly mirror: MirrorDescription,
   ) {
     this.steps = new MirrorSteps(mirror);
     this.mostSaturated = SATURATED_SHARE * mirror.geometry.actuatorMap.reduce((sum, present) => sum + present);
@@ -65,6 +66,11 @@ export class Supervisor {
   /** Whether this lock has lasted long enough to hold a new policy to. */
   get knowsUsual(): boolean {
     return this.usual.frames >= USUAL_FRAMES / 2;
+  }
+
+  /** Steps in the dark do no harm, so it must know where the pupil has been found to lie. */
+  useGeometry(geometry: Geometry): void {
+    this.steps = new MirrorSteps({ ...this.mirror, geometry });
   }
 
   /** The loop is being closed afresh. */

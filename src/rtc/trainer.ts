@@ -1,4 +1,5 @@
 // What the trainer's thread can be asked to do. Procedures in `runtime/` put these steps in order.
+import { isDeepStrictEqual } from 'node:util';
 import { Engine, Random } from '../compute/index.js';
 import { type BenchDescription, Ring } from '../hal/index.js';
 import {
@@ -6,6 +7,8 @@ import {
   type AgentState,
   type Batch,
   type Experience,
+  inputPlanesOf,
+  layerShapes,
   type LearnedReconstructor,
   type ObjectiveSettings,
   type PolicySettings,
@@ -20,7 +23,7 @@ import { bindingOf } from './binding.js';
 import type { Calibration } from './calibration.js';
 import { sensingProgram } from './reconstruction.js';
 import { CONTROLLERS, type RecordRing, type RecordSpan, type SharedTelemetry } from './records.js';
-import { WarmUp } from './warm-up.js';
+import { type Episode, type ReconstructorPlan, WarmUp } from './warm-up.js';
 
 export interface TrainerOptions {
   bench: BenchDescription;
@@ -39,8 +42,8 @@ export type Lesson = 'reconstructor' | 'imitation' | 'dynamics' | 'policy';
 
 export interface WarmUpPlan {
   capacity: number;
-  /** A trained one is learned further if filters are given too, and otherwise kept as it is. */
-  reconstructor?: { trained?: LearnedReconstructor; filtersToLearn?: number };
+  /** A trained one is learned further if a plan is given too, and otherwise kept as it is. */
+  reconstructor?: { trained?: LearnedReconstructor; plan?: ReconstructorPlan };
   /** An agent from another bench. */
   startFrom?: AgentState;
 }
@@ -95,13 +98,17 @@ export class Trainer {
   async beginWarmUp({ capacity, reconstructor, startFrom }: WarmUpPlan): Promise<void> {
     const { engine, task, random } = this;
     const { bench, calibration } = this.options;
-    // One from another bench is of no use if that sensor's images are not this one's.
-    const fits = !startFrom || startFrom.description.binding.pupilImages === bindingOf(bench).pupilImages;
-    this.reconstructor = fits ? reconstructor?.trained : undefined;
-    const filters = reconstructor?.filtersToLearn;
-    const learned = filters
-      ? { filters, start: this.reconstructor, sensing: await engine.compile(sensingProgram(calibration, bench.camera)) }
-      : undefined;
+    const { trained, plan } = reconstructor ?? {};
+    // One from another bench is of no use if that sensor's images are not this one's, or its layers are others.
+    const inputPlanes = inputPlanesOf(bindingOf(bench).pupilImages, plan ?? {});
+    const fits =
+      !plan || (trained && isDeepStrictEqual(layerShapes({ ...plan, inputPlanes }), layerShapes(trained.description)));
+    this.reconstructor = fits ? trained : undefined;
+    const learned = plan && {
+      plan,
+      start: this.reconstructor,
+      sensing: await engine.compile(sensingProgram(calibration, bench.camera, plan)),
+    };
     this.warmUp = new WarmUp({ ...this.options, task, engine, random, capacity, learned });
     this.buffer = this.warmUp.buffer;
     if (!startFrom) return;
@@ -110,8 +117,12 @@ export class Trainer {
     this.agent = new Agent({ ...startFrom, description }, task, engine);
   }
 
-  ingest(span: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
-    return this.warmUp!.ingest(span, source);
+  ingest(span: RecordSpan, source: 'internal' | 'sky', photons?: number): Promise<void> {
+    return this.warmUp!.ingest(span, source, photons);
+  }
+
+  append(episode: Episode): void {
+    this.warmUp!.append(episode);
   }
 
   async relabel(): Promise<void> {
@@ -129,8 +140,8 @@ export class Trainer {
     return { ...this.currentAgent().state, reconstructor: this.reconstructor };
   }
 
-  warmUpArrays(): WarmUpArrays {
-    return this.buffer!.contents();
+  warmUpArrays(mostFrames = Infinity): WarmUpArrays {
+    return this.buffer!.newest(mostFrames);
   }
 
   /** Goes on the sky with a stored agent. Records from `firstRecord` on are its online buffer. */

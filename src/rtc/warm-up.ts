@@ -1,24 +1,38 @@
 // Turns the loop's records of scripted episodes into the warm-up buffer, and trains the learned reconstructor on them.
-import { defineProgram, type Engine, type Executable, mixRows, type Random, rowsOf, sizeOf } from '../compute/index.js';
+import {
+  type Arrays,
+  defineProgram,
+  type Engine,
+  type Executable,
+  mixRows,
+  type Random,
+  rowsOf,
+  sizeOf,
+} from '../compute/index.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import {
   drawStreakEnd,
   initialWeights,
+  inputPlanesOf,
   type LearnedReconstructor,
   learnedResidual,
-  Optimiser,
   type ReconstructorDescription,
-  reconstructorGradient,
+  ReconstructorLearner,
   type Task,
-  trainable,
-  type Trainable,
   WarmUpBuffer,
 } from '../learning/index.js';
 import { Modes } from '../optics/index.js';
 import { type Calibration, measuredDelay } from './calibration.js';
 import { type RecordSpan, type SharedTelemetry, Telemetry } from './records.js';
+import { starlit } from './starlit.js';
 
 const FRAMES_AT_A_TIME = 16;
+
+/** Consecutive frames whose residual is known, with the learned reconstructor's input. */
+export type Episode = Record<'planes' | 'observation' | 'action' | 'residual', Float32Array[]>;
+
+/** A reconstructor that is to be learned. */
+export type ReconstructorPlan = Omit<ReconstructorDescription, 'inputPlanes' | 'scale'>;
 
 export interface WarmUpOptions {
   bench: BenchDescription;
@@ -29,29 +43,31 @@ export interface WarmUpOptions {
   engine: Engine;
   random: Random;
   capacity: number;
-  /** Given when a reconstructor is to be learned. */
-  learned?: { filters: number; start?: LearnedReconstructor; sensing: Executable<'pixels', 'planes'> };
+  /** Given when a reconstructor is to be learned. `start` must have the plan's layers. */
+  learned?: { plan: ReconstructorPlan; start?: LearnedReconstructor; sensing: Executable<'pixels', 'planes'> };
 }
 
 export class WarmUp {
   readonly buffer: WarmUpBuffer;
   /** The learned reconstructor's input for each frame of the buffer. */
   private readonly planes: Float32Array[] = [];
-  private learner:
-    | { description: ReconstructorDescription; network: Trainable; optimiser: Optimiser<'planes' | 'residual'> }
-    | undefined;
+  private learner: ReconstructorLearner | undefined;
 
   constructor(private readonly options: WarmUpOptions) {
     this.buffer = WarmUpBuffer.empty(options.capacity, options.task.basis.actuatorsAcross ** 2);
   }
 
-  /** Under the internal source the mirror is the only aberration, so a frame's residual is what its command lacked of flat. */
-  async ingest({ first, count }: RecordSpan, source: 'internal' | 'sky'): Promise<void> {
-    const { bench, telemetry, flat, learned } = this.options;
+  /**
+   * Under the internal source the mirror is the only aberration, so a frame's residual is what its command lacked of flat.
+   * With `photons`, the reconstructor learns from those frames as a star that gives so many would show them.
+   */
+  async ingest({ first, count }: RecordSpan, source: 'internal' | 'sky', photons?: number): Promise<void> {
+    const { bench, telemetry, flat, learned, calibration, random } = this.options;
+    const shown = photons ? starlit(bench, calibration, photons, random) : (pixels: Float32Array) => pixels;
     const rings = new Telemetry(telemetry);
     const [record, older, newer] = [rings.blank(), rings.blank(), rings.blank()];
     // A delay between two frames shows the sensor a blend of two commands.
-    const delay = measuredDelay(this.options.calibration.bundle, bench);
+    const delay = measuredDelay(calibration.bundle, bench);
     const [longer, shorter] = [Math.ceil(delay), Math.floor(delay)];
     let streak = 0;
     for (let index = first + longer; index < first + count; index++) {
@@ -64,29 +80,33 @@ export class WarmUp {
           ? mixRows([flat, older.command, newer.command], [1, shorter - delay, delay - shorter - 1])
           : record.observation;
       this.buffer.append({ ...record, residual }, streak);
-      if (learned) this.planes.push((await learned.sensing.run(record)).planes);
+      if (learned) this.planes.push((await learned.sensing.run({ pixels: shown(record.pixels) })).planes);
     }
   }
 
-  async fitReconstructor(learningRate: number): Promise<number> {
-    const { task, random } = this.options;
-    const { network, optimiser } = (this.learner ??= this.createLearner());
-    const cells = task.basis.actuatorsAcross ** 2;
-    const planes = new Float32Array(task.settings.batch * this.planes[0].length);
-    const residual = new Float32Array(task.settings.batch * cells);
-    for (let sample = 0; sample < task.settings.batch; sample++) {
-      const index = drawStreakEnd(this.buffer, 1, random)!;
-      planes.set(this.planes[index], sample * this.planes[0].length);
-      residual.set(this.buffer.vector(index, 'residual'), sample * cells);
-    }
-    return optimiser.descend(network, { planes, residual }, learningRate);
+  append({ planes, observation, action, residual }: Episode): void {
+    planes.forEach((input, frame) => {
+      this.buffer.append(
+        { observation: observation[frame], action: action[frame], residual: residual[frame] },
+        frame + 1,
+      );
+      this.planes.push(input);
+    });
+  }
+
+  fitReconstructor(learningRate: number): Promise<number> {
+    const draw = (): Arrays<'planes' | 'residual'> => {
+      const index = drawStreakEnd(this.buffer, 1, this.options.random)!;
+      return { planes: this.planes[index], residual: this.buffer.vector(index, 'residual') };
+    };
+    return (this.learner ??= this.createLearner()).step(draw, learningRate);
   }
 
   /** Rewrites the buffer's observations as the reconstructor now reads them, and returns that reconstructor. */
   async relabel(): Promise<LearnedReconstructor | undefined> {
     if (!this.learner) return undefined;
     const { engine, task } = this.options;
-    const reconstructor = { description: this.learner.description, weights: this.learner.network.weights };
+    const { reconstructor } = this.learner;
     const across = task.basis.actuatorsAcross;
     const shape = [FRAMES_AT_A_TIME, reconstructor.description.inputPlanes, across, across];
     const reading = await engine.compile(
@@ -105,19 +125,15 @@ export class WarmUp {
     return reconstructor;
   }
 
-  private createLearner(): NonNullable<WarmUp['learner']> {
-    const { bench, task, engine, random, learned } = this.options;
-    const inputPlanes = 1 + signalProcessing(bench.camera).pupils.length;
-    const description = learned!.start?.description ?? {
-      inputPlanes,
-      filters: learned!.filters,
-      scale: this.buffer.typicalRms('observation'),
+  private createLearner(): ReconstructorLearner {
+    const { bench, task, engine, random } = this.options;
+    const { plan, start } = this.options.learned!;
+    const description = {
+      ...plan,
+      inputPlanes: inputPlanesOf(signalProcessing(bench.camera).pupils.length, plan),
+      scale: start?.description.scale ?? this.buffer.typicalRms('observation'),
     };
-    const optimiser = new Optimiser(engine, task, description, (piece) => reconstructorGradient(description, piece));
-    return {
-      description,
-      network: trainable(learned!.start?.weights ?? initialWeights(description, random)),
-      optimiser,
-    };
+    const weights = start?.weights ?? initialWeights(description, random);
+    return new ReconstructorLearner({ description, weights }, task, engine);
   }
 }

@@ -1,8 +1,11 @@
 // What a calibration bundle still lacks, and which of its parts a change makes void.
-import type { BenchDescription } from '../hal/index.js';
+import { mapValues } from '../compute/index.js';
+import type { BenchDescription, PupilImage } from '../hal/index.js';
 import type { ModalBasis } from '../optics/index.js';
 import { type CalibrationStep, models } from '../protocol/index.js';
 import type { Bundle } from '../rtc/index.js';
+
+const STILL_PIXELS = 0.25;
 
 export function blankBundle({ mirror: { geometry } }: BenchDescription): Bundle {
   return { flat: new Float32Array(geometry.actuatorMap.length), driven: geometry.actuatorMap };
@@ -13,9 +16,12 @@ export function lackingSteps(bundle: Bundle, { camera }: BenchDescription): Cali
   const hasPixels = camera.delivers === 'pixels';
   const lacks: Record<CalibrationStep, boolean> = {
     dark: hasPixels && !bundle.dark,
+    pupils: hasPixels && camera.pupils.length === 0 && !bundle.pupils,
     reference: hasPixels && !bundle.reference,
     delay: bundle.settleFrames === undefined,
     actuators: false,
+    registration: false,
+    optics: false,
     basis: !bundle.modes,
     matrix: hasPixels && !bundle.interaction && !bundle.reconstructor,
     reconstructor: !bundle.controlledModes || (hasPixels && !bundle.reconstructor),
@@ -38,4 +44,21 @@ export function withModes(bundle: Bundle, modes: ModalBasis | undefined): Bundle
     controlledModes: undefined,
     conditionNumber: undefined,
   };
+}
+
+/** Images that have not moved are kept as they were. Others make void all that was measured through the old ones. */
+export function withPupils(bundle: Bundle, pupils: PupilImage[]): Bundle {
+  const isStill = (old: PupilImage, index: number): boolean =>
+    (['y', 'x', 'diameter'] as const).every((part) => Math.abs(old[part] - pupils[index][part]) < STILL_PIXELS);
+  if (bundle.pupils?.length === pupils.length && bundle.pupils.every(isStill)) return bundle;
+  const unseen = {
+    validPixels: undefined,
+    reference: undefined,
+    registration: undefined,
+    model: undefined,
+    unexplained: undefined,
+  };
+  // As the file will hold them.
+  const stored = pupils.map((pupil) => mapValues(pupil, Math.fround));
+  return { ...withModes(bundle, bundle.modes), ...unseen, pupils: stored };
 }

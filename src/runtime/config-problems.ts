@@ -41,8 +41,6 @@ function hardwareProblem({ hardware, bench }: Config): string | undefined {
   if (hardware.backend === 'simulator') return undefined;
   if (bench.clock !== 'realtime') return 'only the simulator can run in lockstep; set bench.clock = "realtime"';
   if (hardware.backend === 'module' && !hardware.module) return 'hardware.backend "module" needs hardware.module';
-  if (hardware.frameShape.length > 0 && hardware.delivers === 'pixels' && hardware.pupils.length === 0)
-    return 'hardware.frameShape needs hardware.pupils, by whose light the guard sees that the star is there';
   const names = [hardware.frameStream, hardware.commandStream, hardware.sourceStream, hardware.strehlStream].filter(
     Boolean,
   );

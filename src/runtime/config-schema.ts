@@ -11,6 +11,7 @@ import {
   supervisionSettings,
 } from '../rtc/index.js';
 import { simulatorSettings } from '../sim-backend/index.js';
+import { twinSettings } from '../twin/index.js';
 import { experimentSettings } from './experiments/settings.js';
 import { bootstrapSettings, po4aoSettings } from './procedures/settings.js';
 import { storeSettings } from './store/settings.js';
@@ -30,6 +31,7 @@ export const configSchema = z.strictObject({
   policy: policySettings,
   objective: objectiveSettings,
   bootstrap: bootstrapSettings,
+  twin: twinSettings,
   po4ao: po4aoSettings,
   training: trainingSettings,
   supervision: supervisionSettings,

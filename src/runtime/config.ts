@@ -5,7 +5,14 @@ import { fileURLToPath } from 'node:url';
 import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
-import { ERROR_PATHS, staticError, telescopePupil } from '../sim-backend/index.js';
+import {
+  ERROR_PATHS,
+  lampPupil,
+  readInfluence,
+  recordedVibration,
+  staticError,
+  telescopePupil,
+} from '../sim-backend/index.js';
 import { readActuators } from './actuator-file.js';
 import { configProblem } from './config-problems.js';
 import { type Config, configSchema } from './config-schema.js';
@@ -14,7 +21,12 @@ import { InputError, reasonOf } from './errors.js';
 const PRESETS = fileURLToPath(new URL('../../presets/', import.meta.url));
 
 const MAX_TOML_MIB = 1;
-const MAP_FILES = ['simulator.pupilFile', ...ERROR_PATHS.map((path) => `simulator.errors.${path}File`)];
+const MAP_FILES = [
+  'simulator.pupilFile',
+  'simulator.influenceFile',
+  'simulator.vibrationFile',
+  ...ERROR_PATHS.map((path) => `simulator.errors.${path}File`),
+];
 const PATHS = ['mirror.actuatorFile', 'calibration.basisFile', 'hardware.module', 'hardware.directory', ...MAP_FILES];
 
 type Table = Record<string, unknown>;
@@ -155,8 +167,11 @@ function pinnedTuning({ integrator }: Table): Table {
 /** So that a bad file is refused now, and not by the simulator's thread. */
 function requireMaps(config: Config): void {
   try {
-    const pupil = telescopePupil(config);
-    for (const path of ERROR_PATHS) staticError(config.simulator, path, pupil);
+    const { influenceFile, vibrationFile } = config.simulator;
+    for (const path of ERROR_PATHS) staticError(config, path, telescopePupil(config));
+    for (const path of ['sensor', 'science'] as const) staticError(config, path, lampPupil(config));
+    if (influenceFile) readInfluence(influenceFile);
+    if (vibrationFile) recordedVibration(vibrationFile);
   } catch (error) {
     throw new InputError(`${(error as Error).message}: ${reasonOf((error as Error).cause)}`);
   }
@@ -171,14 +186,26 @@ function requireOwnMirror({ hardware }: Config, { mirror }: Table): void {
   );
 }
 
+/** The defaults of what is given in command units are for a unit of 1 µm. On another mirror they are the same in nm. */
+function inOwnUnit({ policy, bootstrap, po4ao, mirror }: Config, unitNm: number): Table {
+  const converted = (value: number): number => Number(((value * mirror.unitNm) / unitNm).toPrecision(6));
+  return {
+    policy: { actionLimit: converted(policy.actionLimit) },
+    bootstrap: { expertNoise: bootstrap.expertNoise.map(converted), policyNoise: bootstrap.policyNoise.map(converted) },
+    po4ao: { noise: converted(po4ao.noise) },
+  };
+}
+
 /** In rising precedence: a Zernike sensor's defaults, the preset, `implied`, the paper's method if the reconstructor is linear, the file, `--set`. */
 export function loadConfig({ preset = 'demo', config, set = [] }: ConfigSources, implied: object = {}): Config {
   const base = merge(readPreset(preset), implied as Table);
   const inFile = config === undefined ? {} : withPathsFrom(dirname(config), readToml(config));
   const given = set.map((assignment) => withPathsFrom('.', parseAssignment(assignment))).reduce(merge, inFile);
-  const { reconstructor, simulator } = withSettings(base, given);
+  const { reconstructor, simulator, mirror } = withSettings(base, given);
+  const ofSensor = simulator.sensor.kind === 'zernike' ? readToml(`${PRESETS}methods/zernike.toml`) : {};
   const composed = withSettings(
-    simulator.sensor.kind === 'zernike' ? readToml(`${PRESETS}methods/zernike.toml`) : {},
+    ofSensor,
+    inOwnUnit(configSchema.parse(ofSensor), mirror.unitNm),
     base,
     reconstructor.kind === 'linear' ? readToml(`${PRESETS}methods/paper.toml`) : {},
     pinnedTuning(given),

@@ -1,4 +1,4 @@
-export { describeBench } from './bench-description.js';
+export { describeBench, plannedReconstructor } from './bench-description.js';
 export { isBadInput } from './bad-input.js';
 export { type ConfigSources, listSettings, loadConfig } from './config.js';
 export type { Config } from './config-schema.js';

@@ -6,12 +6,11 @@ import { describeBench } from './bench-description.js';
 import { blankBundle } from './bundle.js';
 import { loadConfig, withSettings } from './config.js';
 import type { Config } from './config-schema.js';
-import { digest } from './digest.js';
-import { bootstrap } from './procedures/bootstrap.js';
+import { bootstrap, type Bootstrapped } from './procedures/bootstrap.js';
 import { calibrate, wholeCalibration } from './procedures/calibrate.js';
 import type { Pretrained } from './procedures/curriculum.js';
 import type { Operation } from './procedures/operation.js';
-import { agentId, calibrationRecipe } from './recipes.js';
+import { agentId, bootstrapMadeWith, cacheKey, calibrationMadeWith, calibrationRecipe } from './recipes.js';
 import { Rig } from './rig.js';
 import { Calibrations, wholeOrRefused } from './store/calibrations.js';
 import { Policies } from './store/policies.js';
@@ -21,7 +20,7 @@ import type { Store } from './store/store.js';
 export const SIMULATED = { hardware: hardwareSettings.parse({}) };
 
 export async function storedCalibration(config: Config, store: Store): Promise<Calibration | undefined> {
-  const [id, bench] = [digest(calibrationRecipe(config)), describeBench(config)];
+  const [id, bench] = [cacheKey(calibrationRecipe(config)), describeBench(config)];
   const calibrations = new Calibrations(store, bench);
   const bundle =
     (await calibrations.find(id)) && (await store.read(calibrations.nameOf(id), (bytes) => decodeBundle(bytes, bench)));
@@ -31,18 +30,19 @@ export async function storedCalibration(config: Config, store: Store): Promise<C
 export async function runCalibration(rig: Rig, store: Store, operation: Operation): Promise<Calibration> {
   const blank = blankBundle(rig.bench);
   const { bundle, made } = await calibrate(rig, blank, wholeCalibration(rig, blank), operation);
-  const calibrations = new Calibrations(store, rig.bench);
+  const calibrations = new Calibrations(store, rig.backend.description);
   const { id } = await calibrations.save(bundle, {
-    id: digest(calibrationRecipe(rig.config)),
+    id: cacheKey(calibrationRecipe(rig.config)),
     label: '',
     parent: null,
     made,
+    madeWith: calibrationMadeWith(rig.config),
   });
   return calibrations.load(id);
 }
 
 /** The rig must be calibrated. */
-export async function runBootstrap(rig: Rig, store: Store, operation: Operation): Promise<Pretrained> {
+export async function runBootstrap(rig: Rig, store: Store, operation: Operation): Promise<Bootstrapped> {
   const smaller = smallerBench(rig.config);
   return bootstrap(rig, operation, smaller && (await ensureBootstrapped(smaller, store, operation)).state);
 }
@@ -64,13 +64,14 @@ export async function onCalibratedRig<Result>(
   });
 }
 
+/** For experiments, which score a policy whatever its grade. */
 export async function ensureBootstrapped(config: Config, store: Store, operation: Operation): Promise<Pretrained> {
   const policies = new Policies(store);
   const agent = agentId(config, await ensureCalibrated(config, store, operation));
   const stored = await policies.loadBootstrap(agent);
   if (stored) return stored;
   const fresh = await onCalibratedRig(config, store, operation, (rig) => runBootstrap(rig, store, operation));
-  await policies.saveBootstrap(agent, fresh);
+  await policies.saveBootstrap(agent, fresh, bootstrapMadeWith(config));
   return fresh;
 }
 

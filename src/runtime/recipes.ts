@@ -4,11 +4,19 @@ import { ERROR_PATHS, type ErrorPath, mapDigest } from '../sim-backend/index.js'
 import type { Config } from './config-schema.js';
 import { digest } from './digest.js';
 
-const UNSEEN_ON_THE_LAMP = ['engine', 'sky', 'science', 'fault', 'vibrations'];
+const UNSEEN_ON_THE_LAMP = ['engine', 'sky', 'science', 'fault', 'vibrations', 'vibrationFile', 'flexurePitches'];
+
+/** Raised whenever the same settings come to give another calibration, bootstrap, tuning or result. */
+export const METHOD_VERSION = 2;
+
+/** Names what is kept only to save making it again, so that it does not outlive the method that made it. */
+export const cacheKey = (recipe: unknown): string => digest([METHOD_VERSION, recipe]);
 
 /** Of what the simulator's files hold, so that an edited file makes another bench. */
 export function mapsDigest({ simulator }: Config, paths: readonly ErrorPath[] = ERROR_PATHS): string {
-  return [simulator.pupilFile, ...paths.map((path) => simulator.errors[`${path}File`])].map(mapDigest).join('');
+  const { pupilFile, influenceFile, vibrationFile, errors } = simulator;
+  const files = [pupilFile, influenceFile, paths.includes('telescope') ? vibrationFile : ''];
+  return [...files, ...paths.map((path) => errors[`${path}File`])].map(mapDigest).join('');
 }
 
 /** The simulated bench as its sensor sees it on the internal source. */
@@ -24,12 +32,13 @@ export function calibrationRecipe(config: Config, maps = mapsDigest(config, ['se
 }
 
 export function bootstrapRecipe(config: Config, maps = mapsDigest(config, ['sensor'])): object {
-  const { firstStage, bootstrap, policy, objective, reconstructor } = config;
+  const { firstStage, bootstrap, twin, policy, objective, reconstructor } = config;
   const kind = reconstructor.kind === 'linear' ? 'linear' : 'learned';
   return {
     ...calibrationRecipe(config, maps),
     firstStage,
     bootstrap,
+    twin,
     policy,
     objective,
     reconstructor: { ...reconstructor, kind },
@@ -37,4 +46,10 @@ export function bootstrapRecipe(config: Config, maps = mapsDigest(config, ['sens
 }
 
 export const agentId = (config: Config, calibration: Calibration): string =>
-  digest([bootstrapRecipe(config), calibration.id]);
+  cacheKey([bootstrapRecipe(config), calibration.id]);
+
+export const calibrationMadeWith = ({ calibration }: Config) => ({ method: METHOD_VERSION, calibration });
+
+export function bootstrapMadeWith({ seed, bootstrap, twin, policy, objective, reconstructor }: Config) {
+  return { method: METHOD_VERSION, seed, bootstrap, twin, policy, objective, reconstructor };
+}

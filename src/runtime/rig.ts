@@ -10,6 +10,7 @@ import {
   type BenchState,
   buildCalibration,
   buildPolicy,
+  calibratedBench,
   type Calibration,
   type Choice,
   CONTROLLERS,
@@ -17,6 +18,7 @@ import {
   DETAIL_SLOTS,
   type LoopControl,
   type LoopState,
+  measuredGeometry,
   policyMismatch,
   type RecordRing,
   type RecordSpan,
@@ -26,10 +28,10 @@ import {
   type TrainerOptions,
   type Verdict,
 } from '../rtc/index.js';
-
 import { type Backend, startBackend } from './backend.js';
 import { isSimulated } from './bench-description.js';
 import type { Config } from './config-schema.js';
+import { Dithering } from './dithering.js';
 import { InputError } from './errors.js';
 import { LightSource } from './light-source.js';
 import { LivePolicy, type TrialVerdict } from './live-policy.js';
@@ -56,10 +58,12 @@ interface RigEvents {
 /** A request that moves the mirror takes a signal, and is dropped if that has been aborted. */
 export class Rig extends EventEmitter<RigEvents> {
   readonly backend: Backend;
-  readonly bench: BenchDescription;
+  /** With the pupil images that the calibration in use has found. */
+  bench: BenchDescription;
   readonly telemetry: Telemetry;
   readonly records: RecordRing;
   readonly light: LightSource;
+  readonly dithering = new Dithering(this);
   /** Resolves if the bench is lost. */
   readonly died: Promise<Error>;
   state: LoopState = { loop: 'open' };
@@ -143,7 +147,7 @@ export class Rig extends EventEmitter<RigEvents> {
     this.isLoopLost = false;
     this.loop = this.startLoop();
     await this.loadCalibration();
-    await this.adjust({ setpoint: this.setpoint });
+    await this.dithering.hold(this.dithering.offset);
     this.enter({ loop: 'open' });
   }
 
@@ -184,9 +188,10 @@ export class Rig extends EventEmitter<RigEvents> {
 
   /** The loop must be open. The live policy is built anew for it, and any sensor offset is dropped. */
   async useCalibration(calibration: Calibration): Promise<void> {
-    const none = new Float32Array(this.flat.length);
-    await this.adjust({ flat: calibration.bundle.flat, setpoint: { observation: none, coefficients: none } });
+    await this.dithering.hold(undefined);
+    await this.adjust({ flat: calibration.bundle.flat });
     this.calibration = calibration;
+    this.bench = calibratedBench(this.backend.description, calibration.bundle);
     await this.loadCalibration();
   }
 
@@ -227,8 +232,15 @@ export class Rig extends EventEmitter<RigEvents> {
     });
   }
 
-  startNumerics(episodes?: NumericsOptions['episodes'], seed = this.config.seed): NumericsThread {
-    return new Thread('numerics', { bench: this.bench, seed, firstStage: this.config.firstStage, episodes });
+  startNumerics(episodes?: { frames: number; outerScaleM: number }, seed = this.config.seed): NumericsThread {
+    const { bench, calibration, config } = this;
+    const modes = episodes && { basis: calibration!.basis, geometry: measuredGeometry(calibration!.bundle, bench) };
+    return new Thread('numerics', {
+      bench,
+      seed,
+      firstStage: config.firstStage,
+      episodes: modes && { ...episodes, ...modes },
+    });
   }
 
   /** The loop flattens the mirror before the bench goes. */

@@ -83,6 +83,6 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
   upload('policies', (file, options) => service.policies.import(file, options));
   upload('calibrations', (file, options) => service.calibrations.import(file, options));
   download('policies', (id, format) => service.policies.export(id, format));
-  download('calibrations', (id) => service.desk.calibrations.read(id, (bytes) => bytes));
+  download('calibrations', (id, format) => service.calibrations.export(id, format));
   download('recordings', (id, format) => service.recordings.export(id, format));
 }

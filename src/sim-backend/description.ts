@@ -7,8 +7,22 @@ import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
 export const sensorOptics = ({ pupilPixels, sensor }: SimulatorSettings): SensorOptics => ({ ...sensor, pupilPixels });
 
 export function describeSimulatedBench({ bench, mirror, simulator }: SimulatedBenchSettings): BenchDescription {
-  const { clock, frameRateHz, delayFrames } = bench;
-  const { kind } = simulator.sensor;
+  const { kind, wavelengthNm } = simulator.sensor;
+  const {
+    clock,
+    frameRateHz,
+    delayFrames,
+    lampWavelengthNm = wavelengthNm,
+    skyBandNm = [wavelengthNm, wavelengthNm],
+  } = bench;
   const camera = kind === 'ideal' ? reconstructedCamera(mirror) : SENSORS[kind].describe(sensorOptics(simulator));
-  return { clock, frameRateHz, delayFrames, mirror: describeMirror(bench, mirror), camera };
+  return {
+    clock,
+    frameRateHz,
+    delayFrames,
+    lampWavelengthNm,
+    skyBandNm,
+    mirror: describeMirror(bench, mirror),
+    camera,
+  };
 }

@@ -1,6 +1,7 @@
-// Maps over the pupil from users' FITS files: its transmission, and wavefronts.
+// The simulator's maps from users' FITS files: the pupil's transmission, wavefronts and recorded vibration.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { mean } from '../compute/index.js';
 import { type FitsImage, FormatError, readFits } from '../formats/index.js';
 import { type Pupil, pupilOf } from './field.js';
 
@@ -12,7 +13,7 @@ const NM_PER_UNIT = [
 ] as const;
 
 /** The first image that holds any data. */
-function imageIn(file: Uint8Array): FitsImage {
+export function imageIn(file: Uint8Array): FitsImage {
   const image = readFits(file).find(({ data }) => data.length > 0);
   if (!image) throw new FormatError('it holds no image');
   return image;
@@ -58,6 +59,21 @@ export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil):
     throw new FormatError(`it holds ${data[index]} inside the pupil, at ${place}`);
   }
   return { header, shape, data };
+}
+
+/** [frames, 2] in nm, about its mean. The file may have them either way round. */
+export function recordedVibration(path: string): Float32Array {
+  return readMap('simulator.vibrationFile', path, (file) => {
+    const { header, shape, data } = imageIn(file);
+    const frames = data.length / 2;
+    if (shape.length !== 2 || !shape.includes(2) || frames < 3)
+      throw new FormatError(`it has shape [${shape.join(', ')}], and tip and tilt need [frames, 2] or [2, frames]`);
+    const at = (frame: number, mode: number): number => data[shape[0] === 2 ? mode * frames + frame : 2 * frame + mode];
+    const means = [0, 1].map((mode) => mean(Array.from({ length: frames }, (_, frame) => at(frame, mode))));
+    if (!means.every(Number.isFinite)) throw new FormatError('it holds values that are not finite');
+    const scale = nmPerUnit(header);
+    return data.map((_, index) => scale * (at(index >> 1, index & 1) - means[index & 1]));
+  });
 }
 
 // As each was first read on this thread, so that moving or editing a file does not change a running bench.

@@ -24,7 +24,7 @@ export function seeingProblem(
   key: string,
 ): string | undefined {
   const { pupilPixels, sensor, science } = simulator;
-  const wavelengthNm = Math.min(sensor.wavelengthNm, science.wavelengthNm);
+  const wavelengthNm = Math.min(bench.skyBandNm?.[0] ?? sensor.wavelengthNm, science.wavelengthNm);
   const least = Math.ceil(bench.diameterM / (WIDEST_PIXEL * r0M * (wavelengthNm / R0_WAVELENGTH_NM) ** (6 / 5)));
   return pupilPixels >= least
     ? undefined
@@ -45,20 +45,21 @@ function samplingProblem({
 }
 
 function sensorProblem({ simulator, calibration }: SimulatedBenchSettings): string | undefined {
-  const { kind, signal, modulation } = simulator.sensor;
+  const { kind, signal, modulation, pupils } = simulator.sensor;
   if (kind === 'ideal') return undefined;
   if (kind !== 'pyramid' && (signal === 'slopes' || modulation > 0))
     return `simulator.sensor.${modulation > 0 ? 'modulation' : 'signal'} is only for a pyramid, and simulator.sensor.kind is "${kind}"`;
+  if (kind !== 'pyramid' && pupils.length > 0)
+    return `simulator.sensor.pupils is only for a pyramid, and simulator.sensor.kind is "${kind}"`;
   const key = kind === 'zernike' ? 'zernikeBinning' : 'binning';
   // A Zernike sensor reads the phase in each pixel, and the others read two slopes.
-  const values = Math.floor(
-    (kind === 'zernike' ? 1 : 2) * (Math.PI / 4) * (simulator.pupilPixels / simulator.sensor[key]) ** 2,
-  );
+  const across = pupils.at(0)?.diameter ?? simulator.pupilPixels / simulator.sensor[key];
+  const values = Math.floor((kind === 'zernike' ? 1 : 2) * (Math.PI / 4) * across ** 2);
   const modes = calibration.cutOff || calibration.modes;
   return (
     opticsProblem(SENSORS[kind], sensorOptics(simulator)) ??
     (values < modes
-      ? `with simulator.sensor.${key} ${simulator.sensor[key]} the sensor measures ${values} values, too few for calibration.modes ${modes}`
+      ? `with simulator.sensor.${pupils.length > 0 ? 'pupils' : `${key} ${simulator.sensor[key]}`} the sensor measures ${values} values, too few for calibration.modes ${modes}`
       : undefined)
   );
 }
@@ -71,6 +72,8 @@ export function simulatedBenchProblem(settings: SimulatedBenchSettings): string 
     return 'simulator.fault "camera-stops" needs bench.clock = "realtime"';
   if (simulator.deadActuators.flat().some((line) => line >= mirror.actuatorsAcross))
     return `simulator.deadActuators must lie on the grid, from 0 to ${mirror.actuatorsAcross - 1}`;
+  if (![0, mirror.actuatorsAcross ** 2].includes(simulator.actuatorGains.length))
+    return `simulator.actuatorGains needs ${mirror.actuatorsAcross ** 2} values, one for each cell of the grid`;
   if (simulator.vibrations.some(({ frequencyHz }) => frequencyHz >= bench.frameRateHz / 2))
     return `simulator.vibrations must lie under half of bench.frameRateHz ${bench.frameRateHz}, because an exposure is a snapshot`;
   return samplingProblem(settings) ?? sensorProblem(settings);

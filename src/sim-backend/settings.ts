@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { engineSettings } from '../compute/index.js';
-import type { BenchSettings, MirrorSettings } from '../hal/index.js';
+import { type BenchSettings, frameShape, type MirrorSettings, pupilImage, wavelengthNm } from '../hal/index.js';
 import { type FirstStageSettings, outerScaleM, weatherSettings } from '../optics/index.js';
 import { MAX_PUPIL_PIXELS } from './maps.js';
-
-const wavelengthNm = z.number().min(300).max(15_000);
 
 export const mirrorShiftPitches = z.tuple([z.number().min(-2).max(2), z.number().min(-2).max(2)]);
 
@@ -18,7 +16,9 @@ export const sensorSettings = z.strictObject({
     .enum(['pyramid', 'zernike', 'shack-hartmann', 'ideal'])
     .default('pyramid')
     .describe('`ideal` reads the true residual, as a ceiling for experiments; the server refuses it.'),
-  wavelengthNm: wavelengthNm.default(850).describe('Wavelength of the wavefront sensor.'),
+  wavelengthNm: wavelengthNm
+    .default(850)
+    .describe('Wavelength of the wavefront sensor, unless `bench` gives the lamp or the star its own.'),
   signal: z.enum(['pixels', 'slopes']).default('pixels').describe("What is made of a pyramid's frame."),
   modulation: z.number().min(0).max(32).default(0).describe("Radius of the pyramid's modulation, in λ/D."),
   modulationPoints: z
@@ -44,6 +44,14 @@ export const sensorSettings = z.strictObject({
     .default(8)
     .describe('Pixels across the field of a lenslet, each half a λ/d wide.'),
   marginPixels: z.int().min(0).max(64).default(1).describe('Detector pixels read out around each pupil image.'),
+  frameShape: frameShape.default([]).describe("[height, width] of a pyramid's camera, for `pupils`."),
+  pupils: z
+    .array(pupilImage)
+    .max(4)
+    .default([])
+    .describe(
+      'Its four images in that frame, by row and then by column, each with `y`, `x` and `diameter` in any fractions of a pixel. They replace `binning` and `marginPixels`. If they are closer than `separation`, the camera reads out four windows.',
+    ),
   zeroPoint: z.number().positive().default(2.55e9).describe('Photons detected per m² and second at magnitude 0.'),
   photonNoise: z.boolean().default(true).describe('Whether photon counts are drawn from a Poisson distribution.'),
   biasElectrons: z.number().min(0).max(100_000).default(0).describe('Level of a dark pixel.'),
@@ -54,6 +62,9 @@ export const sensorSettings = z.strictObject({
     .min(0)
     .default(0)
     .describe('The most that a pixel can read above its bias. 0 means no limit.'),
+  countsPerElectron: z.number().min(0.001).max(1000).default(1).describe("The camera's gain."),
+  flatFieldScatter: z.number().min(0).max(0.3).default(0).describe("Rms of the pixels' relative sensitivity."),
+  wholeCounts: z.boolean().default(false).describe('Whether counts are rounded, and never negative.'),
 });
 
 export const ERROR_PATHS = ['telescope', 'sensor', 'science'] as const;
@@ -80,6 +91,18 @@ const vibration = z.strictObject({
   widthHz: z.number().min(0).default(0),
 });
 
+const lamp = z.strictObject({
+  obstruction: z
+    .number()
+    .min(0)
+    .max(0.6)
+    .optional()
+    .describe(
+      "Gives the lamp a pupil of its own, with this obstruction and no arms. Without it, it has the telescope's.",
+    ),
+  magnitude: z.number().min(-10).max(20).optional().describe('Fixes its brightness, whatever is asked of it.'),
+});
+
 const science = z.strictObject({
   wavelengthNm: wavelengthNm.default(1650).describe('Wavelength of the science camera and of every Strehl ratio.'),
 });
@@ -94,6 +117,7 @@ export const simulatorSettings = z
       .max(0.1)
       .default(0)
       .describe("Width of four arms laid out as the VLT's, in diameters. Its own are 0.005."),
+    smoothRim: z.boolean().default(false).describe('Whether samples on the edge of an annulus are partly lit.'),
     pupilFile: z
       .string()
       .default('')
@@ -105,7 +129,27 @@ export const simulatorSettings = z
       .max(180)
       .default(0)
       .describe('Its turn about its centre, from +x towards +y.'),
-    mirrorScale: z.number().min(0.8).max(1.25).default(1).describe('Its magnification.'),
+    mirrorScale: z.number().min(0.5).max(2).default(1).describe('Its magnification.'),
+    mirrorFlipped: z.boolean().default(false).describe('Whether it is mirrored in x, before that turn.'),
+    flexurePitches: mirrorShiftPitches.default([0, 0]).describe('Its further shift on the sky.'),
+    influence: z
+      .array(z.strictObject({ coupling: z.number().min(1e-6).max(0.9), weight: z.number().min(-100).max(100) }))
+      .max(8)
+      .default([])
+      .describe(
+        'Its influence function as a sum of Gaussians, each with `coupling` and `weight`, in place of `mirror.coupling`.',
+      ),
+    influenceFile: z
+      .string()
+      .default('')
+      .describe('A FITS image of a measured one, in place of both. Its card PITCH gives the pixels in a pitch.'),
+    actuatorGains: z
+      .array(z.number().min(-10).max(10))
+      .max(2304)
+      .default([])
+      .describe('The response of each cell of the grid, row by row, over `mirror.unitNm`.'),
+    gainScatter: z.number().min(0).max(0.3).default(0).describe('Rms of a random factor on each of those.'),
+    quadraticPerUm: z.number().min(-0.2).max(0.2).default(0).describe('An actuator sent h µm moves h + this × h².'),
     deadActuators: z
       .array(z.tuple([z.int().min(0), z.int().min(0)]))
       .default([])
@@ -123,10 +167,15 @@ export const simulatorSettings = z
       .describe(
         "The telescope's lines, each with `frequencyHz` and `rmsNm`, and optionally its `noll` mode (2) and full `widthHz` (0).",
       ),
+    vibrationFile: z
+      .string()
+      .default('')
+      .describe('A FITS image of recorded tip and tilt in nm rms, one pair for each frame, that is added to them.'),
     fault: z
       .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck'])
       .default('none')
       .describe('A fault to rehearse.'),
+    lamp: lamp.prefault({}),
     sky: sky.prefault({}),
     errors: errors.prefault({}),
     sensor: sensorSettings.prefault({}),

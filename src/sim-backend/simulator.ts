@@ -4,10 +4,11 @@ import { type Arrays, Engine, type Executable, Random } from '../compute/index.j
 import type { Source } from '../hal/index.js';
 import { Turbulence } from '../optics/index.js';
 import { detect } from './detector.js';
-import { type ExposureInput, exposurePrograms, opticsKey } from './exposure.js';
-import type { SimulatedBenchSettings, SimulatorSettings } from './settings.js';
-import { collectingAreaM2 } from './telescope.js';
-import { Vibrations } from './vibrations.js';
+import { exposurePrograms } from './exposure.js';
+import { type ExposureInput, opticsKey } from './light-path.js';
+import type { SensorSettings, SimulatedBenchSettings, SimulatorSettings } from './settings.js';
+import { collectingAreaM2, lampPupil, telescopePupil } from './telescope.js';
+import { vibratingModes, Vibrations } from './vibrations.js';
 
 /** Of the settings, those that fix a size must stay as they were at the start. */
 export interface Conditions extends SimulatorSettings {
@@ -26,19 +27,29 @@ export interface Exposure {
 }
 
 interface Optics {
-  key: string;
   sense: Executable<ExposureInput, 'pixels' | 'strehl'>;
   image: Executable<ExposureInput, 'images'>;
 }
 
-async function buildOptics(settings: SimulatedBenchSettings, turbulence: Turbulence, engine: Engine): Promise<Optics> {
-  const { sense, image } = exposurePrograms(settings, turbulence);
-  return { key: opticsKey(settings), sense: await engine.compile(sense), image: await engine.compile(image) };
+/** The sky of these settings. */
+export function createTurbulence(
+  { seed, bench, firstStage, simulator }: SimulatedBenchSettings,
+  engine: Engine,
+): Promise<Turbulence> {
+  const { outerScaleM, layers, boilingShare } = simulator.sky;
+  const grid = { pixels: simulator.pupilPixels, diameterM: bench.diameterM, outerScaleM, layerCount: layers.length };
+  return Turbulence.create({ ...grid, boils: boilingShare > 0 }, firstStage, engine, new Random(seed, 'sky/'));
 }
+
+export const photonsPerS = ({ zeroPoint }: SensorSettings, magnitude: number, areaM2: number): number =>
+  zeroPoint * 10 ** (-0.4 * magnitude) * areaM2;
 
 export class Simulator {
   conditions: Conditions;
-  private readonly areaM2: number;
+  private readonly areasM2: Record<'sky' | 'lamp', number>;
+  /** By key. The lamp and the sky share theirs where they are alike. */
+  private built = new Map<string, Optics>();
+  private optics!: Optics;
   private noise: Random;
   private vibrations: Vibrations;
   private framesSinceImage = 0;
@@ -49,7 +60,6 @@ export class Simulator {
     private readonly settings: SimulatedBenchSettings,
     private readonly turbulence: Turbulence,
     private readonly engine: Engine,
-    private optics: Optics,
   ) {
     this.conditions = {
       ...settings.simulator,
@@ -58,22 +68,17 @@ export class Simulator {
       skyName: '',
       imageEveryFrames: 0,
     };
-    this.areaM2 = collectingAreaM2(settings);
+    const [sky, lamp] = [telescopePupil, lampPupil].map((pupilOf) => collectingAreaM2(settings, pupilOf(settings)));
+    this.areasM2 = { sky, lamp };
     this.noise = new Random(settings.seed, 'noise/');
     this.vibrations = new Vibrations(new Random(settings.seed, 'vibrations/'));
   }
 
   static async create(settings: SimulatedBenchSettings): Promise<Simulator> {
-    const { pupilPixels, sky } = settings.simulator;
     const engine = new Engine(settings.simulator.engine);
-    const grid = {
-      pixels: pupilPixels,
-      diameterM: settings.bench.diameterM,
-      outerScaleM: sky.outerScaleM,
-      layerCount: sky.layers.length,
-    };
-    const turbulence = await Turbulence.create(grid, settings.firstStage, engine, new Random(settings.seed, 'sky/'));
-    return new Simulator(settings, turbulence, engine, await buildOptics(settings, turbulence, engine));
+    const simulator = new Simulator(settings, await createTurbulence(settings, engine), engine);
+    await simulator.buildOptics();
+    return simulator;
   }
 
   /** A change of the optics builds their programs anew, which holds up one frame. */
@@ -81,11 +86,7 @@ export class Simulator {
     const { seed } = this.settings;
     this.conditions = { ...this.conditions, ...changes };
     this.still = undefined;
-    const [old, settings] = [this.optics, { ...this.settings, simulator: this.conditions }];
-    if (opticsKey(settings) !== old.key) {
-      this.optics = await buildOptics(settings, this.turbulence, this.engine);
-      await Promise.all([old.sense.release(), old.image.release()]);
-    }
+    await this.buildOptics();
     if (changes.skyName === undefined) return;
     this.turbulence.restart(new Random(seed, `sky/${changes.skyName}`));
     this.noise = new Random(seed, `noise/${changes.skyName}`);
@@ -94,12 +95,12 @@ export class Simulator {
 
   /** The sky moves on by one frame, but only while it is being watched. */
   async expose(command: Float32Array): Promise<Exposure> {
-    const { source, sky, vibrations, sensor, imageEveryFrames } = this.conditions;
+    const { source, sky, sensor, imageEveryFrames } = this.conditions;
     const seconds = 1 / this.settings.bench.frameRateHz;
-    const telescope = new Float32Array(1 + vibrations.length);
+    const telescope = new Float32Array(1 + vibratingModes(this.conditions).length);
     if (source === 'sky') {
       await this.turbulence.advance(seconds, sky);
-      telescope.set([1, ...this.vibrations.advance(seconds, vibrations)]);
+      telescope.set([1, ...this.vibrations.advance(seconds, this.conditions)]);
     } else {
       this.turbulence.hide();
     }
@@ -110,6 +111,24 @@ export class Simulator {
     if (imageEveryFrames === 0 || ++this.framesSinceImage < imageEveryFrames) return { pixels, strehl: strehl[0] };
     this.framesSinceImage = 0;
     return { pixels, strehl: strehl[0], ...(await this.optics.image.run(inputs)) };
+  }
+
+  /** For both sources at once, so that switching the light holds up no frame. */
+  private async buildOptics(): Promise<void> {
+    const { built: old, engine } = this;
+    const settings = { ...this.settings, simulator: this.conditions };
+    this.built = new Map();
+    for (const isOnSky of [false, true]) {
+      const key = opticsKey(settings, isOnSky);
+      const compile = async (): Promise<Optics> => {
+        const { sense, image } = await exposurePrograms(settings, this.turbulence, isOnSky, engine);
+        return { sense: await engine.compile(sense), image: await engine.compile(image) };
+      };
+      this.built.set(key, this.built.get(key) ?? old.get(key) ?? (await compile()));
+    }
+    this.optics = this.built.get(opticsKey(settings, this.conditions.source === 'sky'))!;
+    for (const [key, { sense, image }] of old)
+      if (!this.built.has(key)) await Promise.all([sense.release(), image.release()]);
   }
 
   /** On the lamp only the mirror moves, and through most of a bootstrap it does not. That leaves the cores to the trainer. */
@@ -131,9 +150,10 @@ export class Simulator {
   }
 
   private photonsPerS(): number {
-    const { source, sky, internalMagnitude, fault, sensor } = this.conditions;
+    const { source, sky, internalMagnitude, lamp, fault, sensor } = this.conditions;
     if (source === 'dark' || fault === 'no-light') return 0;
-
-    return sensor.zeroPoint * 10 ** (-0.4 * (source === 'sky' ? sky.magnitude : internalMagnitude)) * this.areaM2;
+    return source === 'sky'
+      ? photonsPerS(sensor, sky.magnitude, this.areasM2.sky)
+      : photonsPerS(sensor, lamp.magnitude ?? internalMagnitude, this.areasM2.lamp);
   }
 }

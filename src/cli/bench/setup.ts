@@ -1,9 +1,9 @@
 // What the benchmarks share. The time does not depend on the values, so weights and matrices are random and nothing needs calibrating.
 import { Random, sizeOf } from '../../compute/index.js';
 import { signalProcessing } from '../../hal/index.js';
-import { initialWeights, untrainedAgent } from '../../learning/index.js';
+import { initialWeights, inputPlanesOf, untrainedAgent } from '../../learning/index.js';
 import { bindingOf, calibrationOf } from '../../rtc/index.js';
-import { type Config, describeBench } from '../../runtime/index.js';
+import { type Config, describeBench, plannedReconstructor } from '../../runtime/index.js';
 
 export function randomSetup(config: Config) {
   const bench = describeBench(config);
@@ -36,7 +36,8 @@ export function randomSetup(config: Config) {
   };
   const agent = untrainedAgent(description, config.objective.ensemble, random);
   if (config.reconstructor.kind !== 'linear') {
-    const architecture = { inputPlanes: 1 + signal.pupils.length, filters: config.reconstructor.filters, scale: 1 };
+    const plan = plannedReconstructor(config);
+    const architecture = { ...plan, inputPlanes: inputPlanesOf(signal.pupils.length, plan), scale: 1 };
     agent.reconstructor = { description: architecture, weights: initialWeights(architecture, random) };
   }
   return { bench, random, calibration, basis: calibration.basis, agent };

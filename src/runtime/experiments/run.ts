@@ -12,7 +12,7 @@ import type { Pretrained } from '../procedures/curriculum.js';
 import { warmUpWithIntegrator } from '../procedures/integrator-warm-up.js';
 import { OnlineLearning } from '../procedures/online-learning.js';
 import type { Operation } from '../procedures/operation.js';
-import { mapsDigest } from '../recipes.js';
+import { cacheKey, mapsDigest } from '../recipes.js';
 import type { Store } from '../store/store.js';
 import { scoreEpisodes } from './episodes.js';
 import type { Method } from './methods.js';
@@ -43,7 +43,7 @@ export function experimentConfig(controller: Method, sources: ConfigSources): Co
 }
 
 export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
-  digest([
+  cacheKey([
     controller,
     withSettings(config, { seed: 0, simulator: { sky: { r0M: 1 } } }),
     mapsDigest(config),

@@ -4,10 +4,9 @@ import { type Policy, policyId } from '../../learning/index.js';
 import { type IntegratorSettings, integratorSettings } from '../../rtc/index.js';
 import { withSettings } from '../config.js';
 import type { Config } from '../config-schema.js';
-import { digest } from '../digest.js';
 import { onCalibratedRig } from '../preparation.js';
 import { type Operation, progressOf } from '../procedures/operation.js';
-import { calibrationRecipe, mapsDigest } from '../recipes.js';
+import { cacheKey, calibrationRecipe, mapsDigest } from '../recipes.js';
 import type { Rig } from '../rig.js';
 import type { Store } from '../store/store.js';
 
@@ -66,7 +65,7 @@ export async function tuneIntegrator(
   if (all.length === 1) return all[0];
 
   const { simulator, firstStage } = config;
-  const file = `tunings/${digest([calibrationRecipe({ ...config, seed: 0 }), simulator, mapsDigest(config), firstStage, tuning, modalGains, lender && policyId(lender)])}.json`;
+  const file = `tunings/${cacheKey([calibrationRecipe({ ...config, seed: 0 }), simulator, mapsDigest(config), firstStage, tuning, modalGains, lender && policyId(lender)])}.json`;
   const stored = await store.readJson(file, 1, tuningFile);
   if (stored) return stored.integrator;
   // With a seed of its own, one tuning serves every run's.

@@ -1,6 +1,6 @@
 // Measures a bench through the HAL, step by step. An unsound result is refused with a `RangeError`.
-import { Engine, joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
-import { signalProgram } from '../../hal/index.js';
+import { joinRows, mean, meanRow, median, mixRows, norm, rowsOf } from '../../compute/index.js';
+import type { CameraDescription } from '../../hal/index.js';
 import { actuatorCells } from '../../optics/index.js';
 import { type CalibrationStep, models } from '../../protocol/index.js';
 import {
@@ -9,27 +9,38 @@ import {
   delayOf,
   hadamardSign,
   LightMeter,
+  measuredGeometry,
+  obstructionFill,
+  pixelVariance,
+  pupilImagesIn,
   requireOrientation,
   requireResponse,
   requireUnsaturated,
   slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
-import { blankBundle, lackingSteps, withModes } from '../bundle.js';
+import { blankBundle, lackingSteps, withModes, withPupils } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 
 import { type Operation, progressOf, untilAborted } from './operation.js';
 import { Probe } from './probe.js';
+import { filledFrame, fitBench, locateMirror } from './survey.js';
 import { readBasisFile } from './user-arrays.js';
 
 const STILL_FRAMES = 64;
 const LEAST_LIGHT_SIGMAS = 10;
+// Of the signal. A few nm of aberration change it by this much.
+const REFERENCE_DRIFT = 0.03;
+const WORKING_GAIN = 0.6;
 // Roughly how long each takes, for the progress bar.
 const EFFORT: Record<CalibrationStep, number> = {
   dark: 1,
+  pupils: 1,
   reference: 1,
   delay: 2,
   actuators: 12,
+  registration: 1,
+  optics: 12,
   basis: 4,
   matrix: 10,
   reconstructor: 2,
@@ -43,10 +54,19 @@ export function wholeCalibration({ config, bench }: Rig, base: Bundle): Calibrat
   return models.calibrationStep.options.filter((step) => !isLeftOut(step));
 }
 
-export async function withActuators(bundle: Bundle, driven: Uint8Array, numerics: NumericsThread): Promise<Bundle> {
+export async function withActuators(
+  bundle: Bundle,
+  driven: Uint8Array,
+  rig: Rig,
+  numerics: NumericsThread,
+): Promise<Bundle> {
   if (driven.every((works, cell) => works === bundle.driven[cell])) return bundle;
   const imported = bundle.basisKind === 'imported' ? rowsOf(bundle.modes!.commands, driven.length) : undefined;
-  return withModes({ ...bundle, driven }, imported && (await numerics.call.basisFromCommands(driven, imported)));
+  const changed = { ...bundle, driven };
+  return withModes(
+    changed,
+    imported && (await numerics.call.basisFromCommands(measuredGeometry(changed, rig.bench), imported)),
+  );
 }
 
 export async function withReconstructor(
@@ -64,8 +84,16 @@ export async function withReconstructor(
   return { ...bundle, controlledModes, ...(await numerics.call.invertInteraction(rows, maxCondition)) };
 }
 
+/** The rms of the light in the pupil images, or 0 while those are not known. */
+function darkNoiseOf(frames: Float32Array[], camera: CameraDescription): number {
+  const meter = new LightMeter(camera, meanRow(frames));
+  return Math.sqrt(mean(frames.map((frame) => meter.light(frame) ** 2))) || 0;
+}
+
 /** Each step gives the parts that it has found. */
 class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
+  private freshModel: Bundle['model'];
+  private darkFrames: Float32Array[] | undefined;
   private zonal: Promise<{ cells: number[]; rows: Float32Array[]; noise: number }> | undefined;
 
   constructor(
@@ -73,30 +101,55 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
     private readonly bundle: Bundle,
     private readonly probe: Probe,
     private readonly numerics: NumericsThread,
+    private readonly wanted: CalibrationStep[],
   ) {}
 
   async dark(): Promise<Partial<Bundle>> {
     await this.rig.selectSource('dark');
-    const frames = await this.probe.flatFrames(STILL_FRAMES);
-    const meter = new LightMeter(this.rig.bench.camera);
-    meter.dark = meanRow(frames);
-    return { dark: meter.dark, darkNoise: Math.sqrt(mean(frames.map((frame) => meter.light(frame) ** 2))) };
+    const frames = (this.darkFrames = await this.probe.flatFrames(STILL_FRAMES));
+    const dark = meanRow(frames);
+    return {
+      dark,
+      darkNoise: darkNoiseOf(frames, this.probe.bench.camera),
+      readNoise: Math.sqrt(pixelVariance(frames) / dark.length),
+    };
+  }
+
+  async pupils(): Promise<Partial<Bundle>> {
+    const { bundle, rig } = this;
+    const { camera } = rig.backend.description;
+    await this.lightUp();
+    const still = await this.probe.flatFrames(STILL_FRAMES / 4);
+    this.requireLight(meanRow(still), { ...camera, pupils: [] });
+    requireUnsaturated(still);
+    const light = await filledFrame(this.probe, bundle, still);
+    // The simulator's description of its own sensor needs no check.
+    const pupils = rig.bench.wiring ? pupilImagesIn(light, camera) : camera.pupils;
+    const lampFill = obstructionFill(light, { ...camera, pupils }, rig.bench.mirror.geometry.obstruction);
+    if (camera.pupils.length > 0) return { lampFill };
+    const darkNoise = this.darkFrames
+      ? darkNoiseOf(this.darkFrames, { ...camera, pupils })
+      : bundle.readNoise! * Math.sqrt(still[0].length);
+    return withPupils({ ...bundle, darkNoise, lampFill }, pupils);
   }
 
   async reference(): Promise<Partial<Bundle>> {
-    const { config, bench } = this.rig;
+    const { config } = this.rig;
     await this.lightUp();
     const frames = await this.probe.flatFrames(STILL_FRAMES);
     const frame = meanRow(frames);
-    const light = new LightMeter(bench.camera).light(mixRows([frame, this.bundle.dark!], [1, -1]));
-    if (light <= Math.max(config.guard.leastCounts, LEAST_LIGHT_SIGMAS * this.bundle.darkNoise!)) {
-      throw new RangeError(
-        `the sensor sees no light (${light.toFixed(0)} counts over the dark); check the source, or lower calibration.magnitude`,
-      );
-    }
+    this.requireLight(frame, this.probe.bench.camera);
     requireUnsaturated(frames);
     const validPixels = validPixelsOf(await this.probe.lightIn(frame), config.calibration.validThreshold);
-    return { validPixels, reference: await this.probe.signalOf(frame, validPixels) };
+    const reference = await this.probe.signalOf(frame, validPixels);
+    // A twin with the static aberration of the old reference would teach a reconstructor to hold the difference.
+    const { model, reference: old } = this.bundle;
+    const hasDrifted = !old || norm(mixRows([reference, old], [1, -1])) > REFERENCE_DRIFT * norm(reference);
+    return {
+      validPixels,
+      reference,
+      ...(model && hasDrifted && !this.wanted.includes('optics') && (await this.optics())),
+    };
   }
 
   async delay(): Promise<Partial<Bundle>> {
@@ -120,25 +173,43 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   async actuators(): Promise<Partial<Bundle>> {
     const { cells, rows, noise } = await this.actuatorResponses();
     const sizes = rows.map((row) => Math.sqrt(Math.max(0, norm(row) ** 2 - noise ** 2)));
-    const dead = deadCells(this.rig.bench.mirror.geometry, cells, sizes);
+    // A static aberration can blind the sensor in one place, which only a fit of the optics can tell from a dead actuator.
+    const dead = deadCells(measuredGeometry(this.bundle, this.rig.bench), cells, sizes).filter(
+      (cell) => !((this.freshModel?.gains[cell] ?? 0) > WORKING_GAIN),
+    );
     return withActuators(
       this.bundle,
       this.bundle.driven.map((works, cell) => (dead.includes(cell) ? 0 : works)),
+      this.rig,
       this.numerics,
     );
   }
 
+  async registration(): Promise<Partial<Bundle>> {
+    await this.lightUp();
+    // A model of the optics holds only with the registration that it was fitted with.
+    return { registration: await locateMirror(this.probe, this.bundle), model: undefined, unexplained: undefined };
+  }
+
+  async optics(): Promise<Partial<Bundle>> {
+    await this.lightUp();
+    const fit = await fitBench(this.probe, this.bundle, this.numerics);
+    this.freshModel = fit.model;
+    return fit;
+  }
+
   async basis(): Promise<Partial<Bundle>> {
     const { basis: basisKind, modes } = this.rig.config.calibration;
+    const geometry = measuredGeometry(this.bundle, this.rig.bench);
     if (basisKind === 'file') {
       const kept = await this.numerics.call.basisFromCommands(
-        this.bundle.driven,
+        geometry,
         await readBasisFile(this.rig.config, this.rig.bench.mirror),
       );
       return { ...withModes(this.bundle, kept), basisKind: 'imported' };
     }
     return {
-      ...withModes(this.bundle, await this.numerics.call.basis(basisKind, this.bundle.driven, modes)),
+      ...withModes(this.bundle, await this.numerics.call.basis(basisKind, geometry, modes)),
       basisKind,
     };
   }
@@ -160,6 +231,19 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
 
   reconstructor(): Promise<Partial<Bundle>> {
     return withReconstructor(this.bundle, this.rig, this.numerics);
+  }
+
+  /** Without pupil images, by the whole frame. */
+  private requireLight(frame: Float32Array, camera: CameraDescription): void {
+    const { dark, darkNoise = 0, readNoise = 0 } = this.bundle;
+    const [light, noise] =
+      camera.pupils.length > 0
+        ? [new LightMeter(camera, dark).light(frame), darkNoise]
+        : [mixRows([frame, dark!], [1, -1]).reduce((sum, value) => sum + value), readNoise * Math.sqrt(frame.length)];
+    if (light > Math.max(this.rig.config.guard.leastCounts, LEAST_LIGHT_SIGMAS * noise)) return;
+    throw new RangeError(
+      `the sensor sees no light (${light.toFixed(0)} counts over the dark); check the source, or lower calibration.magnitude`,
+    );
   }
 
   private lightUp(): Promise<void> {
@@ -195,9 +279,12 @@ export async function calibrate(
   operation: Operation,
 ): Promise<{ bundle: Bundle; made: CalibrationStep[] }> {
   const bundle = { ...base, flat: rig.flat };
-  const possible = [...lackingSteps(blankBundle(rig.bench), rig.bench), 'actuators'];
+  // As it is described, without the pupil images of the calibration in use.
+  const bench = rig.backend.description;
+  const surveys = bench.camera.delivers === 'pixels' ? ['pupils', 'registration', 'optics'] : [];
+  const possible = [...lackingSteps(blankBundle(bench), bench), 'actuators', ...surveys];
   const isDue = (step: CalibrationStep): boolean =>
-    (wanted.includes(step) && possible.includes(step)) || lackingSteps(bundle, rig.bench).includes(step);
+    (wanted.includes(step) && possible.includes(step)) || lackingSteps(bundle, bench).includes(step);
   const all = models.calibrationStep.options;
   const total = all.filter(isDue).reduce((sum, step) => sum + EFFORT[step], 1);
   const advance = progressOf(operation, 'calibration', total);
@@ -205,24 +292,25 @@ export async function calibrate(
   const made: CalibrationStep[] = [];
   let shareLeft = 0;
   const advanceStep = (share: number): void => {
-    shareLeft -= share;
-    advance(share * EFFORT[made[made.length - 1]]);
+    const done = Math.min(share, shareLeft);
+    shareLeft -= done;
+    advance(done * EFFORT[made[made.length - 1]]);
   };
-  const reader = await new Engine().compile(signalProgram(rig.bench.camera));
   const numerics = rig.startNumerics();
-  const steps = new Steps(rig, bundle, new Probe(rig, bundle, reader, operation.signal, advanceStep), numerics);
+  const probe = new Probe(rig, bundle, operation.signal, advanceStep);
+  const steps = new Steps(rig, bundle, probe, numerics, wanted);
   try {
     for (const step of all) {
       if (!isDue(step)) continue;
       made.push(step);
       shareLeft = 1;
       Object.assign(bundle, await untilAborted(steps[step](), operation.signal));
-      advanceStep(Math.max(0, shareLeft));
+      advanceStep(shareLeft);
     }
     advance(total);
     return { bundle, made };
   } finally {
     void numerics.stop();
-    await reader.release();
+    await probe.release();
   }
 }

@@ -4,7 +4,7 @@ import type { FitsImage } from '../../formats/index.js';
 import { signalProcessing } from '../../hal/index.js';
 import { firstModes } from '../../optics/index.js';
 
-import type { Bundle } from '../../rtc/index.js';
+import { type Bundle, calibratedBench, measuredGeometry } from '../../rtc/index.js';
 import { withFlat, withModes } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 import { onGrid, requireWithinStroke } from '../shapes.js';
@@ -21,7 +21,7 @@ async function matrixByMode(
   rig: Rig,
   numerics: NumericsThread,
 ): Promise<Float32Array> {
-  const { camera, mirror } = rig.bench;
+  const { camera, mirror } = calibratedBench(rig.backend.description, bundle);
   const { modes } = bundle;
   if (camera.delivers !== 'pixels')
     throw new RangeError('this camera delivers reconstructed frames, and needs no matrix');
@@ -66,8 +66,7 @@ export async function withPart(
   rig: Rig,
   numerics: NumericsThread,
 ): Promise<Bundle> {
-  const { mirror, camera } = rig.bench;
-
+  const { mirror, camera } = calibratedBench(rig.backend.description, bundle);
   const image = imageIn(file, part);
   switch (part) {
     case 'flat':
@@ -76,10 +75,10 @@ export async function withPart(
       const map = onGrid(image.data, mirror, image.shape);
       if (map.some((value) => value !== 0 && value !== 1) || !map.includes(1))
         throw new RangeError('an actuator map holds 1 for each actuator in use, and otherwise 0');
-      return withActuators(bundle, Uint8Array.from(map), numerics);
+      return withActuators(bundle, Uint8Array.from(map), rig, numerics);
     }
     case 'modes': {
-      const modes = await numerics.call.basisFromCommands(bundle.driven, modesIn(image, mirror));
+      const modes = await numerics.call.basisFromCommands(measuredGeometry(bundle, rig.bench), modesIn(image, mirror));
       return { ...withModes(bundle, modes), basisKind: 'imported' };
     }
     default: {

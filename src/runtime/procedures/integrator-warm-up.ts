@@ -26,7 +26,6 @@ export async function warmUpWithIntegrator(rig: Rig, operation: Operation): Prom
   const driver: Choice = { name: 'integrator', settings, reconstructor: reconstructor ? 'learned' : 'linear' };
 
   const numerics = rig.startNumerics({
-    basis: rig.calibration!.basis,
     frames,
     outerScaleM: config.bootstrap.outerScaleM,
   });

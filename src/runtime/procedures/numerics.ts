@@ -4,6 +4,7 @@ import type { BenchDescription } from '../../hal/index.js';
 import {
   basisFromCommands,
   type FirstStageSettings,
+  type Geometry,
   karhunenLoeveBasis,
   MirrorTurbulence,
   type ModalBasis,
@@ -12,18 +13,20 @@ import {
   zernikeBasis,
 } from '../../optics/index.js';
 import { invertInteraction, strokeFit, undoHadamard } from '../../rtc/index.js';
+import { fitOptics, type Measurements } from '../../twin/index.js';
 
 export interface NumericsOptions {
   bench: BenchDescription;
   seed: number;
   firstStage: FirstStageSettings;
   /** For turbulence and noise, once the bench is calibrated. */
-  episodes?: { basis: ModalBasis; frames: number; outerScaleM: number };
+  episodes?: { basis: ModalBasis; geometry: Geometry; frames: number; outerScaleM: number };
 }
 
 export class Numerics {
   readonly invertInteraction = invertInteraction;
   readonly undoHadamard = undoHadamard;
+  readonly basisFromCommands = basisFromCommands;
   private readonly engine = new Engine();
   private readonly random: Random;
   private source: MirrorTurbulence | undefined;
@@ -33,15 +36,12 @@ export class Numerics {
     this.random = new Random(options.seed, 'episodes');
   }
 
-  basis(kind: 'kl' | 'zernike', actuatorMap: Uint8Array, count: number): ModalBasis {
-    return { kl: karhunenLoeveBasis, zernike: zernikeBasis }[kind](
-      { ...this.options.bench.mirror.geometry, actuatorMap },
-      count,
-    );
+  basis(kind: 'kl' | 'zernike', geometry: Geometry, count: number): ModalBasis {
+    return { kl: karhunenLoeveBasis, zernike: zernikeBasis }[kind](geometry, count);
   }
 
-  basisFromCommands(actuatorMap: Uint8Array, commands: Float32Array[]): ModalBasis {
-    return basisFromCommands({ ...this.options.bench.mirror.geometry, actuatorMap }, commands);
+  fitOptics(bench: BenchDescription, measured: Measurements): ReturnType<typeof fitOptics> {
+    return fitOptics(bench, measured, this.engine);
   }
 
   /** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
@@ -56,12 +56,17 @@ export class Numerics {
     );
   }
 
-  /** One episode of a fresh sky, scaled down if the stroke beside `flat` cannot hold it. */
-  async turbulence(weather: Weather, flat: Float32Array): Promise<Float32Array> {
+  /** One episode of a fresh sky, scaled down to `share` if the stroke beside `flat` cannot hold it. */
+  async turbulence(
+    weather: Weather,
+    flat: Float32Array,
+    frames: number,
+  ): Promise<{ turbulence: Float32Array; share: number }> {
     const source = await this.turbulenceSource(weather);
     source.restart();
-    const shapes = await source.generate(weather, this.options.episodes!.frames);
-    return mixRows([shapes], [strokeFit(shapes, flat, this.options.bench.mirror)]);
+    const shapes = await source.generate(weather, frames);
+    const share = strokeFit(shapes, flat, this.options.bench.mirror);
+    return { turbulence: mixRows([shapes], [share]), share };
   }
 
   /** The same sky goes on. In shared memory, so that the loop's thread does not have to copy it. */

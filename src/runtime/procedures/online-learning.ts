@@ -3,6 +3,8 @@ import { type AgentState, policyOf } from '../../learning/index.js';
 import type { Verdict } from '../../rtc/index.js';
 import type { Rig, TrainerThread } from '../rig.js';
 import type { Pretrained } from './curriculum.js';
+import { awaitedLater } from './operation.js';
+import { SkyCorrection } from './sky-correction.js';
 
 // Short-lived locks in a row, after which what was learned on the sky is suspected and dropped.
 const REPEATS_BEFORE_FALLBACK = 2;
@@ -37,6 +39,8 @@ export class OnlineLearning {
   private readonly isPinned: boolean;
   private readonly onUpdate: LearningOptions['onUpdate'];
   private readonly firstRecord: number;
+  /** A pinned policy keeps its reconstructor. */
+  private readonly correction: SkyCorrection | undefined;
   private trainer: TrainerThread | undefined;
   private installing: Promise<unknown> | undefined;
   private mustFallBack = false;
@@ -55,6 +59,7 @@ export class OnlineLearning {
   ) {
     this.best = start;
     this.isPinned = isPinned;
+    this.correction = isPinned ? undefined : new SkyCorrection(rig);
     this.counts = counts;
     this.onUpdate = onUpdate;
     this.firstRecord = firstRecord;
@@ -77,7 +82,7 @@ export class OnlineLearning {
     this.isStopped = true;
     this.rig.off('verdict', this.onVerdict);
     void this.dismissTrainer();
-    await this.installing?.catch(() => undefined);
+    await Promise.all([this.installing?.catch(() => undefined), this.correction?.stop()]);
   }
 
   private readonly onVerdict = (verdict: Verdict): void => {
@@ -86,11 +91,14 @@ export class OnlineLearning {
 
   private async improve(): Promise<void> {
     const { rig } = this;
+    await this.followFlexure();
     const trainer = this.trainer ?? (await this.startTrainer());
     // The policy goes on from the one that is live. The dynamics models lose nothing by a rollback.
     await trainer.call.revert({ policy: this.best.policy });
     const startMs = performance.now();
-    const { state, errorRatio, dynamicsLoss, policyLoss } = await trainer.call.update(rig.config.training);
+    const correcting = this.correction && awaitedLater(this.correction.retrain(policyOf(this.best)));
+    const { errorRatio, dynamicsLoss, policyLoss, ...update } = await trainer.call.update(rig.config.training);
+    const state = { ...update.state, reconstructor: (await correcting) ?? this.best.reconstructor };
     this.onUpdate?.({ dynamicsLoss, policyLoss, seconds: (performance.now() - startMs) / 1000 });
     // An operator who stepped in meanwhile finds the policy as it was left.
     if (rig.state.loop !== 'closed' || this.isStopped) return;
@@ -98,6 +106,13 @@ export class OnlineLearning {
     if (isSupervised && !(errorRatio <= tolerance)) this.counts.refusals++;
     else if (this.isPinned) this.best = state;
     else await (this.installing = this.install(state, isSupervised));
+  }
+
+  /** It is a measurement, so it needs no trial, which the lost locks that it is to cure would only cut short. */
+  private async followFlexure(): Promise<void> {
+    const reconstructor = await this.correction?.measure(policyOf(this.best));
+    if (reconstructor && this.rig.state.loop === 'closed' && !this.isStopped)
+      await (this.installing = this.install({ ...this.best, reconstructor }, false));
   }
 
   private async install(state: AgentState, onTrial: boolean): Promise<void> {

@@ -1,7 +1,7 @@
 // Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
-import { dot, type Executable, meanRow, mixRows, sizeOf } from '../../compute/index.js';
-import { signalProcessing } from '../../hal/index.js';
-import { type Bundle, measuredDelay, noiseIn } from '../../rtc/index.js';
+import { dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../../compute/index.js';
+import { type BenchDescription, signalProcessing, signalProgram } from '../../hal/index.js';
+import { type Bundle, calibratedBench, measuredDelay, noiseIn, strokeFit } from '../../rtc/index.js';
 import type { Rig } from '../rig.js';
 
 const FRAMES_PER_SCRIPT = 400;
@@ -9,19 +9,25 @@ const FRAMES_PER_SCRIPT = 400;
 const STEP_FRAMES = 32;
 const STEPS = 9;
 const NOISE_SHAPES = 8;
+const LOOK_FRAMES = 4;
 
 export class Probe {
   private readonly none: Float32Array;
+  private compiled: Promise<Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>> | undefined;
 
   /** `bundle` gains its parts as they are measured, and `advance` is told the share of each measurement done. */
   constructor(
     private readonly rig: Rig,
     private readonly bundle: Bundle,
-    private readonly reader: Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>,
     private readonly signal: AbortSignal,
     private readonly advance: (share: number) => void,
   ) {
     this.none = new Float32Array(bundle.flat.length);
+  }
+
+  /** With the pupil images that have been found so far. */
+  get bench(): BenchDescription {
+    return calibratedBench(this.rig.backend.description, this.bundle);
   }
 
   get amplitude(): number {
@@ -32,6 +38,18 @@ export class Probe {
     const [frames] = await this.hold([this.none], STEP_FRAMES + count);
     this.advance(1);
     return frames.slice(STEP_FRAMES);
+  }
+
+  /** The same shape, or as much of it as the stroke beside the flat can hold. */
+  withinStroke(shape: Float32Array): Float32Array {
+    return mixRows([shape], [strokeFit(shape, this.bundle.flat, this.bench.mirror)]);
+  }
+
+  /** The last frame under each shape. It needs no known delay. */
+  async lastFrames(shapes: Float32Array[]): Promise<Float32Array[]> {
+    const held = await this.hold(shapes, this.bench.delayFrames + LOOK_FRAMES);
+    this.advance(1);
+    return held.map((frames) => frames.at(-1)!);
   }
 
   /** The signals after each of several steps between a push and a pull of this shape. */
@@ -45,11 +63,15 @@ export class Probe {
   }
 
   /** The signal of one unit of each pattern, and the size of the noise in it. */
-  async responses(patterns: Float32Array[]): Promise<{ rows: Float32Array[]; noise: number }> {
-    const { amplitude } = this;
+  async responses(
+    patterns: Float32Array[],
+    amplitude = this.amplitude,
+  ): Promise<{ rows: Float32Array[]; noise: number }> {
     // Each pull follows its push, so that slow drifts of the bench cancel.
     const pokes = patterns.flatMap((pattern) => [mixRows([pattern], [amplitude]), mixRows([pattern], [-amplitude])]);
-    const signals = await this.settledSignals([...pokes, ...Array.from({ length: NOISE_SHAPES }, () => this.none)]);
+    const signals = await this.settled([...pokes, ...Array.from({ length: NOISE_SHAPES }, () => this.none)], (frame) =>
+      this.signalOf(frame),
+    );
     return {
       rows: patterns.map((_, index) =>
         mixRows(signals.slice(2 * index, 2 * index + 2), [0.5 / amplitude, -0.5 / amplitude]),
@@ -60,19 +82,23 @@ export class Probe {
 
   /** The light behind each value of this frame's signal. */
   async lightIn(pixels: Float32Array): Promise<Float32Array> {
-    const valid = new Float32Array(sizeOf(signalProcessing(this.rig.bench.camera).shape)).fill(1);
-    return (await this.reader.run({ pixels, dark: this.bundle.dark!, valid })).light;
+    const valid = new Float32Array(sizeOf(signalProcessing(this.bench.camera).shape)).fill(1);
+    return (await (await this.reader).run({ pixels, dark: this.bundle.dark!, valid })).light;
   }
 
   async signalOf(pixels: Float32Array, valid = this.bundle.validPixels): Promise<Float32Array> {
     const { dark } = this.bundle;
     if (!dark || !valid) return pixels;
-    const { signal, light } = await this.reader.run({ pixels, dark, valid });
+    const { signal, light } = await (await this.reader).run({ pixels, dark, valid });
     if (!(dot(light, valid) > 0)) throw new RangeError('the light went out during the measurement');
     return signal;
   }
 
-  private async settledSignals(shapes: Float32Array[]): Promise<Float32Array[]> {
+  /** What `read` makes of the mean frame under each shape, once the mirror has settled. */
+  async settled(
+    shapes: Float32Array[],
+    read: (frame: Float32Array) => Float32Array | Promise<Float32Array>,
+  ): Promise<Float32Array[]> {
     const { framesPerPoke } = this.rig.config.calibration;
     const delay = measuredDelay(this.bundle, this.rig.bench);
     const settled = Math.max(this.bundle.settleFrames!, Math.ceil(delay));
@@ -85,10 +111,19 @@ export class Probe {
     while (signals.length < shapes.length) {
       const some = shapes.slice(signals.length, signals.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
       const held = await this.hold(some, framesEach, lag);
-      for (const frames of held) signals.push(await this.signalOf(meanRow(frames.slice(settling))));
+      for (const frames of held) signals.push(await read(meanRow(frames.slice(settling))));
       this.advance(some.length / shapes.length);
     }
     return signals;
+  }
+
+  async release(): Promise<void> {
+    await (await this.compiled)?.release();
+  }
+
+  /** Not before the pupil images are known, since the signal depends on them. */
+  private get reader(): NonNullable<Probe['compiled']> {
+    return (this.compiled ??= new Engine().compile(signalProgram(this.bench.camera)));
   }
 
   private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { Engine } from '../../compute/index.js';
 import { decodePolicy, type Policy } from '../../learning/index.js';
 import { models, type RecordedStream } from '../../protocol/index.js';
-import { policyMismatch, Understudy, type UnderstudyScore } from '../../rtc/index.js';
+import { calibratedBench, policyMismatch, Understudy, type UnderstudyScore } from '../../rtc/index.js';
 import { describeBench } from '../bench-description.js';
 import type { Config } from '../config-schema.js';
 import { InputError } from '../errors.js';
@@ -57,7 +57,7 @@ export async function replay(named: Replay, config: Config, store: Store, operat
     .catch((error: Error) => Promise.reject(new InputError(error.message + SAME_BENCH)));
   const policy =
     named.policy === undefined || named.policy === 'integrator' ? undefined : await loadPolicy(named.policy, store);
-  const mismatch = policy && policyMismatch(policy, bench);
+  const mismatch = policy && policyMismatch(policy, calibratedBench(bench, calibration.bundle));
   if (mismatch) throw new InputError(mismatch);
   const role = policy ? { policy } : { integrator: config.integrator };
   const understudy = await Understudy.create(role, calibration, bench, new Engine(config.loop.engine));

@@ -24,11 +24,10 @@ export class Additions {
   constructor(private readonly desk: Desk) {}
 
   get present(): Status['additions'] {
-    const { setpoint } = this.desk.rig;
     const isPresent = {
       offset: this.offset?.until.aborted === false && !isZero(this.offset.shape),
       turbulence: this.turbulence?.until.aborted === false,
-      'sensor offset': setpoint !== undefined && !isZero(setpoint.coefficients),
+      'sensor offset': this.desk.rig.dithering.offset !== undefined,
     };
     return (Object.keys(isPresent) as Status['additions']).filter((name) => isPresent[name]);
   }
@@ -72,7 +71,7 @@ export class Additions {
       }
       const observation = this.synthesise(basis, coefficients);
       requireWithinStroke(mixRows([observation, rig.flat], [1, 1]), rig.bench.mirror);
-      return rig.adjust({ setpoint: { observation, coefficients } });
+      return rig.dithering.hold(coefficients);
     });
   }
 
@@ -81,13 +80,13 @@ export class Additions {
     return operations.change(async (untilOpened) => {
       requireUntripped(rig);
       requireArmed(rig);
-      const { basis } = calibrationInUse(rig);
+      calibrationInUse(rig);
       await this.fadeTurbulence();
       const { bootstrap, seed } = rig.config;
       const weather = weatherSettings.parse(conditions);
       // Not the bootstrap's seed, so that a policy is not tried on what it was trained on.
       const numerics = rig.startNumerics(
-        { basis, frames: STRETCH_FRAMES, outerScaleM: bootstrap.outerScaleM },
+        { frames: STRETCH_FRAMES, outerScaleM: bootstrap.outerScaleM },
         seed + ++this.skies,
       );
       const stop = new AbortController();

@@ -1,10 +1,13 @@
 // Measures, imports, applies and deletes calibrations.
-import type { CalibrationEntry, Params, UploadOptions } from '../../protocol/index.js';
+import { stringify } from 'smol-toml';
+import type { CalibrationEntry, Format, Params, UploadOptions } from '../../protocol/index.js';
 import { type Bundle, type Calibration, decodeBundle } from '../../rtc/index.js';
+import { hasTwin, twinOf, twinProblem } from '../../twin/index.js';
 import { blankBundle, withFlat } from '../bundle.js';
 import { Refusal } from '../errors.js';
 import { calibrate, wholeCalibration } from '../procedures/calibrate.js';
 import { requireAgreement, withPart } from '../procedures/import-part.js';
+import { calibrationMadeWith } from '../recipes.js';
 import { requireWithinStroke } from '../shapes.js';
 import { newId } from '../store/catalogue.js';
 import type { Additions } from './additions.js';
@@ -32,7 +35,13 @@ export class CalibrationDesk {
         throw error instanceof RangeError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
       });
       this.desk.session.followSimulator();
-      const entry = await calibrations.save(bundle, { id: newId(), label, parent, made });
+      const entry = await calibrations.save(bundle, {
+        id: newId(),
+        label,
+        parent,
+        made,
+        madeWith: calibrationMadeWith(rig.config),
+      });
       if (apply) await this.use(await calibrations.load(entry.id));
       return entry;
     });
@@ -59,9 +68,9 @@ export class CalibrationDesk {
   /** Stores a new calibration, and does not apply it. */
   async import(file: Uint8Array, { part, from, label }: UploadOptions<'calibrations'>): Promise<CalibrationEntry> {
     const { rig, calibrations } = this.desk;
-    const about = { id: newId(), label, made: [`import ${part}`] };
+    const about = { id: newId(), label, made: [`import ${part}`], madeWith: null };
     if (part === 'bundle') {
-      const bundle = decodeBundle(file, rig.bench);
+      const bundle = decodeBundle(file, rig.backend.description);
       requireWithinStroke(bundle.flat, rig.bench.mirror);
       requireAgreement(bundle, bundle.interaction);
       return calibrations.save(bundle, { ...about, parent: null });
@@ -73,6 +82,17 @@ export class CalibrationDesk {
     } finally {
       void numerics.stop();
     }
+  }
+
+  /** As `toml`, the settings of its twin. */
+  async export(id: string, format: Format<'calibrations'>): Promise<Uint8Array> {
+    const { rig, calibrations } = this.desk;
+    if (format === 'fits') return calibrations.read(id, (bytes) => bytes);
+    const [bundle, bench] = [await calibrations.bundle(id), rig.backend.description];
+    if (!hasTwin(bundle)) throw new Refusal(`calibration ${id} has no twin: ${twinProblem(bundle, bench)}`);
+    const { seed: _, ...twin } = twinOf(bench, bundle, rig.config.firstStage);
+    const calibration = { modes: bundle.controlledModes ?? rig.config.calibration.modes };
+    return Buffer.from(`# The twin of calibration ${id}.\n\n${stringify({ ...twin, calibration })}\n`);
   }
 
   delete(id: string): Promise<string[]> {

@@ -5,7 +5,9 @@ import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../../p
 import { bindingOf, policyAsOnnx, policyMismatch } from '../../rtc/index.js';
 import { InputError, Refusal } from '../errors.js';
 import { runBootstrap } from '../preparation.js';
+import { describeGrade } from '../procedures/grade.js';
 import type { Operation } from '../procedures/operation.js';
+import { bootstrapMadeWith } from '../recipes.js';
 import { newId } from '../store/catalogue.js';
 import type { Additions } from './additions.js';
 import { borrowing, calibrationInUse, type Desk, requireArmed, requireLoop } from './desk.js';
@@ -41,7 +43,7 @@ export class PolicyDesk {
 
   /** Only from within an operation. */
   async train(agent: string, label: string, operation: Operation): Promise<PolicyEntry> {
-    const { rig, store, policies } = this.desk;
+    const { rig, store, policies, bulletin } = this.desk;
     requireLoop(rig, 'open');
     requireArmed(rig);
     calibrationInUse(rig);
@@ -49,7 +51,16 @@ export class PolicyDesk {
     await this.training.leave();
     await this.requireRoom();
     this.desk.session.followSimulator();
-    return policies.saveBootstrap(agent, await borrowing(rig, () => runBootstrap(rig, store, operation)), label);
+    const trained = await borrowing(rig, () => runBootstrap(rig, store, operation));
+    const { report } = trained;
+    if (report.problem)
+      throw new Refusal(`the bootstrap was refused, because its policy ${report.problem}: ${describeGrade(report)}`);
+    bulletin.log.info(
+      `the bootstrap trained on ${report.lampOnlyBecause ? `the lamp alone, because ${report.lampOnlyBecause}` : 'the twin'}`,
+    );
+    if (report.trailsIntegrator)
+      bulletin.log.warn(`the bootstrap's policy trails the integrator: ${describeGrade(report)}`);
+    return policies.saveBootstrap(agent, trained, bootstrapMadeWith(rig.config), label);
   }
 
   activate({ id, trial }: Params<'policy.activate'>): Promise<Result<'policy.activate'>> {

@@ -34,6 +34,7 @@ import { Views } from './views.js';
 
 const STREHL_FRAMES = 500;
 const LOCKSTEP_FRAMES = 50;
+const GAINS_EVERY_MS = 250;
 const SCORES_EVERY_MS = 10_000;
 
 export class Service {
@@ -57,6 +58,11 @@ export class Service {
     () => void this.scores.store().catch(() => undefined),
     SCORES_EVERY_MS,
   ).unref();
+  // A loop that has gone says so itself.
+  private readonly gainTimer = setInterval(
+    () => void this.desk.rig.dithering.review().catch(() => undefined),
+    GAINS_EVERY_MS,
+  ).unref();
   private reacquisitions = 0;
 
   constructor(config: Config, store: Store, log: Logger) {
@@ -71,7 +77,7 @@ export class Service {
       rig,
       store,
       bulletin,
-      calibrations: new Calibrations(store, rig.bench),
+      calibrations: new Calibrations(store, rig.backend.description),
       policies: new Policies(store),
       recordings: new Recordings(store),
       operations: new Operations(rig, bulletin),
@@ -147,6 +153,8 @@ export class Service {
       realTimeFactor: delivered / rig.bench.frameRateHz,
       strehl: frames > 0 ? (rig.backend.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null) : null,
       residualNm: residual === undefined ? null : residual * rig.bench.mirror.unitNm,
+      opticalGain: rig.state.loop === 'closed' ? rig.dithering.opticalGain : null,
+      flexurePitches: rig.policy?.reconstructor?.description.flexurePitches ?? null,
       latencyUs,
       scheduling: rig.scheduling,
       training: this.training.status,
@@ -163,6 +171,7 @@ export class Service {
     this.isStopping = true;
     this.monitor.stop();
     clearInterval(this.scoreTimer);
+    clearInterval(this.gainTimer);
     // The mirror first: nothing else may delay it.
     await rig.stop();
     await operations.inTurn(() => undefined);

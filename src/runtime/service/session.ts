@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { models, type PolicyEntry } from '../../protocol/index.js';
 import { type Config, configSchema } from '../config-schema.js';
 import { digest } from '../digest.js';
-import { bootstrapRecipe } from '../recipes.js';
+import { bootstrapRecipe, calibrationRecipe, METHOD_VERSION } from '../recipes.js';
 import type { Rig } from '../rig.js';
 import type { Store } from '../store/store.js';
 import type { Bulletin } from './bulletin.js';
@@ -13,6 +13,7 @@ const VERSION = 1;
 
 const storedSession = z.object({
   settings: z.looseObject({ maps: z.string().optional() }),
+  method: z.int().default(1),
   calibration: models.id.nullable(),
   policy: models.id.nullable(),
   previous: models.id.nullable(),
@@ -56,7 +57,11 @@ export class Session {
   }
 
   async recall(): Promise<StoredSession | undefined> {
-    const own = (await this.stored()).find(({ settings }) => this.hasSettings(settings));
+    const all = await this.stored();
+    // An earlier method had other defaults for the training, so its session is known by the bench alone.
+    const own =
+      all.find(({ settings }) => this.hasSettings(settings, bootstrapRecipe)) ??
+      all.find(({ settings, method }) => method < METHOD_VERSION && this.hasSettings(settings, calibrationRecipe));
     this.name = own?.name ?? this.name;
     return own;
   }
@@ -66,6 +71,7 @@ export class Session {
     await this.store
       .writeJson(this.name, VERSION, {
         settings: bootstrapRecipe(this.settings),
+        method: METHOD_VERSION,
         calibration: this.rig.calibration?.id ?? null,
         policy: this.policy?.id ?? null,
         previous: this.previous ?? null,
@@ -88,8 +94,8 @@ export class Session {
   }
 
   /** Not by digest: a setting that an older release did not have is taken to have been at its default. */
-  private hasSettings({ maps = '', ...settings }: StoredSession['settings']): boolean {
+  private hasSettings({ maps = '', ...settings }: StoredSession['settings'], recipe: typeof bootstrapRecipe): boolean {
     const { data: stored } = configSchema.safeParse(settings);
-    return stored !== undefined && isDeepStrictEqual(bootstrapRecipe(stored, maps), bootstrapRecipe(this.settings));
+    return stored !== undefined && isDeepStrictEqual(recipe(stored, maps), recipe(this.settings));
   }
 }

@@ -38,13 +38,14 @@ export async function restore(desk: Desk, policyDesk: PolicyDesk): Promise<void>
   const agent = agentId(rig.config, calibration);
   const pretrained = !session.policy && (await unlessDamaged(policies.loadBootstrap(agent)));
   if (!pretrained) return;
-  const { id } = await policies.save(policyOf(pretrained.state), {
+  const { id, bootstrap } = await policies.save(policyOf(pretrained.state), {
     origin: 'bootstrap',
     parent: null,
     agent,
     label: '',
   });
-  await policyDesk.goLive(id, {});
+  // An experiment stores its bootstrap whatever the grade.
+  if (!bootstrap?.problem) await policyDesk.goLive(id, {});
 }
 
 export async function prepare(

@@ -1,10 +1,35 @@
 import type { BenchDescription } from '../../hal/index.js';
 import { type CalibrationEntry, models } from '../../protocol/index.js';
-import { type Bundle, type Calibration, calibrationOf, decodeBundle, encodeBundle } from '../../rtc/index.js';
+import {
+  type Bundle,
+  calibratedCamera,
+  type Calibration,
+  calibrationOf,
+  decodeBundle,
+  encodeBundle,
+  gainScatter,
+} from '../../rtc/index.js';
+import { twinProblem } from '../../twin/index.js';
 import { InputError } from '../errors.js';
 import { lackingSteps } from '../bundle.js';
 import { Catalogue } from './catalogue.js';
 import type { Store } from './store.js';
+
+function opticsSummary(bundle: Bundle): CalibrationEntry['optics'] {
+  if (!bundle.model) return null;
+  const { lampWavelengthNm, lampObstruction, gain, influence, quadraticPerUm, staticNm, countsPerElectron } =
+    bundle.model;
+  return {
+    lampWavelengthNm,
+    lampObstruction,
+    gain,
+    gainScatter: gainScatter(bundle)!,
+    coupling: influence.reduce((sum, { coupling, weight }) => sum + weight * coupling, 0),
+    quadraticPerUm,
+    staticNm: Math.hypot(...staticNm.slice(2)),
+    countsPerElectron,
+  };
+}
 
 export class Calibrations extends Catalogue<CalibrationEntry> {
   constructor(
@@ -14,7 +39,10 @@ export class Calibrations extends Catalogue<CalibrationEntry> {
     super(store, { folder: 'calibrations', ending: '.fits', noun: 'calibration' }, models.calibrationEntry);
   }
 
-  save(bundle: Bundle, about: Pick<CalibrationEntry, 'id' | 'label' | 'parent' | 'made'>): Promise<CalibrationEntry> {
+  save(
+    bundle: Bundle,
+    about: Pick<CalibrationEntry, 'id' | 'label' | 'parent' | 'made' | 'madeWith'>,
+  ): Promise<CalibrationEntry> {
     const { actuatorMap, actuatorsAcross: across } = this.bench.mirror.geometry;
     const dead = [...actuatorMap.keys()].filter((cell) => actuatorMap[cell] && !bundle.driven[cell]);
     const summary = {
@@ -24,6 +52,11 @@ export class Calibrations extends Catalogue<CalibrationEntry> {
       conditionNumber: bundle.conditionNumber ?? null,
       delayFrames: bundle.delayFrames ?? null,
       deadActuators: dead.map((cell): [number, number] => [Math.floor(cell / across), cell % across]),
+      pupils: bundle.model?.pupils ?? calibratedCamera(this.bench.camera, bundle).pupils,
+      registration: bundle.registration ?? null,
+      unexplained: bundle.unexplained ?? null,
+      optics: opticsSummary(bundle),
+      twinProblem: twinProblem(bundle, this.bench) ?? null,
     };
     return this.add({ ...about, ...summary }, encodeBundle(bundle, this.bench));
   }

@@ -12,6 +12,7 @@ import {
   policyOf,
 } from '../../learning/index.js';
 import { models, type PolicyEntry } from '../../protocol/index.js';
+import type { Bootstrapped } from '../procedures/bootstrap.js';
 import type { Pretrained } from '../procedures/curriculum.js';
 import { Catalogue } from './catalogue.js';
 import type { Store } from './store.js';
@@ -40,14 +41,24 @@ export class Policies extends Catalogue<PolicyEntry> {
   }
 
   /** A policy that is there already keeps its entry. Its file is written again, in case that was damaged. */
-  async save(policy: Policy, about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'>): Promise<PolicyEntry> {
+  async save(
+    policy: Policy,
+    about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>,
+  ): Promise<PolicyEntry> {
     const id = policyId(policy);
     const { history, filters, calibration } = policy.description;
     const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
     await this.store.write(this.nameOf(id), encodePolicy(policy));
     return (
       (await this.find(id)) ??
-      this.add({ id, ...about, ...summary, reconstructor: policy.reconstructor ? 'learned' : 'linear' })
+      this.add({
+        id,
+        bootstrap: null,
+        madeWith: null,
+        ...about,
+        ...summary,
+        reconstructor: policy.reconstructor ? 'learned' : 'linear',
+      })
     );
   }
 
@@ -73,12 +84,17 @@ export class Policies extends Catalogue<PolicyEntry> {
     return true;
   }
 
-  async saveBootstrap(agent: string, { state, warmUp }: Pretrained, label = ''): Promise<PolicyEntry> {
+  async saveBootstrap(
+    agent: string,
+    { state, warmUp, report }: Bootstrapped,
+    madeWith: PolicyEntry['madeWith'],
+    label = '',
+  ): Promise<PolicyEntry> {
     await this.store.remove(`agents/${agent}/checkpoint.safetensors`);
     await this.store.write(`agents/${agent}/warm-up.safetensors`, encodeWarmUp(warmUp));
     // This one marks the folder as complete.
     await this.store.write(`agents/${agent}/bootstrap.safetensors`, encodeCheckpoint(state));
-    return this.save(policyOf(state), { origin: 'bootstrap', parent: null, agent, label });
+    return this.save(policyOf(state), { origin: 'bootstrap', parent: null, agent, label, bootstrap: report, madeWith });
   }
 
   async loadBootstrap(agent: string): Promise<Pretrained | undefined> {

@@ -1,0 +1,108 @@
+// The learned reconstructor's view of the pupil images: sampled where the actuators really lie.
+import * as tf from '@tensorflow/tfjs';
+import { joinRows } from '../compute/index.js';
+import type { PupilImage, SignalProcessing } from '../hal/index.js';
+import type { Sampling } from '../learning/index.js';
+import {
+  gridPoints,
+  lanczos,
+  moved,
+  NOMINAL_REGISTRATION,
+  onPupil,
+  type Point,
+  separableSurface,
+} from '../optics/index.js';
+
+// A turn that moves the rim by less than this is left out, because an upright grid is sampled in half the time.
+const LEAST_TURN_PITCHES = 0.05;
+
+interface Tap {
+  pixel: number;
+  weight: number;
+}
+
+/** A triangle as wide as a sample where pixels are finer than that, so that none is passed over. */
+function tapsAt(position: number, samplePixels: number, pixels: number): Tap[] {
+  const reach = Math.max(1, samplePixels);
+  return Array.from({ length: Math.ceil(2 * reach) }, (_, tap) => {
+    const pixel = Math.floor(position - reach) + 1 + tap;
+    const weight = Math.max(0, 1 - Math.abs(pixel - position) / reach) / reach;
+    return pixel >= 0 && pixel < pixels ? { pixel, weight } : { pixel: 0, weight: 0 };
+  });
+}
+
+/** [1, pupils × samples per actuator, across, across] */
+export function sampledPupils(
+  signal: tf.Tensor,
+  { shape, pupils }: SignalProcessing,
+  across: number,
+  { samplesPerPitch = 1, registration = NOMINAL_REGISTRATION, flexurePitches = [0, 0] }: Sampling,
+): tf.Tensor {
+  const isUpright = (Math.abs(registration.turnDeg) * Math.PI * across) / 360 < LEAST_TURN_PITCHES;
+  const placement = moved(isUpright ? { ...registration, turnDeg: 0 } : registration, flexurePitches);
+  const planes = pupils.flatMap((pupil) =>
+    gridPoints(samplesPerPitch).map((offset) => ({ pupil, offset: offset.map((part) => part / samplesPerPitch) })),
+  );
+  const taps = (pupil: PupilImage, offset: number[], [y, x]: Point, axis: number): Tap[] => {
+    const [pitch, point] = [pupil.diameter / (across - 1), onPupil(placement, [y + offset[0], x + offset[1]])];
+    return tapsAt([pupil.y, pupil.x][axis] + point[axis] * pitch, pitch / samplesPerPitch, shape[axis]);
+  };
+  const images = [1, planes.length, across, across];
+
+  if (isUpright) {
+    const diagonal = gridPoints(across).filter(([y, x]) => y === x);
+    const [rows, columns] = [0, 1].map((axis) => {
+      const lines = planes.flatMap(({ pupil, offset }) =>
+        diagonal.map((point) => {
+          const line = new Float32Array(shape[axis]);
+          for (const { pixel, weight } of taps(pupil, offset, point, axis)) line[pixel] += weight;
+          return line;
+        }),
+      );
+      return tf.tensor(joinRows(lines), [planes.length, across, shape[axis]]);
+    });
+    const strips = tf.matMul(tf.reshape(rows, [-1, shape[0]]), tf.reshape(signal, shape));
+    return tf.reshape(
+      tf.matMul(tf.reshape(strips, [planes.length, across, -1]), tf.transpose(columns, [0, 2, 1])),
+      images,
+    );
+  }
+
+  const samples = planes.flatMap(({ pupil, offset }) =>
+    gridPoints(across).map((point) => {
+      const [rows, columns] = [0, 1].map((axis) => taps(pupil, offset, point, axis));
+      return rows.flatMap((row) =>
+        columns.map((column) => ({ pixel: row.pixel * shape[1] + column.pixel, weight: row.weight * column.weight })),
+      );
+    }),
+  );
+  const most = samples.reduce((count, { length }) => Math.max(count, length), 0);
+  const byTap = Array.from({ length: most }, (_, tap) =>
+    samples.map((all) => all.at(tap) ?? { pixel: 0, weight: 0 }),
+  ).flat();
+  const gathered = tf.gather(
+    signal,
+    tf.tensor1d(
+      byTap.map(({ pixel }) => pixel),
+      'int32',
+    ),
+  );
+  const weighted = tf.mul(gathered, tf.tensor1d(byTap.map(({ weight }) => weight)));
+  return tf.reshape(tf.sum(tf.reshape(weighted, [most, -1]), 0), images);
+}
+
+/** An image on the day's grid of actuators, at the places to which flexure has since moved them. */
+export function afterFlexure(image: tf.Tensor, { flexurePitches }: Sampling): tf.Tensor {
+  if (!flexurePitches) return image;
+  const across = image.shape[3]!;
+  const [alongY, alongX] = flexurePitches.map((shift) =>
+    tf.tensor(
+      Array.from({ length: across }, (_, to) => {
+        const weights = Array.from({ length: across }, (_, from) => lanczos(to + shift - from, 3));
+        const total = weights.reduce((sum, weight) => sum + weight);
+        return weights.map((weight) => weight / Math.max(total, 0.5));
+      }),
+    ),
+  );
+  return tf.reshape(separableSurface(tf.reshape(image, [across, across]), alongY, alongX), image.shape);
+}

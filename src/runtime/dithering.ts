@@ -1,0 +1,101 @@
+// Runs the loop's dither while something needs it: a sensor offset, for the optical gain, or learning, for flexure.
+import { mean, mixRows, norm, rowsOf } from '../compute/index.js';
+import type { Point } from '../optics/index.js';
+import { DitherResponse, measuredDelay } from '../rtc/index.js';
+import type { Rig } from './rig.js';
+
+// Of the residual's rms: over all modes alike, and more on an offset's own.
+const EVEN_SHARE = 0.1;
+const OFFSET_SHARE = 0.15;
+// Outside these the loop is not in lock, and what was measured means nothing.
+const SOUND_GAINS = [0.1, 1.5];
+const LEAST_FLEXURE_PITCHES = 0.03;
+const FLEXURE_SIGMAS = 4;
+
+export class Dithering {
+  /** By mode, the wavefront that the loop is to hold. */
+  offset: Float32Array | undefined;
+  private followsFlexure = false;
+  private response: DitherResponse | undefined;
+  private gains: Float32Array | undefined;
+
+  constructor(private readonly rig: Rig) {}
+
+  /** The mean over the modes, while it is being measured. */
+  get opticalGain(): number | null {
+    return this.response && this.gains ? mean([...this.gains]) : null;
+  }
+
+  /** Returns the first frame that it applies to. */
+  async hold(offset: Float32Array | undefined): Promise<number> {
+    this.offset = offset?.some((value) => value !== 0) ? offset : undefined;
+    if (!this.response) this.gains = undefined;
+    await this.begin();
+    return this.applyOffset();
+  }
+
+  async followFlexure(isWanted: boolean): Promise<void> {
+    if (isWanted === this.followsFlexure) return;
+    this.followsFlexure = isWanted;
+    await this.begin();
+  }
+
+  /** Takes in the frames since the last call, and keeps an offset at the optical gain that they show. */
+  async review(): Promise<void> {
+    this.response?.catchUp();
+    const gains = this.response?.opticalGains();
+    if (!gains) return;
+    this.gains = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
+    if (this.offset) await this.applyOffset();
+  }
+
+  /** How far the mirror has moved from where the live reconstructor has it, if that is beyond doubt. */
+  flexure(): Point | undefined {
+    const found = this.response?.misregistration();
+    const isSound = found && this.opticalGain! > 2 * SOUND_GAINS[0];
+    return isSound && Math.hypot(...found.pitches) > Math.max(LEAST_FLEXURE_PITCHES, FLEXURE_SIGMAS * found.error)
+      ? found.pitches
+      : undefined;
+  }
+
+  /** The reconstructor has been moved. */
+  restart(): void {
+    this.response?.restart();
+  }
+
+  private async begin(): Promise<void> {
+    const { rig, offset } = this;
+    const { calibration } = rig;
+    this.response = undefined;
+    if (!calibration || !(offset || this.followsFlexure)) {
+      await rig.adjust({ dither: null });
+      return;
+    }
+    const { basis, bundle } = calibration;
+    const size = offset ? norm(offset) : 1;
+    const weights = Float32Array.from({ length: basis.count }, (_, mode) =>
+      Math.hypot(EVEN_SHARE / Math.sqrt(basis.count), (OFFSET_SHARE * (offset?.[mode] ?? 0)) / size),
+    );
+    const response = (this.response = new DitherResponse(
+      rig.telemetry,
+      basis,
+      bundle.driven,
+      Math.max(1, measuredDelay(bundle, rig.bench)),
+      weights,
+    ));
+    await rig.adjust({ dither: { shapes: response.shapes, share: norm(weights) } });
+    response.restart();
+  }
+
+  /** The sensor reads an offset times the optical gain, so that is what the loop must be content with. */
+  private applyOffset(): Promise<number> {
+    const { rig, offset, gains } = this;
+    const none = new Float32Array(rig.flat.length);
+    if (!offset) return rig.adjust({ setpoint: { observation: none, coefficients: none, shape: none } });
+    const commands = rowsOf(rig.calibration!.basis.commands, none.length);
+    const coefficients = offset.map((value, mode) => value * (gains?.[mode] ?? 1));
+    return rig.adjust({
+      setpoint: { observation: mixRows(commands, coefficients), coefficients, shape: mixRows(commands, offset) },
+    });
+  }
+}

@@ -1,0 +1,62 @@
+// The steps of a calibration that measure how the bench is laid out: pupil images, registration and optics.
+import { meanRow, median, mixRows, norm, Random } from '../../compute/index.js';
+import { signalProcessing } from '../../hal/index.js';
+import {
+  type Bundle,
+  cellsToLocate,
+  countsPerElectronOf,
+  noiseIn,
+  registrationFrom,
+  requireResponse,
+  turbulentShape,
+} from '../../rtc/index.js';
+import { canBeFitted, fittingShapes } from '../../twin/index.js';
+import type { NumericsThread } from '../rig.js';
+import type { Probe } from './probe.js';
+
+// Shapes this large leave the star no core, whose diffraction would blur the images' edges.
+const FILLING_NM = 400;
+const FILLING_SHAPES = 32;
+// One actuator moves a small part of the pupil, so it can go further than a mode.
+const LOCATING_POKES = 5;
+const NOISE_FRAMES = 16;
+
+/** The mean light under shapes that fill the pupil images evenly. `still` are frames of the flat. */
+export async function filledFrame(
+  probe: Probe,
+  { driven, dark }: Bundle,
+  still: Float32Array[],
+): Promise<Float32Array> {
+  const random = new Random(0, 'pupil images');
+  // In opposite pairs, so that their tilts light all images alike.
+  const shapes = Array.from({ length: FILLING_SHAPES }, () =>
+    turbulentShape(driven, FILLING_NM / probe.bench.mirror.unitNm, random),
+  )
+    .flatMap((shape) => [shape, mixRows([shape], [-1])])
+    .map((shape) => probe.withinStroke(shape));
+  const frames = await probe.lastFrames(shapes);
+  requireResponse(noiseIn(frames), noiseIn(still));
+  return mixRows([meanRow(frames), dark!], [1, -1]);
+}
+
+export async function locateMirror(probe: Probe, { driven }: Bundle): Promise<Bundle['registration']> {
+  const { mirror, camera } = probe.bench;
+  const cells = cellsToLocate(mirror.geometry, driven);
+  const pokes = cells.map((poked) => Float32Array.from(driven, (_, cell) => Number(cell === poked)));
+  const { rows, noise } = await probe.responses(pokes, LOCATING_POKES * probe.amplitude);
+  return median(rows.map(norm)) > noise
+    ? registrationFrom(cells, rows, signalProcessing(camera), mirror.geometry.actuatorsAcross)
+    : undefined;
+}
+
+export async function fitBench(probe: Probe, bundle: Bundle, numerics: NumericsThread): Promise<Partial<Bundle>> {
+  const [{ bench }, { registration, driven, dark, readNoise }] = [probe, bundle];
+  const none = { model: undefined, unexplained: undefined };
+  if (!registration || !canBeFitted(bench)) return none;
+  const shapes = fittingShapes(driven, bench.mirror.unitNm, new Random(0, 'optics')).map((shape) =>
+    probe.withinStroke(shape),
+  );
+  const frames = await probe.settled(shapes, (frame) => mixRows([frame, dark!], [1, -1]));
+  const countsPerElectron = countsPerElectronOf(await probe.flatFrames(NOISE_FRAMES), dark!, readNoise);
+  return { ...none, ...(await numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron })) };
+}

@@ -1,0 +1,202 @@
+// From the lamp to the sky: what a calibration finds, how a bootstrap is graded, and what the sky corrects.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { dot, meanRow, mixRows, rowsOf } from '../src/compute/index.js';
+import { policyOf } from '../src/learning/index.js';
+import { ERROR_CODES } from '../src/protocol/index.js';
+import { decodeBundle, encodeBundle } from '../src/rtc/index.js';
+import { digest } from '../src/runtime/digest.js';
+import { type Config, loadConfig } from '../src/runtime/index.js';
+import { judge } from '../src/runtime/procedures/grade.js';
+import { OnlineLearning } from '../src/runtime/procedures/online-learning.js';
+import { calibrationRecipe } from '../src/runtime/recipes.js';
+import type { Rig } from '../src/runtime/rig.js';
+import { Simulator } from '../src/sim-backend/index.js';
+import { serveBench, WAITING } from './support/bench.js';
+import { emptyFolder } from './support/folders.js';
+import { relativeError, sum } from './support/numbers.js';
+import { bench as description, CELLS, preparedRig, strehlOver, tinyConfig } from './support/tiny.js';
+import { FITTED_PUPILS, UNMATCHED } from './support/unmatched.js';
+
+const QUICK = [
+  'rounds=1',
+  'episodesPerRound=8',
+  'reconstructorSteps=100',
+  'imitationSteps=100',
+  'dynamicsSteps=0',
+  'policySteps=0',
+].map((setting) => `bootstrap.${setting}`);
+
+describe('a calibration', () => {
+  it('measures a bench that is unlike its description, and gives a twin that makes the same frames', async () => {
+    const bench = await serveBench([WAITING, ...UNMATCHED], emptyFolder());
+    const entry = await bench.call('calibration.run');
+    expect(entry).toMatchObject({
+      deadActuators: [],
+      twinProblem: null,
+      unexplained: expect.toSatisfy((share) => share < 0.01),
+      pupils: FITTED_PUPILS.map(({ y, x }) => ({
+        y: expect.closeTo(y, 1),
+        x: expect.closeTo(x, 1),
+        diameter: expect.closeTo(11.4, 0.7),
+      })),
+      registration: {
+        isFlipped: true,
+        turnDeg: expect.closeTo(-125, 0.5),
+        scale: expect.closeTo(1.03, 1.7),
+        shiftPitches: [expect.closeTo(0.3, 1.3), expect.closeTo(-0.2, 1.3)],
+      },
+      optics: {
+        lampObstruction: expect.closeTo(0, 1),
+        gain: expect.closeTo(1, 0.8),
+        gainScatter: expect.closeTo(0.08, 1.4),
+        coupling: expect.closeTo(1.3 * 0.2 - 0.3 * 0.5, 1.5),
+        quadraticPerUm: expect.closeTo(0.04, 1.4),
+        staticNm: expect.closeTo(50, -0.6),
+        countsPerElectron: expect.closeTo(2, 0.3),
+      },
+    });
+    const file = await bench.download('calibrations', entry.id);
+    expect(Buffer.from(encodeBundle(decodeBundle(file, bench.rig.bench), bench.rig.bench)).equals(file)).toBe(true);
+
+    const config = join(emptyFolder(), 'twin.toml');
+    writeFileSync(config, await bench.download('calibrations', entry.id, 'toml'));
+    const command = Float32Array.from(
+      description.mirror.geometry.actuatorMap,
+      (present, cell) => 0.15 * present * Math.sin(cell ** 2),
+    );
+    async function lampFrame(settings: Config): Promise<Float32Array> {
+      const { pixels } = await (await Simulator.create(settings)).expose(command);
+      const light = pixels.map(
+        (counts) => counts - settings.simulator.sensor.countsPerElectron * settings.simulator.sensor.biasElectrons,
+      );
+      return mixRows([light], [1 / sum(light)]);
+    }
+    expect(relativeError(await lampFrame(loadConfig({ config })), await lampFrame(bench.rig.config))).toBeLessThan(
+      0.07,
+    );
+  });
+
+  it('fits the static aberration again with a reference that has changed', async () => {
+    const { call } = await serveBench([WAITING]);
+    await call('config.set', { path: 'simulator.errors.sensorNm', value: [0, 0, 0, 25] });
+    expect((await call('calibration.run', { steps: ['reference'] })).optics!.staticNm).toBeCloseTo(25, -0.5);
+  });
+
+  it('says so if the model does not fit, and the bootstrap then keeps to the lamp', async () => {
+    const modulated = ['simulator.sensor.modulation=2', 'simulator.sensor.modulationPoints=12', 'twin.use=always'];
+    const bench = await serveBench([WAITING, ...modulated, ...QUICK], emptyFolder());
+    const entry = await bench.call('calibration.run');
+    expect(entry).toMatchObject({ optics: null, twinProblem: expect.stringContaining('does not fit') });
+    expect(entry.registration).toMatchObject({ isFlipped: false, turnDeg: expect.closeTo(0, -0.5) });
+    await expect(bench.download('calibrations', entry.id, 'toml')).rejects.toThrow('has no twin');
+    expect((await bench.call('bootstrap.run')).bootstrap).toMatchObject({
+      lampOnlyBecause: entry.twinProblem,
+      problem: null,
+    });
+  });
+
+  it('that an earlier method cached is not taken for one of this method', async () => {
+    const { call } = await serveBench([WAITING]);
+    const [{ id, madeWith }] = await call('calibration.list');
+    expect(id).not.toBe(digest(calibrationRecipe(tinyConfig())));
+    expect(madeWith).toMatchObject({ method: 2, calibration: { modes: 44 } });
+  });
+});
+
+describe('a bootstrap', () => {
+  const turbulenceNm = [500, 500, 500, 500];
+  it.each([
+    [[300, 40, 40, 45], [300, 60, 60, 60], null, false],
+    [[300, 90, 90, 90], [300, 40, 40, 40], null, true],
+    // Behind a first stage there is little that either can take out.
+    [[450, 400, 400, 400], [450, 380, 380, 380], null, true],
+    [[300, 40, 40, 200], [300, 60, 60, 60], 'loses lock', true],
+    [[450, 400, 400, 400], [300, 60, 60, 60], 'does not find lock', true],
+    [[500, 600, 900, 2000], [500, 3000, 3000, 3000], 'diverges', false],
+    [[500, NaN, NaN, NaN], [300, 60, 60, 60], 'diverges', false],
+  ])(
+    'that leaves %j beside an integrator of %j has the problem %s',
+    (policyNm, integratorNm, problem, trailsIntegrator) => {
+      expect(judge({ turbulenceNm, policyNm, integratorNm })).toMatchObject({ problem, trailsIntegrator });
+    },
+  );
+
+  it('is refused with its figures if its policy does not close the loop, and the live one stays', async () => {
+    const bench = await serveBench([WAITING]);
+    const [{ policy }, stored] = [await bench.call('status'), await bench.call('policy.list')];
+    expect(stored.at(-1)!.bootstrap).toMatchObject({ problem: null, trailsIntegrator: false });
+    for (const setting of [...QUICK, 'bootstrap.imitationSteps=0'].map((text) => text.split('=')))
+      await bench.call('config.set', { path: setting[0], value: Number(setting[1]) });
+    await expect(bench.call('bootstrap.run')).rejects.toMatchObject({
+      code: ERROR_CODES.refused,
+      message: expect.stringMatching(/its policy (diverges|does not find lock): of \d+ nm rms .* left \d+ nm/),
+    });
+    expect([(await bench.call('status')).policy, await bench.call('policy.list')]).toEqual([policy, stored]);
+  });
+
+  it('is refused if the flat leaves no stroke for the turbulence', async () => {
+    const { call } = await serveBench([WAITING]);
+    await call('mirror.shape', {
+      channel: 'flat',
+      command: [...new Float32Array(CELLS).with(38, 4.98).with(39, -4.98)],
+    });
+    await expect(call('bootstrap.run')).rejects.toThrow(/the stroke beside the flat holds only \d+%/);
+  });
+});
+
+describe('on the sky', () => {
+  /** The mean command by mode, in nm, on a sky that is the same each time. */
+  async function meanModesNm(rig: Rig, close: () => Promise<unknown>): Promise<number[]> {
+    await rig.open();
+    await rig.backend.changeConditions({ skyName: 'the same' });
+    await rig.selectSource('sky');
+    await close();
+    const means: Float32Array[] = [];
+    for (let stretch = 0; stretch < 12; stretch++) {
+      const { first, count } = await rig.passFrames(250);
+      await rig.dithering.review();
+      means.push(
+        meanRow(Array.from({ length: count }, (_, index) => rig.telemetry.copy(first + index, 'correction')!)),
+      );
+    }
+    return rowsOf(rig.calibration!.basis.analysers, CELLS).map((mode) => 1000 * dot(mode, meanRow(means.slice(4))));
+  }
+
+  it.each([
+    ['policy', 0.08],
+    ['integrator', 0.14],
+  ] as const)('the %s holds an offset at its size at r0 = %d m, where the optical gain is low', async (name, r0M) => {
+    const { rig, pretrained } = await preparedRig(`simulator.sky.r0M=${r0M}`);
+    await rig.usePolicy(policyOf(pretrained.state));
+    const close = () =>
+      rig.close(name === 'policy' ? { name } : { name, settings: rig.config.integrator, reconstructor: 'linear' });
+    const held: number[] = [];
+    for (const nm of [30, -30]) {
+      await rig.dithering.hold(new Float32Array(44).with(20, nm / 1000));
+      held.push((await meanModesNm(rig, close))[20]);
+    }
+    expect(rig.dithering.opticalGain).toBeLessThan(0.85);
+    expect(Math.abs((held[0] - held[1]) / 60 - 1)).toBeLessThan(0.1);
+  });
+
+  it('the reconstructor follows flexure, and is left alone without any', async () => {
+    const { rig, pretrained } = await preparedRig('simulator.sky.r0M=0.1', 'twin.use=never');
+    await rig.usePolicy(policyOf(pretrained.state));
+    const learning = new OnlineLearning(rig, pretrained);
+    await rig.close({ name: 'policy' });
+    async function learn(episodes: number): Promise<void> {
+      for (let episode = 0; episode < episodes; episode++) await strehlOver(rig, 500).then(() => learning.update());
+    }
+    await learn(6);
+    expect(rig.policy!.reconstructor).toEqual(pretrained.state.reconstructor);
+    await rig.backend.changeConditions({ flexurePitches: [0.3, -0.2] });
+    await learn(16);
+    await learning.stop();
+    expect(rig.policy!.reconstructor!.description.flexurePitches).toEqual([
+      expect.closeTo(0.3, 0.7),
+      expect.closeTo(-0.2, 0.7),
+    ]);
+  });
+});

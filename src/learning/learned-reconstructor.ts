@@ -2,7 +2,7 @@
 // Its input planes are the linear reconstruction, then the sensor's pupil images on the actuator grid.
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { type Arrays, type Engine, joinRows } from '../compute/index.js';
+import { type Arrays, type Engine, joinRows, take } from '../compute/index.js';
 import { registrationSchema } from '../optics/index.js';
 import { forward, type Layers, unpack } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
@@ -18,6 +18,8 @@ export const reconstructorDescriptionSchema = z.object({
   biasAcross: z.int().min(1).max(64).optional(),
   /** Each pupil image gives the square of this many planes. One unless it is given. */
   samplesPerPitch: z.int().min(1).max(2).optional(),
+  /** Whether its first plane is by the calibration's sky reconstructor. The network then only adds to that plane. */
+  readsSky: z.boolean().optional(),
   /** Where the actuators lay on the lamp. Without it, upright and centred. */
   registration: registrationSchema.optional(),
   /** How far the sky has since shown them to have moved, along the grid's own y and x. */
@@ -27,7 +29,10 @@ export const reconstructorDescriptionSchema = z.object({
 export type ReconstructorDescription = z.infer<typeof reconstructorDescriptionSchema>;
 
 /** How a frame becomes its input planes. */
-export type Sampling = Pick<ReconstructorDescription, 'samplesPerPitch' | 'registration' | 'flexurePitches'>;
+export type Sampling = Pick<
+  ReconstructorDescription,
+  'samplesPerPitch' | 'readsSky' | 'registration' | 'flexurePitches'
+>;
 
 export const inputPlanesOf = (pupilImages: number, { samplesPerPitch = 1 }: Sampling): number =>
   1 + pupilImages * samplesPerPitch ** 2;
@@ -43,11 +48,12 @@ const OUTPUT_GAIN = 1.5;
 function estimate(
   [filter, ...rest]: Layers,
   planes: tf.Tensor,
-  { inputPlanes, scale }: ReconstructorDescription,
+  { inputPlanes, scale, readsSky }: ReconstructorDescription,
 ): tf.Tensor {
   const perPlane = Array.from({ length: inputPlanes }, (_, plane) => (plane === 0 ? 1 / scale : 1));
   const scaledFilter = tf.mul(filter, tf.tensor(perPlane, [inputPlanes, 1, 1]));
-  return tf.mul(forward([scaledFilter, ...rest], planes), OUTPUT_GAIN * scale);
+  const output = tf.mul(forward([scaledFilter, ...rest], planes), OUTPUT_GAIN * scale);
+  return readsSky ? tf.add(output, take(planes, 1, 0, 1)) : output;
 }
 
 /** The residual in command units, before its projection on the modes. */

@@ -9,7 +9,8 @@ type VectorName = (typeof WARM_UP_VECTORS)[number];
 export type WarmUpArrays = Arrays<VectorName | 'streak'>;
 
 export class WarmUpBuffer implements Experience {
-  readonly oldest = 0;
+  /** Its owner may give up the frames before this one. */
+  oldest = 0;
   private readonly cells: number;
 
   constructor(
@@ -52,7 +53,7 @@ export class WarmUpBuffer implements Experience {
 
   /** A copy of at most so many of the newest frames. */
   newest(frames: number): WarmUpArrays {
-    const first = Math.max(0, this.count - frames);
+    const first = Math.max(this.oldest, this.count - frames);
     const used = (name: VectorName): Float32Array =>
       this.arrays[name].slice(first * this.cells, this.count * this.cells);
     const streak = this.arrays.streak.slice(first, this.count);

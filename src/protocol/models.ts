@@ -26,6 +26,7 @@ export const calibrationStep = z.enum([
   'basis',
   'matrix',
   'reconstructor',
+  'sky',
 ]);
 
 const loop = z.enum(['open', 'closed', 'tripped']);

@@ -1,6 +1,7 @@
 // A policy drives only the kind of bench that it was trained for.
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import type { Binding, Policy } from '../learning/index.js';
+import type { Calibration } from './calibration.js';
 
 export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDescription): Binding {
   const actuatorMap = mirror.geometry.actuatorMap.join('');
@@ -11,11 +12,14 @@ export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDes
   return { actuatorMap, unitNm: mirror.unitNm, delayFrames, frameRateHz, ...sensor };
 }
 
-/** Why this policy must not drive this bench, if it must not. */
+/** Why this policy must not drive this bench, or not with this calibration, if it must not. */
 export function policyMismatch(
   { description: { binding }, reconstructor }: Policy,
   bench: BenchDescription,
+  calibration?: Calibration,
 ): string | undefined {
+  if (calibration && reconstructor?.description.readsSky && !calibration.bundle.skyReconstructor)
+    return `the policy was trained on a twin, and calibration ${calibration.id} has no sky reconstructor for it; run the step "sky"`;
   const here = bindingOf(bench);
   if (binding.actuatorMap !== here.actuatorMap) {
     const summary = ({ actuatorMap }: Binding): string =>

@@ -33,6 +33,7 @@ function shapesOf({ mirror, camera }: BenchDescription, modes: number, controlle
     ANALYSERS: [modes, ...grid],
     INTERACTION: [modes, ...signal],
     RECONSTRUCTOR: [controlled, ...signal],
+    SKY_RECONSTRUCTOR: [modes, ...signal],
   };
 }
 type ImageName = keyof ReturnType<typeof shapesOf>;
@@ -49,6 +50,7 @@ export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Arra
     ANALYSERS: bundle.modes?.analysers,
     INTERACTION: bundle.interaction,
     RECONSTRUCTOR: bundle.reconstructor,
+    SKY_RECONSTRUCTOR: bundle.skyReconstructor,
   };
   const survey = surveyParts(bundle);
   const header: Header = {
@@ -121,5 +123,6 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
     reference: dataOf('REFERENCE'),
     interaction: dataOf('INTERACTION'),
     reconstructor: dataOf('RECONSTRUCTOR'),
+    skyReconstructor: dataOf('SKY_RECONSTRUCTOR'),
   };
 }

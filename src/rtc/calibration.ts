@@ -44,6 +44,8 @@ export interface Bundle extends Partial<SensorCalibration> {
   /** The lowest so many modes are reconstructed and corrected. */
   controlledModes?: number;
   conditionNumber?: number;
+  /** [modes, signal]: as `reconstructor`, for the star and by the twin. Only learned reconstructors read by it. */
+  skyReconstructor?: Float32Array;
 }
 
 /** A bundle that is whole enough to close a loop with. */

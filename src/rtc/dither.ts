@@ -2,7 +2,7 @@
 // It owes nothing to the atmosphere or the noise, so that answer is unbiased whatever the controller does.
 import { dot, mean, mixRows, norm, Random, rowsOf } from '../compute/index.js';
 import type { ModalBasis, Point } from '../optics/index.js';
-import type { Telemetry } from './records.js';
+import type { ControllerName, Telemetry } from './records.js';
 
 const SHAPES = 31;
 // The dither follows the mean residual over so many frames, within these limits.
@@ -19,6 +19,8 @@ export interface DitherPlan {
   shapes: Float32Array[];
   /** Its rms over the residual's. */
   share: number;
+  /** Whether any other controller is left undisturbed. */
+  isOnlyForPolicy: boolean;
 }
 
 /** On the loop's thread. */
@@ -30,8 +32,8 @@ export class Dither {
   constructor(private readonly unitNm: number) {}
 
   /** Writes this frame's into `channel`, and returns its signed rms. */
-  shake(frame: number, lastResidual: number, channel: Float32Array): number {
-    if (!this.plan) return channel.fill(0)[0];
+  shake(frame: number, controller: ControllerName, lastResidual: number, channel: Float32Array): number {
+    if (!this.plan || (this.plan.isOnlyForPolicy && controller !== 'policy')) return channel.fill(0)[0];
     this.residual += (lastResidual - this.residual) / RESIDUAL_FRAMES;
     const rms = Math.min(RMS_NM[1], Math.max(RMS_NM[0], this.plan.share * this.residual * this.unitNm)) / this.unitNm;
     const [shape, height] = [this.plan.shapes[frame % this.plan.shapes.length], this.signs.below(2) ? rms : -rms];

@@ -161,7 +161,7 @@ export class Loop {
         const acts = !script?.isFadingIn && (controller.name === 'pokes' || this.watchdog.isLit(this.record.light));
         const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
         if (acts && !script) {
-          record.dither = this.dither.shake(frame.number, record.residual, mirror.channels.turbulence);
+          record.dither = this.dither.shake(frame.number, controller.name, record.residual, mirror.channels.turbulence);
           this.replaceLeak(action, controller.leak);
         }
         mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);

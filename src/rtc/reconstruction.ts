@@ -28,8 +28,11 @@ function sense(
   const processing = signalProcessing(calibratedCamera(camera, bundle));
   const read = processing.read(tf.sub(pixels, tf.tensor(sensor.dark)), tf.tensor(sensor.validPixels));
   const signal = tf.sub(read.signal, tf.tensor(sensor.reference));
+  const rows = sampling.readsSky
+    ? bundle.skyReconstructor!.subarray(0, sensor.reconstructor.length)
+    : sensor.reconstructor;
   const matrix = tf.tensor(
-    sensor.reconstructor.map((value) => -value),
+    rows.map((value) => -value),
     [basis.count, signal.size],
   );
   const coefficients = tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true);

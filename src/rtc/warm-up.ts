@@ -27,6 +27,8 @@ import { type RecordSpan, type SharedTelemetry, Telemetry } from './records.js';
 import { starlit } from './starlit.js';
 
 const FRAMES_AT_A_TIME = 16;
+// Beyond this the oldest frames are given up, which a large mirror's twin would otherwise keep by the GiB.
+const MOST_PLANE_BYTES = 1.5 * 2 ** 30;
 
 /** Consecutive frames whose residual is known, with the learned reconstructor's input. */
 export type Episode = Record<'planes' | 'observation' | 'action' | 'residual', Float32Array[]>;
@@ -80,7 +82,7 @@ export class WarmUp {
           ? mixRows([flat, older.command, newer.command], [1, shorter - delay, delay - shorter - 1])
           : record.observation;
       this.buffer.append({ ...record, residual }, streak);
-      if (learned) this.planes.push((await learned.sensing.run({ pixels: shown(record.pixels) })).planes);
+      if (learned) this.keep((await learned.sensing.run({ pixels: shown(record.pixels) })).planes);
     }
   }
 
@@ -90,7 +92,7 @@ export class WarmUp {
         { observation: observation[frame], action: action[frame], residual: residual[frame] },
         frame + 1,
       );
-      this.planes.push(input);
+      this.keep(input);
     });
   }
 
@@ -115,7 +117,7 @@ export class WarmUp {
       })),
     );
     const planes = new Float32Array(sizeOf(shape));
-    for (let first = 0; first < this.planes.length; first += FRAMES_AT_A_TIME) {
+    for (let first = this.buffer.oldest; first < this.planes.length; first += FRAMES_AT_A_TIME) {
       const some = this.planes.slice(first, first + FRAMES_AT_A_TIME);
       some.forEach((frame, offset) => planes.set(frame, offset * frame.length));
       const observations = rowsOf((await reading.run({ planes })).observations, across ** 2);
@@ -123,6 +125,13 @@ export class WarmUp {
     }
     await reading.release();
     return reconstructor;
+  }
+
+  private keep(input: Float32Array): void {
+    const { planes, buffer } = this;
+    planes.push(input);
+    if ((planes.length - buffer.oldest) * input.byteLength > MOST_PLANE_BYTES)
+      planes[buffer.oldest++] = new Float32Array();
   }
 
   private createLearner(): ReconstructorLearner {

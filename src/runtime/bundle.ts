@@ -7,6 +7,9 @@ import type { Bundle } from '../rtc/index.js';
 
 const STILL_PIXELS = 0.25;
 
+/** The parts that come from a fit of the optics. */
+export const UNFITTED = { model: undefined, unexplained: undefined, skyReconstructor: undefined };
+
 export function blankBundle({ mirror: { geometry } }: BenchDescription): Bundle {
   return { flat: new Float32Array(geometry.actuatorMap.length), driven: geometry.actuatorMap };
 }
@@ -22,6 +25,7 @@ export function lackingSteps(bundle: Bundle, { camera }: BenchDescription): Cali
     actuators: false,
     registration: false,
     optics: false,
+    sky: false,
     basis: !bundle.modes,
     matrix: hasPixels && !bundle.interaction && !bundle.reconstructor,
     reconstructor: !bundle.controlledModes || (hasPixels && !bundle.reconstructor),
@@ -43,6 +47,7 @@ export function withModes(bundle: Bundle, modes: ModalBasis | undefined): Bundle
     reconstructor: undefined,
     controlledModes: undefined,
     conditionNumber: undefined,
+    skyReconstructor: undefined,
   };
 }
 
@@ -51,13 +56,7 @@ export function withPupils(bundle: Bundle, pupils: PupilImage[]): Bundle {
   const isStill = (old: PupilImage, index: number): boolean =>
     (['y', 'x', 'diameter'] as const).every((part) => Math.abs(old[part] - pupils[index][part]) < STILL_PIXELS);
   if (bundle.pupils?.length === pupils.length && bundle.pupils.every(isStill)) return bundle;
-  const unseen = {
-    validPixels: undefined,
-    reference: undefined,
-    registration: undefined,
-    model: undefined,
-    unexplained: undefined,
-  };
+  const unseen = { ...UNFITTED, validPixels: undefined, reference: undefined, registration: undefined };
   // As the file will hold them.
   const stored = pupils.map((pupil) => mapValues(pupil, Math.fround));
   return { ...withModes(bundle, bundle.modes), ...unseen, pupils: stored };

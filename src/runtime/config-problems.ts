@@ -16,6 +16,10 @@ export function configProblem(config: Config): string | undefined {
       'bootstrap.rounds × episodesPerRound × episodeFrames',
       8 * bootstrap.rounds * bootstrap.episodesPerRound * bootstrap.episodeFrames,
     ],
+    [
+      'twin.effort × bootstrap.rounds × episodesPerRound × episodeFrames',
+      3 * config.twin.effort * bootstrap.rounds * bootstrap.episodesPerRound * bootstrap.episodeFrames,
+    ],
     ['po4ao.episodes × episodeFrames', 3 * po4ao.episodes * po4ao.episodeFrames],
     ['training.replayEpisodes × episodeFrames', 2 * training.replayEpisodes * training.episodeFrames],
   ];

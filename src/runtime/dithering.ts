@@ -16,6 +16,7 @@ export class Dithering {
   /** By mode, the wavefront that the loop is to hold. */
   offset: Float32Array | undefined;
   private followsFlexure = false;
+  private isMeasuring = false;
   private response: DitherResponse | undefined;
   private gains: Float32Array | undefined;
 
@@ -23,7 +24,7 @@ export class Dithering {
 
   /** The mean over the modes, while it is being measured. */
   get opticalGain(): number | null {
-    return this.response && this.gains ? mean([...this.gains]) : null;
+    return this.response && this.isMeasuring && this.gains ? mean([...this.gains]) : null;
   }
 
   /** Returns the first frame that it applies to. */
@@ -44,6 +45,7 @@ export class Dithering {
   async review(): Promise<void> {
     this.response?.catchUp();
     const gains = this.response?.opticalGains();
+    this.isMeasuring = gains !== undefined;
     if (!gains) return;
     this.gains = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
     if (this.offset) await this.applyOffset();
@@ -83,7 +85,7 @@ export class Dithering {
       Math.max(1, measuredDelay(bundle, rig.bench)),
       weights,
     ));
-    await rig.adjust({ dither: { shapes: response.shapes, share: norm(weights) } });
+    await rig.adjust({ dither: { shapes: response.shapes, share: norm(weights), isOnlyForPolicy: !offset } });
     response.restart();
   }
 

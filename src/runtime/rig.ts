@@ -186,12 +186,13 @@ export class Rig extends EventEmitter<RigEvents> {
     while (this.frame < frame - 1 && !signal.aborted && !this.benchState.problem) await this.passFrames(1);
   }
 
-  /** The loop must be open. The live policy is built anew for it, and any sensor offset is dropped. */
+  /** The loop must be open. The live policy is built anew for it, or dropped if it does not fit, and any sensor offset is dropped. */
   async useCalibration(calibration: Calibration): Promise<void> {
     await this.dithering.hold(undefined);
     await this.adjust({ flat: calibration.bundle.flat });
     this.calibration = calibration;
     this.bench = calibratedBench(this.backend.description, calibration.bundle);
+    if (this.policy && policyMismatch(this.policy, this.bench, calibration)) this.live.current = undefined;
     await this.loadCalibration();
   }
 
@@ -258,7 +259,7 @@ export class Rig extends EventEmitter<RigEvents> {
   }
 
   private async install(policy: Policy, onTrial: boolean, mayShareReconstructor = true) {
-    const mismatch = policyMismatch(policy, this.bench);
+    const mismatch = policyMismatch(policy, this.bench, this.calibration);
     if (mismatch) throw new InputError(mismatch);
     const isShared =
       mayShareReconstructor &&

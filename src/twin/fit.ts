@@ -254,7 +254,6 @@ export async function fitOptics(bench: BenchDescription, measured: Measurements,
         left: (await fitting.unexplained(fitted.slice(0, 64))) || 1,
       });
     }
-    if (process.env.X_LOG) console.error(tried.map(({ left, separation }) => [left, separation]));
     const { fitting, separation, left } = tried.reduce((best, each) => (each.left < best.left ? each : best));
     if (left < HOPELESS_UNEXPLAINED) await fitting.descend(fitted, STEPS);
     const [{ unknowns }, unexplained] = [fitting, await fitting.unexplained(judging)];

@@ -100,8 +100,8 @@ export class Rehearsal {
     this.controller = new PolicyController(leak, history, await engine.compile(recall), await engine.compile(act));
   }
 
-  /** From a flat mirror. `onFrame` is given each frame's light, in shares of the annulus's. */
-  async play(plan: EpisodePlan, onFrame?: (light: Float32Array) => void): Promise<Episode> {
+  /** From a flat mirror. */
+  async play(plan: EpisodePlan): Promise<Episode & { pixels: Float32Array[] }> {
     const { bench, calibration, twin, random } = this.setup;
     const { turbulence, controller } = this;
     const { sensor, extraDelayFrames } = twin.simulator;
@@ -114,7 +114,13 @@ export class Rehearsal {
     const mirror = new GuardedMirror({ write: (command) => void sent.push(command.slice()) }, bench.mirror);
     mirror.driven = calibration.bundle.driven;
 
-    const rows: Record<keyof Episode, Float32Array[]> = { planes: [], observation: [], action: [], residual: [] };
+    const rows: Record<keyof Episode | 'pixels', Float32Array[]> = {
+      pixels: [],
+      planes: [],
+      observation: [],
+      action: [],
+      residual: [],
+    };
     await turbulence.advance(PAUSE_S, plan.weather);
     for (let frame = 0; frame < plan.frames; frame++) {
       await turbulence.advance(seconds, plan.weather);
@@ -126,11 +132,9 @@ export class Rehearsal {
         command,
         shadow: plan.shadow,
       });
-      onFrame?.(pixels);
       detect(pixels, photons, seconds, sensor, random);
-      const { planes, observation } = await this.reader!.run({
-        pixels: mixRows([pixels, calibration.sensor!.dark], [1, 1]),
-      });
+      rows.pixels.push(mixRows([pixels, calibration.sensor!.dark], [1, 1]));
+      const { planes, observation } = await this.reader!.run({ pixels: rows.pixels[frame] });
 
       if (!plan.expert) await controller!.prepareNext(history);
       // Eq. 7 and 9: what the newest command lacks of the turbulence in this frame.

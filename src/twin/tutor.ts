@@ -4,9 +4,10 @@ import type { BenchDescription } from '../hal/index.js';
 import { type ObjectiveSettings, type Policy, ReconstructorLearner, type Sampling } from '../learning/index.js';
 import { type FirstStageSettings, moved, type Point } from '../optics/index.js';
 import { type Calibration, type Episode, type SharedTelemetry, Telemetry } from '../rtc/index.js';
-import { collectingAreaM2, photonsPerS, type SimulatedBenchSettings, telescopePupil } from '../sim-backend/index.js';
+import { type SimulatedBenchSettings, telescopePupil } from '../sim-backend/index.js';
 import { type EpisodePlan, randomSpiders, Rehearsal } from './rehearsal.js';
 import type { TwinSettings } from './settings.js';
+import { skyMatrix } from './sky-matrix.js';
 import { shadowOf } from './sky-pupil.js';
 import { type Fitted, twinOf } from './twin.js';
 
@@ -21,12 +22,9 @@ const CLOSING_FRAMES = 30;
 // A sky that differs by this much from the one last trained for starts a retraining.
 const NOTABLE = { flexurePitches: 0.06, magnitudes: 1.5, shadowedShare: 0.01 };
 // A retraining takes so many calls, each of so many steps, on so many of the newest frames.
-const RETRAINING = {
-  calls: Number(process.env.X_CALLS ?? 16),
-  steps: Number(process.env.X_STEPS ?? 100),
-  frames: 8000,
-  learningRate: Number(process.env.X_LR ?? 1e-3),
-};
+const RETRAINING = { calls: 16, steps: 100, frames: 8000 };
+// A reconstructor that has known only the lamp has more to learn.
+const LEARNING_RATES = { fromTwin: 3e-4, fromLamp: 1.2e-3 };
 
 export type TwinEpisode = Pick<EpisodePlan, 'frames' | 'weather' | 'noise' | 'expert'>;
 
@@ -52,7 +50,7 @@ export class Tutor {
   private readonly twin: SimulatedBenchSettings;
   private readonly annulus: Float32Array;
   private rehearsal: { flexure: string; ready: Promise<Rehearsal> } | undefined;
-  /** The twin's mean frame in lock. */
+  /** The twin's mean light in lock, from a star of magnitude 0. */
   private usualFrame: Float32Array | undefined;
   private trainedFor: Sky;
   private callsLeft = 0;
@@ -84,8 +82,25 @@ export class Tutor {
     await (await this.rehearsal.ready).use(sampling, policy);
   }
 
+  async play(episode: TwinEpisode): Promise<Episode> {
+    const { pixels: _, ...frames } = await this.rehearse(episode);
+    return frames;
+  }
+
+  async skyMatrix(episodes: TwinEpisode[]): Promise<Float32Array> {
+    await this.use({});
+    return skyMatrix(this.framesOf(episodes), this.options.calibration, this.options.bench, this.engine);
+  }
+
+  private async *framesOf(episodes: TwinEpisode[]): Parameters<typeof skyMatrix>[0] {
+    for (const episode of episodes) {
+      const { pixels, residual } = await this.rehearse(episode);
+      yield* residual.map((lacking, frame) => ({ pixels: pixels[frame], residual: lacking }));
+    }
+  }
+
   /** Under vibrations and boiling that are drawn at random. So are the star and the spiders, unless the sky has shown them. */
-  async play(episode: TwinEpisode, sky?: Sky): Promise<Episode> {
+  private async rehearse(episode: TwinEpisode, sky?: Sky): ReturnType<Rehearsal['play']> {
     const { random, options } = this;
     const sometimes = (most: number): number => most * Math.max(0, random.uniform(-0.5, 1));
     const line = () => ({
@@ -112,15 +127,16 @@ export class Tutor {
 
     await this.use(reconstructor.description, policy);
     for (const episode of episodes) {
-      const { planes, residual } = await this.play(episode, this.trainedFor);
+      const { planes, residual } = await this.rehearse(episode, this.trainedFor);
       this.samples.push(...planes.map((input, frame) => ({ planes: input, residual: residual[frame] })));
     }
     const samples = (this.samples = this.samples.slice(-RETRAINING.frames));
     const task = { basis: options.calibration.basis, unitNm: options.bench.mirror.unitNm, settings: options.objective };
     const learner = (this.learner ??= new ReconstructorLearner(reconstructor, task, this.engine));
-    const rate = (RETRAINING.learningRate * this.callsLeft--) / RETRAINING.calls;
+    const firstRate = LEARNING_RATES[reconstructor.description.biasAcross ? 'fromTwin' : 'fromLamp'];
+    const rate = (firstRate * this.callsLeft--) / RETRAINING.calls;
     // The first calls have few frames, which many steps would learn by heart.
-    const steps = Math.min(RETRAINING.steps, samples.length / options.objective.batch);
+    const steps = Math.min(RETRAINING.steps, (2 * samples.length) / options.objective.batch);
     for (let step = 0; step < steps; step++) await learner.step(() => samples[random.below(samples.length)], rate);
     if (this.callsLeft === 0) this.samples = [];
     return learner.reconstructor.weights;
@@ -134,8 +150,6 @@ export class Tutor {
     const isOtherStar = Number.isNaN(last.magnitude)
       ? magnitude > faintest
       : Math.abs(Math.max(brightest, magnitude) - Math.max(brightest, last.magnitude)) > NOTABLE.magnitudes;
-    if (process.env.X_LOG)
-      console.error(flexurePitches, magnitude, dot(change, annulus) / dot(annulus, annulus), this.callsLeft);
     return (
       isOtherStar ||
       Math.hypot(...flexurePitches.map((pitches, axis) => pitches - last.flexurePitches[axis])) >
@@ -147,20 +161,19 @@ export class Tutor {
   /** Undefined if the loop has not been closed on enough of the newest frames. */
   private async skyNow(policy: Policy, episodes: TwinEpisode[]): Promise<Sky | undefined> {
     const { twin, annulus } = this;
-    const { bench, calibration } = this.options;
+    const { bench } = this.options;
     const telemetry = new Telemetry(this.options.telemetry);
     const { count } = telemetry.records;
     const frames = Array.from({ length: Math.min(count, SKY_FRAMES) }, (_, age) => count - 1 - age).flatMap((index) =>
       telemetry.records.scalar(index, 'streak') > 0 ? (telemetry.copy(index, 'pixels') ?? []) : [],
     );
     if (frames.length < SKY_FRAMES / 2) return undefined;
-    const light = mixRows([meanRow(frames), calibration.sensor!.dark], [1, -1]);
+    const light = this.meanLight(frames);
     const usual = (this.usualFrame ??= await this.meanFrame(policy, episodes[0]));
 
     const { sensor } = twin.simulator;
-    const [seen, share] = [light, usual].map((frame) => frame.reduce((sum, value) => sum + value));
-    const photons = (seen / share / sensor.countsPerElectron) * bench.frameRateHz;
-    const magnitude = 2.5 * Math.log10(photonsPerS(sensor, 0, collectingAreaM2(twin, telescopePupil(twin))) / photons);
+    const [seen, expected] = [light, usual].map((frame) => frame.reduce((sum, value) => sum + value));
+    const magnitude = 2.5 * Math.log10(expected / seen);
     const { flexurePitches = [0, 0] } = policy.reconstructor!.description;
     const shadow = shadowOf(light, usual, bench.camera.shape, sensor.pupils, annulus);
     return Number.isFinite(magnitude) && shadow.every(Number.isFinite)
@@ -170,7 +183,6 @@ export class Tutor {
 
   private async meanFrame(policy: Policy, { weather }: TwinEpisode): Promise<Float32Array> {
     await this.use(policy.reconstructor!.description, policy);
-    const frames: Float32Array[] = [];
     // In seeing that leaves a residual of the mirror's own scale, as most skies do.
     const r0M = this.twin.bench.diameterM / (this.twin.mirror.actuatorsAcross - 1) / 2;
     const plan = {
@@ -181,9 +193,11 @@ export class Tutor {
       vibrations: [STILL, STILL],
     };
     const expert = { gain: 0.8, leak: policy.description.leak };
-    await (
-      await this.rehearsal!.ready
-    ).play({ ...plan, expert, shadow: this.annulus.map(() => 1) }, (light) => frames.push(light.slice()));
-    return meanRow(frames.slice(CLOSING_FRAMES));
+    const { pixels } = await (await this.rehearsal!.ready).play({ ...plan, expert, shadow: this.annulus.map(() => 1) });
+    return this.meanLight(pixels.slice(CLOSING_FRAMES));
+  }
+
+  private meanLight(frames: Float32Array[]): Float32Array {
+    return mixRows([meanRow(frames), this.options.calibration.sensor!.dark], [1, -1]);
   }
 }

@@ -136,3 +136,6 @@ export function reconstructorPlan(
   const isFine = signalProcessing(camera).pupils.some(({ diameter }) => diameter > FINE_PIXELS * (actuatorsAcross - 1));
   return { layers, filters, biasAcross: actuatorsAcross, samplesPerPitch: isFine ? 2 : 1 };
 }
+
+export const wantsTwin = ({ use }: TwinSettings, bench: BenchDescription, { model }: Bundle): boolean =>
+  model !== undefined && (use === 'always' || (use === 'auto' && skyDiffersFromLamp(bench, model)));

@@ -67,7 +67,8 @@ async function fromPixels(
   loop.reconstructor = await engine.compile(
     reconstructionProgram(calibration, description.camera, agent.reconstructor),
   );
-  if (agent.reconstructor) loop.dither.plan = { shapes: [random.normals(parts.flat.length)], share: 0.1 };
+  if (agent.reconstructor)
+    loop.dither.plan = { shapes: [random.normals(parts.flat.length)], share: 0.1, isOnlyForPolicy: true };
   await loop.drive(controller);
   return async () => {
     pixels[++frame.number % pixels.length] += 1;

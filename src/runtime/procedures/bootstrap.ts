@@ -2,7 +2,7 @@
 import { type AgentState, policyOf } from '../../learning/index.js';
 import type { BootstrapReport } from '../../protocol/index.js';
 import { measuredDelay, RAMP_FRAMES } from '../../rtc/index.js';
-import { reconstructorPlan, skyDiffersFromLamp, twinProblem } from '../../twin/index.js';
+import { reconstructorPlan, twinProblem, wantsTwin } from '../../twin/index.js';
 import { Refusal } from '../errors.js';
 import type { Rig } from '../rig.js';
 import { BootstrapEpisodes, type HandOver } from './bootstrap-episodes.js';
@@ -32,8 +32,8 @@ function lampOnlyBecause({ config, bench, calibration }: Rig): string | undefine
   const { bundle } = calibration!;
   if (config.reconstructor.kind === 'linear') return 'reconstructor.kind is "linear"';
   if (config.twin.use === 'never') return 'twin.use is "never"';
-  const isNeeded = config.twin.use === 'always' || (bundle.model && skyDiffersFromLamp(bench, bundle.model));
-  return twinProblem(bundle, bench) ?? (isNeeded ? undefined : "the lamp has the star's pupil and colour");
+  if (wantsTwin(config.twin, bench, bundle)) return undefined;
+  return twinProblem(bundle, bench) ?? "the lamp has the star's pupil and colour";
 }
 
 /** Leaves the new policy on the rig. Whether it may stay is for the caller to say, from its grade. */
@@ -46,8 +46,10 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
   const times = twin ? config.twin.effort : 1;
   const { episodesPerRound, episodeFrames: frames } = settings;
   const [rounds, dynamicsSteps] = [times * settings.rounds, times * settings.dynamicsSteps];
-  const layers = twin ? reconstructorPlan(config.twin, rig.bench) : { filters: config.reconstructor.filters };
-  const { registration } = rig.calibration!.bundle;
+  const { registration, skyReconstructor } = rig.calibration!.bundle;
+  const layers = twin
+    ? { ...reconstructorPlan(config.twin, rig.bench), readsSky: skyReconstructor !== undefined }
+    : { filters: config.reconstructor.filters };
   const plan = config.reconstructor.kind === 'linear' ? undefined : { ...layers, registration };
   const schedule = (steps: number, first = settings.learningRate): number[] =>
     cosineRates(steps, first, settings.finalRateShare);

@@ -19,12 +19,13 @@ import {
   slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
-import { blankBundle, lackingSteps, withModes, withPupils } from '../bundle.js';
+import { wantsTwin } from '../../twin/index.js';
+import { blankBundle, lackingSteps, UNFITTED, withModes, withPupils } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 
 import { type Operation, progressOf, untilAborted } from './operation.js';
 import { Probe } from './probe.js';
-import { filledFrame, fitBench, locateMirror } from './survey.js';
+import { filledFrame, fitBench, locateMirror, regressOnTwin } from './survey.js';
 import { readBasisFile } from './user-arrays.js';
 
 const STILL_FRAMES = 64;
@@ -44,12 +45,14 @@ const EFFORT: Record<CalibrationStep, number> = {
   basis: 4,
   matrix: 10,
   reconstructor: 2,
+  sky: 20,
 };
 
-/** Imported modes are kept. */
+/** Imported modes are kept. The sky's reconstructor follows by itself, where the bench needs one. */
 export function wholeCalibration({ config, bench }: Rig, base: Bundle): CalibrationStep[] {
   const isLeftOut = (step: CalibrationStep): boolean =>
     (step === 'actuators' && !(config.calibration.findDeadActuators && bench.camera.delivers === 'pixels')) ||
+    step === 'sky' ||
     (step === 'basis' && base.basisKind === 'imported' && config.calibration.basis !== 'file');
   return models.calibrationStep.options.filter((step) => !isLeftOut(step));
 }
@@ -188,7 +191,7 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   async registration(): Promise<Partial<Bundle>> {
     await this.lightUp();
     // A model of the optics holds only with the registration that it was fitted with.
-    return { registration: await locateMirror(this.probe, this.bundle), model: undefined, unexplained: undefined };
+    return { ...UNFITTED, registration: await locateMirror(this.probe, this.bundle) };
   }
 
   async optics(): Promise<Partial<Bundle>> {
@@ -231,6 +234,10 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
 
   reconstructor(): Promise<Partial<Bundle>> {
     return withReconstructor(this.bundle, this.rig, this.numerics);
+  }
+
+  async sky(): Promise<Partial<Bundle>> {
+    return { skyReconstructor: await regressOnTwin(this.rig, this.probe.bench, this.bundle, this.probe.signal) };
   }
 
   /** Without pupil images, by the whole frame. */
@@ -281,12 +288,17 @@ export async function calibrate(
   const bundle = { ...base, flat: rig.flat };
   // As it is described, without the pupil images of the calibration in use.
   const bench = rig.backend.description;
-  const surveys = bench.camera.delivers === 'pixels' ? ['pupils', 'registration', 'optics'] : [];
+  const surveys = bench.camera.delivers === 'pixels' ? ['pupils', 'registration', 'optics', 'sky'] : [];
   const possible = [...lackingSteps(blankBundle(bench), bench), 'actuators', ...surveys];
   const isDue = (step: CalibrationStep): boolean =>
-    (wanted.includes(step) && possible.includes(step)) || lackingSteps(bundle, bench).includes(step);
+    (wanted.includes(step) && possible.includes(step)) ||
+    lackingSteps(bundle, bench).includes(step) ||
+    (step === 'sky' && !bundle.skyReconstructor && wantsTwin(rig.config.twin, bench, bundle));
   const all = models.calibrationStep.options;
-  const total = all.filter(isDue).reduce((sum, step) => sum + EFFORT[step], 1);
+  // Whether the last is due shows only once the optics have been fitted.
+  const total = all
+    .filter((step) => isDue(step) || (step === 'sky' && isDue('optics')))
+    .reduce((sum, step) => sum + EFFORT[step], 1);
   const advance = progressOf(operation, 'calibration', total);
 
   const made: CalibrationStep[] = [];

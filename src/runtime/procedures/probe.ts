@@ -19,7 +19,7 @@ export class Probe {
   constructor(
     private readonly rig: Rig,
     private readonly bundle: Bundle,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
     private readonly advance: (share: number) => void,
   ) {
     this.none = new Float32Array(bundle.flat.length);

@@ -1,8 +1,9 @@
-// The steps of a calibration that measure how the bench is laid out: pupil images, registration and optics.
+// The steps of a calibration that measure how the bench is laid out: pupil images, registration, optics and sky.
 import { meanRow, median, mixRows, norm, Random } from '../../compute/index.js';
-import { signalProcessing } from '../../hal/index.js';
+import { type BenchDescription, signalProcessing } from '../../hal/index.js';
 import {
   type Bundle,
+  calibrationOf,
   cellsToLocate,
   countsPerElectronOf,
   noiseIn,
@@ -10,9 +11,14 @@ import {
   requireResponse,
   turbulentShape,
 } from '../../rtc/index.js';
-import { canBeFitted, fittingShapes } from '../../twin/index.js';
-import type { NumericsThread } from '../rig.js';
+import { canBeFitted, fittingShapes, framesForSkyMatrix } from '../../twin/index.js';
+import { UNFITTED } from '../bundle.js';
+import type { NumericsThread, Rig } from '../rig.js';
+import { drawEpisode } from './bootstrap-episodes.js';
+import { untilAborted } from './operation.js';
 import type { Probe } from './probe.js';
+import type { BootstrapSettings } from './settings.js';
+import { startTwin } from './twin-thread.js';
 
 // Shapes this large leave the star no core, whose diffraction would blur the images' edges.
 const FILLING_NM = 400;
@@ -51,12 +57,41 @@ export async function locateMirror(probe: Probe, { driven }: Bundle): Promise<Bu
 
 export async function fitBench(probe: Probe, bundle: Bundle, numerics: NumericsThread): Promise<Partial<Bundle>> {
   const [{ bench }, { registration, driven, dark, readNoise }] = [probe, bundle];
-  const none = { model: undefined, unexplained: undefined };
-  if (!registration || !canBeFitted(bench)) return none;
+  if (!registration || !canBeFitted(bench)) return UNFITTED;
   const shapes = fittingShapes(driven, bench.mirror.unitNm, new Random(0, 'optics')).map((shape) =>
     probe.withinStroke(shape),
   );
   const frames = await probe.settled(shapes, (frame) => mixRows([frame, dark!], [1, -1]));
   const countsPerElectron = countsPerElectronOf(await probe.flatFrames(NOISE_FRAMES), dark!, readNoise);
-  return { ...none, ...(await numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron })) };
+  return {
+    ...UNFITTED,
+    ...(await numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron })),
+  };
+}
+
+/** It moves no mirror. Undefined without a twin, or for a sensor of too many pixels. */
+export async function regressOnTwin(
+  { config, telemetry }: Rig,
+  bench: BenchDescription,
+  bundle: Bundle,
+  signal: AbortSignal,
+): Promise<Float32Array | undefined> {
+  const frames = framesForSkyMatrix(bundle);
+  // For every mode that was measured, so that it holds for any cut-off.
+  const calibration = calibrationOf('', { ...bundle, controlledModes: bundle.modes!.count }, true);
+  const twin = frames > 0 ? startTwin({ config, telemetry, bench, calibration }) : undefined;
+  if (!twin) return undefined;
+  const random = new Random(config.seed, 'sky reconstructor');
+  const [worst, best] = config.bootstrap.r0M;
+  // A matrix can serve only a loop that is in lock, so the expert is brisk and the worst seeing is left out.
+  const inLock: Partial<BootstrapSettings> = { expertGain: [0.6, 0.95], r0M: [worst * (best / worst) ** 0.25, best] };
+  const bootstrap = { ...config.bootstrap, ...inLock };
+  const episodes = Array.from({ length: Math.ceil(frames / bootstrap.episodeFrames) }, () =>
+    drawEpisode({ ...config, bootstrap }, random, true),
+  );
+  try {
+    return await untilAborted(twin.call.skyMatrix(episodes), signal);
+  } finally {
+    void twin.stop();
+  }
 }

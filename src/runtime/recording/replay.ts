@@ -57,7 +57,7 @@ export async function replay(named: Replay, config: Config, store: Store, operat
     .catch((error: Error) => Promise.reject(new InputError(error.message + SAME_BENCH)));
   const policy =
     named.policy === undefined || named.policy === 'integrator' ? undefined : await loadPolicy(named.policy, store);
-  const mismatch = policy && policyMismatch(policy, calibratedBench(bench, calibration.bundle));
+  const mismatch = policy && policyMismatch(policy, calibratedBench(bench, calibration.bundle), calibration);
   if (mismatch) throw new InputError(mismatch);
   const role = policy ? { policy } : { integrator: config.integrator };
   const understudy = await Understudy.create(role, calibration, bench, new Engine(config.loop.engine));

@@ -1,7 +1,7 @@
 // Measures, imports, applies and deletes calibrations.
 import { stringify } from 'smol-toml';
 import type { CalibrationEntry, Format, Params, UploadOptions } from '../../protocol/index.js';
-import { type Bundle, type Calibration, decodeBundle } from '../../rtc/index.js';
+import { type Bundle, type Calibration, decodeBundle, policyMismatch } from '../../rtc/index.js';
 import { hasTwin, twinOf, twinProblem } from '../../twin/index.js';
 import { blankBundle, withFlat } from '../bundle.js';
 import { Refusal } from '../errors.js';
@@ -61,7 +61,12 @@ export class CalibrationDesk {
     const { rig, session } = this.desk;
     requireWithinStroke(calibration.bundle.flat, rig.bench.mirror);
     await this.release();
+    const { policy } = rig;
     await rig.useCalibration(calibration);
+    if (policy && session.policy && !rig.policy) {
+      this.desk.bulletin.alarm(`no policy is live any more: ${policyMismatch(policy, rig.bench, calibration)}`);
+      session.policy = undefined;
+    }
     await session.save();
   }
 

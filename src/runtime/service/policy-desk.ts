@@ -2,7 +2,7 @@
 import { readSafetensors } from '../../formats/index.js';
 import { decodePolicy, encodePolicy, isPublishedPolicy, type Policy, publishedPolicy } from '../../learning/index.js';
 import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../../protocol/index.js';
-import { bindingOf, policyAsOnnx, policyMismatch } from '../../rtc/index.js';
+import { bindingOf, type Calibration, policyAsOnnx, policyMismatch } from '../../rtc/index.js';
 import { InputError, Refusal } from '../errors.js';
 import { runBootstrap } from '../preparation.js';
 import { describeGrade } from '../procedures/grade.js';
@@ -30,7 +30,7 @@ export class PolicyDesk {
   /** A stored policy that may drive this bench. */
   async fitting(id: string): Promise<{ entry: PolicyEntry; policy: Policy }> {
     const entry = await this.entryOf(id);
-    return { entry, policy: this.requireFit(await this.desk.policies.load(id)) };
+    return { entry, policy: this.requireFit(await this.desk.policies.load(id), this.desk.rig.calibration) };
   }
 
   bootstrap({ activate, label }: Params<'bootstrap.run'>): Promise<PolicyEntry> {
@@ -152,7 +152,7 @@ export class PolicyDesk {
     const { rig, policies } = this.desk;
     const policy = this.training.recentPolicy(id) ?? (await policies.load(id));
     if (format === 'safetensors') return encodePolicy(policy);
-    this.requireFit(policy);
+    this.requireFit(policy, rig.calibration);
     return policyAsOnnx(policy, calibrationInUse(rig), rig.bench, format === 'onnx' ? 'observation' : 'pixels');
   }
 
@@ -172,8 +172,8 @@ export class PolicyDesk {
     );
   }
 
-  private requireFit(policy: Policy): Policy {
-    const mismatch = policyMismatch(policy, this.desk.rig.bench);
+  private requireFit(policy: Policy, calibration?: Calibration): Policy {
+    const mismatch = policyMismatch(policy, this.desk.rig.bench, calibration);
     if (mismatch) throw new InputError(mismatch);
     return policy;
   }

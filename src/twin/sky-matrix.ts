@@ -1,0 +1,48 @@
+// The best linear reconstructor for the star, by regression on the twin's closed loop. The lamp's inverse knows nothing
+// of the star's pupil, colour and noise, or of the turbulence that the mirror leaves, and loses much of the signal.
+import { dot, type Engine, mixRows, rowsOf } from '../compute/index.js';
+import { type BenchDescription, signalProgram } from '../hal/index.js';
+import { ridgeRegression } from '../learning/index.js';
+import type { Bundle, Calibration } from '../rtc/index.js';
+
+// The normal equations of more would need over a GiB.
+const MOST_VALUES = 10_000;
+const FRAMES_PER_VALUE = 8;
+const RIDGE = 0.4;
+// Frames with a larger residual count for less, or those of the closing would rule.
+const USUAL_RESIDUAL_NM = 100;
+
+const validValues = ({ validPixels }: Bundle): number[] =>
+  [...validPixels!.keys()].filter((value) => validPixels![value]);
+
+/** None if the sensor has too many pixels. */
+export function framesForSkyMatrix(bundle: Bundle): number {
+  const { length } = validValues(bundle);
+  return length > MOST_VALUES ? 0 : FRAMES_PER_VALUE * length;
+}
+
+/** [modes, signal], signed as the lamp's reconstructor is. It reads the lamp's flat as zero too. */
+export async function skyMatrix(
+  frames: AsyncIterable<{ pixels: Float32Array; residual: Float32Array }>,
+  { bundle, basis, sensor }: Calibration,
+  { camera, mirror }: BenchDescription,
+  engine: Engine,
+): Promise<Float32Array> {
+  const { dark, validPixels: valid, reference } = sensor!;
+  const [values, analysers] = [validValues(bundle), rowsOf(basis.analysers, bundle.flat.length)];
+  const reader = await engine.compile(signalProgram(camera));
+  const [signals, causes]: Float32Array[][] = [[], []];
+  for await (const { pixels, residual } of frames) {
+    const { signal } = await reader.run({ pixels, dark, valid });
+    const lacking = Float32Array.from(analysers, (analyser) => dot(analyser, residual));
+    const weight = 1 / Math.sqrt(1 + dot(lacking, lacking) * (mirror.unitNm / USUAL_RESIDUAL_NM) ** 2);
+    signals.push(Float32Array.from(values, (value) => weight * (signal[value] - reference[value])));
+    causes.push(mixRows([lacking], [-weight]));
+  }
+  await reader.release();
+  const matrix = new Float32Array(basis.count * reference.length);
+  rowsOf(await ridgeRegression(signals, causes, RIDGE, engine), values.length).forEach((row, mode) =>
+    values.forEach((value, index) => (matrix[mode * reference.length + value] = row[index])),
+  );
+  return matrix;
+}

@@ -81,7 +81,7 @@ it('gives as many modes as a wide obstruction leaves, if those are nearly what w
 
 it('has actuators that the star does not light follow their neighbours', () => {
   const { commands } = karhunenLoeveBasis({ ...geometry, obstruction: 0.45 }, 100);
-  const row = (mode: number): number[] => [...commands.subarray(mode * ACROSS ** 2).slice(6 * ACROSS, 7 * ACROSS)];
+  const row = (mode: number): number[] => [...commands.subarray(mode * ACROSS ** 2).subarray(6 * ACROSS, 7 * ACROSS)];
   // Of tip and tilt, the one that runs more along x. Its middle five actuators are behind the obstruction.
   const [ramp] = [0, 1].map(row).sort((a, b) => Math.abs(b[10]) - Math.abs(a[10]));
   const step = (ramp[10] - ramp[2]) / 8;

@@ -9,7 +9,7 @@ const SHAPES = 31;
 const RESIDUAL_FRAMES = 100;
 const RMS_NM = [0.5, 20];
 // Older answers count for less by 1/e after so many frames.
-const MEMORY_FRAMES = 2000;
+const MEMORY_FRAMES = 1200;
 const LEAST_FRAMES = 300;
 // A mode's gain is pooled with those of modes whose number is within about this share of its own.
 const POOLING = 0.3;

@@ -149,6 +149,10 @@ export class Trainer {
     this.agent = new Agent(state, this.task, this.engine);
     this.reconstructor = state.reconstructor;
     this.buffer = new WarmUpBuffer(warmUp);
+    this.learnFrom(firstRecord);
+  }
+
+  learnFrom(firstRecord: number): void {
     this.online = onlineBuffer(new Ring(this.options.telemetry.records), firstRecord);
   }
 

@@ -22,9 +22,9 @@ const CLOSING_FRAMES = 30;
 // A sky that differs by this much from the one last trained for starts a retraining.
 const NOTABLE = { flexurePitches: 0.06, magnitudes: 1.5, shadowedShare: 0.01 };
 // A retraining takes so many calls, each of so many steps, on so many of the newest frames.
-const RETRAINING = { calls: 16, steps: 100, frames: 8000 };
+const RETRAINING = { calls: 20, steps: 200, frames: 16_000 };
 // A reconstructor that has known only the lamp has more to learn.
-const LEARNING_RATES = { fromTwin: 3e-4, fromLamp: 1.2e-3 };
+const LEARNING_RATES = { fromTwin: 3e-4, fromLamp: 2e-3 };
 
 export type TwinEpisode = Pick<EpisodePlan, 'frames' | 'weather' | 'noise' | 'expert'>;
 
@@ -136,7 +136,7 @@ export class Tutor {
     const firstRate = LEARNING_RATES[reconstructor.description.biasAcross ? 'fromTwin' : 'fromLamp'];
     const rate = (firstRate * this.callsLeft--) / RETRAINING.calls;
     // The first calls have few frames, which many steps would learn by heart.
-    const steps = Math.min(RETRAINING.steps, (2 * samples.length) / options.objective.batch);
+    const steps = Math.min(RETRAINING.steps, (3 * samples.length) / options.objective.batch);
     for (let step = 0; step < steps; step++) await learner.step(() => samples[random.below(samples.length)], rate);
     if (this.callsLeft === 0) this.samples = [];
     return learner.reconstructor.weights;

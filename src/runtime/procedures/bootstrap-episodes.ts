@@ -20,7 +20,7 @@ const FILLED_SHARE = 0.6;
 const LEAST_PLAYED_SHARE = 0.5;
 const EPISODES_TO_JUDGE_STROKE = 8;
 
-export function drawEpisode(
+function drawEpisode(
   { bootstrap: settings, policy }: Config,
   random: Random,
   byExpert: boolean,
@@ -41,6 +41,17 @@ export function drawEpisode(
   const expert = { gain: random.uniform(...settings.expertGain), leak: policy.leak }; // Eq. 7 to 9
   const magnitude = random.uniform(...settings.magnitude);
   return { frames: settings.episodeFrames, weather, noise, magnitude, expert: byExpert ? expert : undefined };
+}
+
+/** For what need only serve a loop that is in lock: the expert is brisk, and the worst seeing is left out. */
+export function drawInLock(config: Config, random: Random, count: number, byExpert: boolean): TwinEpisode[] {
+  const [worst, best] = config.bootstrap.r0M;
+  const bootstrap: Config['bootstrap'] = {
+    ...config.bootstrap,
+    expertGain: [0.6, 0.95],
+    r0M: [worst * (best / worst) ** 0.15, best],
+  };
+  return Array.from({ length: count }, () => drawEpisode({ ...config, bootstrap }, random, byExpert));
 }
 
 /** Gives the trainer an episode that has been played. */

@@ -38,7 +38,7 @@ export class OnlineLearning {
   best: AgentState;
   private readonly isPinned: boolean;
   private readonly onUpdate: LearningOptions['onUpdate'];
-  private readonly firstRecord: number;
+  private firstRecord: number;
   /** A pinned policy keeps its reconstructor. */
   private readonly correction: SkyCorrection | undefined;
   private trainer: TrainerThread | undefined;
@@ -91,7 +91,7 @@ export class OnlineLearning {
 
   private async improve(): Promise<void> {
     const { rig } = this;
-    await this.followFlexure();
+    if (await this.followFlexure()) return;
     const trainer = this.trainer ?? (await this.startTrainer());
     // The policy goes on from the one that is live. The dynamics models lose nothing by a rollback.
     await trainer.call.revert({ policy: this.best.policy });
@@ -109,10 +109,14 @@ export class OnlineLearning {
   }
 
   /** It is a measurement, so it needs no trial, which the lost locks that it is to cure would only cut short. */
-  private async followFlexure(): Promise<void> {
+  private async followFlexure(): Promise<boolean> {
     const reconstructor = await this.correction?.measure(policyOf(this.best));
-    if (reconstructor && this.rig.state.loop === 'closed' && !this.isStopped)
-      await (this.installing = this.install({ ...this.best, reconstructor }, false));
+    if (!reconstructor || this.rig.state.loop !== 'closed' || this.isStopped) return false;
+    await (this.installing = this.install({ ...this.best, reconstructor }, false));
+    // What the mirror did before was seen from another place.
+    this.firstRecord = this.rig.records.count;
+    await this.trainer?.call.learnFrom(this.firstRecord);
+    return true;
   }
 
   private async install(state: AgentState, onTrial: boolean): Promise<void> {

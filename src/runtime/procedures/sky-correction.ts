@@ -3,7 +3,7 @@ import { Random } from '../../compute/index.js';
 import type { LearnedReconstructor, Policy } from '../../learning/index.js';
 import type { Point } from '../../optics/index.js';
 import type { Rig } from '../rig.js';
-import { drawEpisode } from './bootstrap-episodes.js';
+import { drawInLock } from './bootstrap-episodes.js';
 import { awaitedLater } from './operation.js';
 import { startTwin, type TwinThread } from './twin-thread.js';
 
@@ -72,7 +72,7 @@ export class SkyCorrection {
   private startLesson(policy: Policy): SkyCorrection['lesson'] {
     const twin = (this.twin ??= startTwin(this.rig));
     if (!twin) return undefined;
-    const episodes = Array.from({ length: TWIN_EPISODES }, () => drawEpisode(this.rig.config, this.random, false));
+    const episodes = drawInLock(this.rig.config, this.random, TWIN_EPISODES, false);
     const weights = twin.call.retrain(policy, episodes).catch((error: Error) => {
       this.twin = undefined;
       void twin.stop();

@@ -14,10 +14,9 @@ import {
 import { canBeFitted, fittingShapes, framesForSkyMatrix } from '../../twin/index.js';
 import { UNFITTED } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
-import { drawEpisode } from './bootstrap-episodes.js';
+import { drawInLock } from './bootstrap-episodes.js';
 import { untilAborted } from './operation.js';
 import type { Probe } from './probe.js';
-import type { BootstrapSettings } from './settings.js';
 import { startTwin } from './twin-thread.js';
 
 // Shapes this large leave the star no core, whose diffraction would blur the images' edges.
@@ -82,13 +81,7 @@ export async function regressOnTwin(
   const twin = frames > 0 ? startTwin({ config, telemetry, bench, calibration }) : undefined;
   if (!twin) return undefined;
   const random = new Random(config.seed, 'sky reconstructor');
-  const [worst, best] = config.bootstrap.r0M;
-  // A matrix can serve only a loop that is in lock, so the expert is brisk and the worst seeing is left out.
-  const inLock: Partial<BootstrapSettings> = { expertGain: [0.6, 0.95], r0M: [worst * (best / worst) ** 0.25, best] };
-  const bootstrap = { ...config.bootstrap, ...inLock };
-  const episodes = Array.from({ length: Math.ceil(frames / bootstrap.episodeFrames) }, () =>
-    drawEpisode({ ...config, bootstrap }, random, true),
-  );
+  const episodes = drawInLock(config, random, Math.ceil(frames / config.bootstrap.episodeFrames), true);
   try {
     return await untilAborted(twin.call.skyMatrix(episodes), signal);
   } finally {

@@ -10,7 +10,7 @@ import {
   reconstructorGradient,
 } from '../src/learning/index.js';
 import { dynamicsGradient, imitationGradient, policyGradient } from '../src/learning/losses.js';
-import { type Registration, Turbulence } from '../src/optics/index.js';
+import { type Point, type Registration, Turbulence } from '../src/optics/index.js';
 import { integratorProgram } from '../src/rtc/controllers.js';
 import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
 import { Store } from '../src/runtime/index.js';
@@ -18,7 +18,7 @@ import { storedCalibration } from '../src/runtime/preparation.js';
 import { exposurePrograms } from '../src/sim-backend/exposure.js';
 import { describeSimulatedBench } from '../src/sim-backend/index.js';
 import { preparedStore } from './support/folders.js';
-import { expectEqualToEager } from './support/numbers.js';
+import { expectEqualToEager, runOnce } from './support/numbers.js';
 import { basis, bench, smallAgent, task, tinyConfig } from './support/tiny.js';
 
 const agent = smallAgent();
@@ -47,6 +47,21 @@ describe('the gradient', () => {
   ])('of %s equals eager TensorFlow.js', async (_, program) => {
     await expectEqualToEager(program);
   });
+});
+
+it('does not shift the linear plane for a flexure that a new calibration has measured too', async () => {
+  const pixels = calibration.sensor!.reference.map((level) => 100 * level * random.uniform(0.8, 1.2));
+  const byDay = { ...calibration.bundle.registration!, shiftPitches: [0, 0] as Point };
+  async function linearPlane(shiftPitches: Point, flexurePitches: Point): Promise<Float32Array> {
+    const recalibrated = {
+      ...calibration,
+      bundle: { ...calibration.bundle, registration: { ...byDay, shiftPitches } },
+    };
+    const program = sensingProgram(recalibrated, bench.camera, { registration: byDay, flexurePitches });
+    return (await runOnce(program, { pixels })).planes.subarray(0, 81);
+  }
+  expect(await linearPlane([0.3, 0], [0.3, 0])).toEqual(await linearPlane([0, 0], [0, 0]));
+  expect(await linearPlane([0, 0], [0.3, 0])).not.toEqual(await linearPlane([0, 0], [0, 0]));
 });
 
 describe('the frame path', () => {

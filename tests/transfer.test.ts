@@ -84,6 +84,28 @@ describe('a calibration', () => {
     expect((await call('calibration.run', { steps: ['reference'] })).optics!.staticNm).toBeCloseTo(25, -0.5);
   });
 
+  it('regresses on the twin for all modes whatever the cut-off, and keeps the twin through a new registration', async () => {
+    const bench = await serveBench([WAITING]);
+    await bench.call('config.set', { path: 'twin.use', value: 'always' });
+    await bench.call('config.set', { path: 'calibration.cutOff', value: 30 });
+    const { id, made } = await bench.call('calibration.run', { steps: ['registration', 'reconstructor'] });
+    expect(made).toEqual(['registration', 'optics', 'reconstructor', 'sky']);
+    const { skyReconstructor, interaction } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
+    // It makes up for the sky's optical gain, so it reads more of a mode on the lamp than is there.
+    const [readers, signals] = [skyReconstructor!, interaction!].map((matrix) => rowsOf(matrix, matrix.length / 44));
+    for (const mode of [0, 10, 40])
+      expect(dot(readers[mode], signals[mode])).toSatisfy((gain) => gain > 0.8 && gain < 3);
+    await bench.call('config.set', { path: 'twin.use', value: 'never' });
+    await expect(bench.call('calibration.run', { steps: ['sky'] })).rejects.toThrow('needs a twin');
+  });
+
+  it('is made about a flat that has dead actuators at the ends of their stroke', async () => {
+    const { call } = await serveBench([WAITING, 'simulator.deadActuators=[[0,3],[0,5],[8,3],[8,5]]'], emptyFolder());
+    const command = Array.from({ length: CELLS }, (_, cell) => ([3, 5, 75, 77].includes(cell) ? 5 : 0));
+    await call('mirror.shape', { channel: 'flat', command });
+    expect(await call('calibration.run')).toMatchObject({ lacks: [], twinProblem: null });
+  });
+
   it('says so if the model does not fit, and the bootstrap then keeps to the lamp', async () => {
     const modulated = ['simulator.sensor.modulation=2', 'simulator.sensor.modulationPoints=12', 'twin.use=always'];
     const bench = await serveBench([WAITING, ...modulated, ...QUICK], emptyFolder());

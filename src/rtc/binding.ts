@@ -19,7 +19,7 @@ export function policyMismatch(
   calibration?: Calibration,
 ): string | undefined {
   if (calibration && reconstructor?.description.readsSky && !calibration.bundle.skyReconstructor)
-    return `the policy was trained on a twin, and calibration ${calibration.id} has no sky reconstructor for it; run the step "sky"`;
+    return `the policy was trained on a twin, and calibration ${calibration.id} has no sky reconstructor for it; calibrate with its twin, or call bootstrap.run`;
   const here = bindingOf(bench);
   if (binding.actuatorMap !== here.actuatorMap) {
     const summary = ({ actuatorMap }: Binding): string =>

@@ -12,6 +12,7 @@ const NUMBER_CARDS = {
   DARKRMS: 'darkNoise',
   READRMS: 'readNoise',
   LAMPFILL: 'lampFill',
+  REFDRIFT: 'referenceDrift',
   UNEXPL: 'unexplained',
   DELAY: 'delayFrames',
   SETTLE: 'settleFrames',

@@ -37,6 +37,8 @@ export interface Bundle extends Partial<SensorCalibration> {
   /** The share of the frames' variance that a fit of the optics left. Only a good one gives a `model`. */
   unexplained?: number;
   model?: OpticalModel;
+  /** The changes of the reference since that fit, added up, over its size. */
+  referenceDrift?: number;
   basisKind?: 'kl' | 'zernike' | 'imported';
   modes?: ModalBasis;
   /** [modes, signal]: the signal of one command unit of each mode. */

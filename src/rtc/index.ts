@@ -14,6 +14,7 @@ export { type Adjustment, type Choice, LoopControl, type LoopControlOptions, typ
 export { cellsToLocate, type MeasuredRegistration, registrationFrom } from './mirror-registration.js';
 export { MOST_UNEXPLAINED, type OpticalModel } from './optical-model.js';
 export { obstructionFill, pupilImagesIn, valueAt } from './pupil-images.js';
+export { placementOf } from './pupil-sampling.js';
 export { turbulentShape, whiteShape } from './test-shapes.js';
 export type { Episode, ReconstructorPlan } from './warm-up.js';
 export { reconstructionProgram, sensingProgram } from './reconstruction.js';

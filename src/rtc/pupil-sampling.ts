@@ -8,13 +8,16 @@ import {
   lanczos,
   moved,
   NOMINAL_REGISTRATION,
+  onMirror,
   onPupil,
   type Point,
+  type Registration,
   separableSurface,
 } from '../optics/index.js';
 
 // A turn that moves the rim by less than this is left out, because an upright grid is sampled in half the time.
 const LEAST_TURN_PITCHES = 0.05;
+const LEAST_SHIFT_PITCHES = 0.02;
 
 interface Tap {
   pixel: number;
@@ -91,9 +94,20 @@ export function sampledPupils(
   return tf.reshape(tf.sum(tf.reshape(weighted, [most, -1]), 0), images);
 }
 
-/** An image on the day's grid of actuators, at the places to which flexure has since moved them. */
-export function afterFlexure(image: tf.Tensor, { flexurePitches }: Sampling): tf.Tensor {
-  if (!flexurePitches) return image;
+/** Where a reconstructor takes the mirror to be. One that was made without a registration goes by the calibration's. */
+export const placementOf = (
+  { registration, flexurePitches = [0, 0] }: Sampling,
+  calibrated: Registration,
+): Registration => moved(registration ?? calibrated, flexurePitches);
+
+/** An image on the actuators as they were calibrated, at the places where the reconstructor has them. */
+export function afterFlexure(
+  image: tf.Tensor,
+  sampling: Sampling,
+  calibrated = sampling.registration ?? NOMINAL_REGISTRATION,
+): tf.Tensor {
+  const flexurePitches = onMirror(calibrated, placementOf(sampling, calibrated).shiftPitches);
+  if (Math.hypot(...flexurePitches) < LEAST_SHIFT_PITCHES) return image;
   const across = image.shape[3]!;
   const [alongY, alongX] = flexurePitches.map((shift) =>
     tf.tensor(

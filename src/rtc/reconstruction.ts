@@ -23,7 +23,7 @@ function sense(
 ): Sensed {
   if (!sensor) {
     const coefficients = modes.analyse(pixels);
-    return { coefficients, planes: afterFlexure(modes.synthesise(coefficients), sampling) };
+    return { coefficients, planes: afterFlexure(modes.synthesise(coefficients), sampling, bundle.registration) };
   }
   const processing = signalProcessing(calibratedCamera(camera, bundle));
   const read = processing.read(tf.sub(pixels, tf.tensor(sensor.dark)), tf.tensor(sensor.validPixels));
@@ -37,7 +37,10 @@ function sense(
   );
   const coefficients = tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true);
   const images = sampledPupils(signal, processing, basis.actuatorsAcross, sampling);
-  return { coefficients, planes: tf.concat([afterFlexure(modes.synthesise(coefficients), sampling), images], 1) };
+  return {
+    coefficients,
+    planes: tf.concat([afterFlexure(modes.synthesise(coefficients), sampling, bundle.registration), images], 1),
+  };
 }
 
 const frameShape = ({ shape }: CameraDescription): { pixels: number[] } => ({ pixels: [shape[0] * shape[1]] });

@@ -8,7 +8,12 @@ import type { Bundle } from '../rtc/index.js';
 const STILL_PIXELS = 0.25;
 
 /** The parts that come from a fit of the optics. */
-export const UNFITTED = { model: undefined, unexplained: undefined, skyReconstructor: undefined };
+export const UNFITTED = {
+  model: undefined,
+  unexplained: undefined,
+  referenceDrift: undefined,
+  skyReconstructor: undefined,
+};
 
 export function blankBundle({ mirror: { geometry } }: BenchDescription): Bundle {
   return { flat: new Float32Array(geometry.actuatorMap.length), driven: geometry.actuatorMap };

@@ -27,7 +27,10 @@ function sensedBench({ simulator }: Config): object {
 }
 
 export function calibrationRecipe(config: Config, maps = mapsDigest(config, ['sensor'])): object {
-  const { seed, bench, mirror, hardware, calibration } = config;
+  const { seed, mirror, hardware, calibration } = config;
+  // To state a real bench's wavelengths does not make it another bench.
+  const { lampWavelengthNm: _, skyBandNm: __, ...unlit } = config.bench;
+  const bench = hardware.backend === 'simulator' ? config.bench : unlit;
   return { seed, bench, mirror, hardware, simulator: sensedBench(config), calibration, maps };
 }
 

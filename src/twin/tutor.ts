@@ -2,8 +2,8 @@
 import { type Arrays, dot, Engine, meanRow, mixRows, Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import { type ObjectiveSettings, type Policy, ReconstructorLearner, type Sampling } from '../learning/index.js';
-import { type FirstStageSettings, moved, type Point } from '../optics/index.js';
-import { type Calibration, type Episode, type SharedTelemetry, Telemetry } from '../rtc/index.js';
+import type { FirstStageSettings, Point } from '../optics/index.js';
+import { type Calibration, type Episode, placementOf, type SharedTelemetry, Telemetry } from '../rtc/index.js';
 import { type SimulatedBenchSettings, telescopePupil } from '../sim-backend/index.js';
 import { type EpisodePlan, randomSpiders, Rehearsal } from './rehearsal.js';
 import type { TwinSettings } from './settings.js';
@@ -49,7 +49,7 @@ export class Tutor {
   private readonly random: Random;
   private readonly twin: SimulatedBenchSettings;
   private readonly annulus: Float32Array;
-  private rehearsal: { flexure: string; ready: Promise<Rehearsal> } | undefined;
+  private rehearsal: { shift: string; ready: Promise<Rehearsal> } | undefined;
   /** The twin's mean light in lock, from a star of magnitude 0. */
   private usualFrame: Float32Array | undefined;
   private trainedFor: Sky;
@@ -69,13 +69,12 @@ export class Tutor {
   async use(sampling: Sampling, policy?: Policy): Promise<void> {
     const { engine, random, twin } = this;
     const { bench, calibration } = this.options;
-    const { flexurePitches = [0, 0] } = sampling;
-    if (this.rehearsal?.flexure !== String(flexurePitches)) {
+    const { shiftPitches: mirrorShiftPitches } = placementOf(sampling, calibration.bundle.registration);
+    if (this.rehearsal?.shift !== String(mirrorShiftPitches)) {
       await (await this.rehearsal?.ready)?.release();
-      const { shiftPitches: mirrorShiftPitches } = moved(calibration.bundle.registration, flexurePitches);
       const flexed = { ...twin, seed: random.below(2 ** 31), simulator: { ...twin.simulator, mirrorShiftPitches } };
       this.rehearsal = {
-        flexure: String(flexurePitches),
+        shift: String(mirrorShiftPitches),
         ready: Rehearsal.create({ bench, calibration, twin: flexed, engine, random }),
       };
     }

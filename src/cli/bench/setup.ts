@@ -5,7 +5,18 @@ import { initialWeights, inputPlanesOf, untrainedAgent } from '../../learning/in
 import { bindingOf, calibrationOf } from '../../rtc/index.js';
 import { type Config, describeBench, plannedReconstructor } from '../../runtime/index.js';
 
-export function randomSetup(config: Config) {
+/** Pupil images that only a calibration would find are taken to fill the frame. */
+function withPupils(config: Config): Config {
+  const { frameShape, pupils, signal } = config.hardware;
+  if (frameShape.length === 0 || pupils.length > 0) return config;
+  const middles = signal === 'centroids' ? [0.5] : [0.25, 0.75];
+  const diameter = Math.floor((0.8 * Math.min(...frameShape)) / middles.length);
+  const images = middles.flatMap((y) => middles.map((x) => ({ y: y * frameShape[0], x: x * frameShape[1], diameter })));
+  return { ...config, hardware: { ...config.hardware, pupils: images } };
+}
+
+export function randomSetup(given: Config) {
+  const config = withPupils(given);
   const bench = describeBench(config);
   const { actuatorMap, actuatorsAcross } = bench.mirror.geometry;
   const { modes: count } = config.calibration;

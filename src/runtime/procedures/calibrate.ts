@@ -19,7 +19,7 @@ import {
   slantedWave,
   validPixelsOf,
 } from '../../rtc/index.js';
-import { wantsTwin } from '../../twin/index.js';
+import { twinProblem, wantsTwin } from '../../twin/index.js';
 import { blankBundle, lackingSteps, UNFITTED, withModes, withPupils } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 
@@ -31,7 +31,7 @@ import { readBasisFile } from './user-arrays.js';
 const STILL_FRAMES = 64;
 const LEAST_LIGHT_SIGMAS = 10;
 // Of the signal. A few nm of aberration change it by this much.
-const REFERENCE_DRIFT = 0.03;
+const MOST_REFERENCE_DRIFT = 0.03;
 const WORKING_GAIN = 0.6;
 // Roughly how long each takes, for the progress bar.
 const EFFORT: Record<CalibrationStep, number> = {
@@ -146,13 +146,11 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
     const validPixels = validPixelsOf(await this.probe.lightIn(frame), config.calibration.validThreshold);
     const reference = await this.probe.signalOf(frame, validPixels);
     // A twin with the static aberration of the old reference would teach a reconstructor to hold the difference.
-    const { model, reference: old } = this.bundle;
-    const hasDrifted = !old || norm(mixRows([reference, old], [1, -1])) > REFERENCE_DRIFT * norm(reference);
-    return {
-      validPixels,
-      reference,
-      ...(model && hasDrifted && !this.wanted.includes('optics') && (await this.optics())),
-    };
+    const { model, reference: old, referenceDrift: before = 0 } = this.bundle;
+    if (!model) return { validPixels, reference };
+    const referenceDrift = before + (old ? norm(mixRows([reference, old], [1, -1])) / norm(reference) : 1);
+    const isStale = referenceDrift > MOST_REFERENCE_DRIFT && !this.wanted.includes('optics');
+    return { validPixels, reference, referenceDrift, ...(isStale && (await this.optics())) };
   }
 
   async delay(): Promise<Partial<Bundle>> {
@@ -237,7 +235,11 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   }
 
   async sky(): Promise<Partial<Bundle>> {
-    return { skyReconstructor: await regressOnTwin(this.rig, this.probe.bench, this.bundle, this.probe.signal) };
+    const { rig, bundle, probe } = this;
+    const skyReconstructor = await regressOnTwin(rig, probe.bench, bundle, probe.signal);
+    if (skyReconstructor || !this.wanted.includes('sky')) return { skyReconstructor };
+    const cause = twinProblem(bundle, probe.bench) ?? 'twin.use is "never", or the sensor has too many pixels';
+    throw new RangeError(`the step "sky" needs a twin, but ${cause}`);
   }
 
   /** Without pupil images, by the whole frame. */
@@ -293,6 +295,7 @@ export async function calibrate(
   const isDue = (step: CalibrationStep): boolean =>
     (wanted.includes(step) && possible.includes(step)) ||
     lackingSteps(bundle, bench).includes(step) ||
+    (step === 'optics' && base.model !== undefined && !bundle.model) ||
     (step === 'sky' && !bundle.skyReconstructor && wantsTwin(rig.config.twin, bench, bundle));
   const all = models.calibrationStep.options;
   // Whether the last is due shows only once the optics have been fitted.

@@ -91,7 +91,7 @@ export class OnlineLearning {
 
   private async improve(): Promise<void> {
     const { rig } = this;
-    if (await this.followFlexure()) return;
+    if ((await this.followFlexure()) || this.isStopped) return;
     const trainer = this.trainer ?? (await this.startTrainer());
     // The policy goes on from the one that is live. The dynamics models lose nothing by a rollback.
     await trainer.call.revert({ policy: this.best.policy });
@@ -137,6 +137,7 @@ export class OnlineLearning {
     const { state } = this.pretrained;
     this.mustFallBack = false;
     if (this.best === state) return this.improve();
+    this.correction?.forget();
     await (this.installing = this.install(state, false));
     this.counts.rollbacks++;
     await this.trainer?.call.revert({ dynamics: state.dynamics });

@@ -1,7 +1,7 @@
 // Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
 import { dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../../compute/index.js';
 import { type BenchDescription, signalProcessing, signalProgram } from '../../hal/index.js';
-import { type Bundle, calibratedBench, measuredDelay, noiseIn, strokeFit } from '../../rtc/index.js';
+import { type Bundle, calibratedBench, measuredDelay, noiseIn } from '../../rtc/index.js';
 import type { Rig } from '../rig.js';
 
 const FRAMES_PER_SCRIPT = 400;
@@ -40,9 +40,10 @@ export class Probe {
     return frames.slice(STEP_FRAMES);
   }
 
-  /** The same shape, or as much of it as the stroke beside the flat can hold. */
+  /** As the guard would clip it, so that it is known what the mirror was sent. */
   withinStroke(shape: Float32Array): Float32Array {
-    return mixRows([shape], [strokeFit(shape, this.bundle.flat, this.bench.mirror)]);
+    const [{ strokeMin, strokeMax }, { flat }] = [this.bench.mirror, this.bundle];
+    return shape.map((value, cell) => Math.min(strokeMax - flat[cell], Math.max(strokeMin - flat[cell], value)));
   }
 
   /** The last frame under each shape. It needs no known delay. */

@@ -54,11 +54,17 @@ export class SkyCorrection {
     return weights && { ...policy.reconstructor!, weights };
   }
 
+  /** Drops what the twin has taught, so that it starts again from the reconstructor that it is next given. */
+  forget(): void {
+    void this.twin?.stop();
+    this.twin = this.lesson = undefined;
+  }
+
   async stop(): Promise<void> {
     const { rig } = this;
     this.isStopped = true;
     rig.off('policy', this.followLivePolicy).off('verdict', this.followLivePolicy);
-    void this.twin?.stop();
+    this.forget();
     // A loop that has gone has no dither to end.
     await rig.dithering.followFlexure(false).catch(() => undefined);
   }
@@ -74,7 +80,7 @@ export class SkyCorrection {
     if (!twin) return undefined;
     const episodes = drawInLock(this.rig.config, this.random, TWIN_EPISODES, false);
     const weights = twin.call.retrain(policy, episodes).catch((error: Error) => {
-      this.twin = undefined;
+      if (this.twin === twin) this.twin = undefined;
       void twin.stop();
       throw error;
     });

@@ -76,8 +76,10 @@ export async function regressOnTwin(
   signal: AbortSignal,
 ): Promise<Float32Array | undefined> {
   const frames = framesForSkyMatrix(bundle);
-  // For every mode that was measured, so that it holds for any cut-off.
-  const calibration = calibrationOf('', { ...bundle, controlledModes: bundle.modes!.count }, true);
+  // For every mode that was measured, so that it holds for any cut-off. The expert needs no reconstructor.
+  const controlledModes = bundle.modes!.count;
+  const reconstructor = new Float32Array(controlledModes * bundle.reference!.length);
+  const calibration = calibrationOf('', { ...bundle, controlledModes, reconstructor }, true);
   const twin = frames > 0 ? startTwin({ config, telemetry, bench, calibration }) : undefined;
   if (!twin) return undefined;
   const random = new Random(config.seed, 'sky reconstructor');

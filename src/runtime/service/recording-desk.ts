@@ -1,7 +1,7 @@
 // The operator's recording, and the one that each trip leaves.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Format, models, type Params, type RecordingEntry, type Status } from '../../protocol/index.js';
-import { DETAIL_SLOTS, type RecordSpan } from '../../rtc/index.js';
+import { calibratedBench, DETAIL_SLOTS, type RecordSpan } from '../../rtc/index.js';
 import { Refusal } from '../errors.js';
 import { asAot } from '../recording/aot-export.js';
 import { Recorder, type RecordingPlan } from '../recording/recorder.js';
@@ -85,7 +85,8 @@ export class RecordingDesk {
     const recording = await recordings.open(id);
     if (format === 'fits') return recording.asOneFile();
     if (!calibration) throw new Refusal(`recording ${id} was made without a calibration, which AOT needs`);
-    return asAot(recording, await calibrations.load(calibration), rig.bench);
+    const recorded = await calibrations.load(calibration);
+    return asAot(recording, recorded, calibratedBench(rig.backend.description, recorded.bundle));
   }
 
   async finish(): Promise<void> {

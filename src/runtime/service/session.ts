@@ -24,6 +24,9 @@ type StoredSession = z.infer<typeof storedSession> & { name: string };
 
 const nameOf = (config: Config): string => `sessions/${digest(bootstrapRecipe(config))}.json`;
 
+const sameEntries = (a: unknown, b: unknown): number =>
+  Object.entries(Object(a)).filter(([key, value]) => isDeepStrictEqual(value, Reflect.get(Object(b), key))).length;
+
 export class Session {
   /** The stored policy that is live, or that the live one has been trained from. */
   policy: PolicyEntry | undefined;
@@ -58,10 +61,16 @@ export class Session {
 
   async recall(): Promise<StoredSession | undefined> {
     const all = await this.stored();
-    // An earlier method had other defaults for the training, so its session is known by the bench alone.
+    // An earlier method had other defaults for the training, so its session is known by the bench, and the nearest wins.
+    const wanted = Object.entries(bootstrapRecipe(this.settings));
+    const nearness = ({ settings }: StoredSession): number =>
+      wanted.reduce((count, [section, now]) => count + sameEntries(settings[section], now), 0);
+    const earlier = all.filter(
+      ({ settings, method }) => method < METHOD_VERSION && this.hasSettings(settings, calibrationRecipe),
+    );
     const own =
       all.find(({ settings }) => this.hasSettings(settings, bootstrapRecipe)) ??
-      all.find(({ settings, method }) => method < METHOD_VERSION && this.hasSettings(settings, calibrationRecipe));
+      earlier.sort((a, b) => nearness(b) - nearness(a)).at(0);
     this.name = own?.name ?? this.name;
     return own;
   }

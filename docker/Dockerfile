@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f docker/Dockerfile [--build-arg FLAVOUR=gpu] .
 ARG FLAVOUR=cpu
 
-FROM node:24-bookworm-slim AS build-cpu
+FROM node:26-bookworm-slim AS build-cpu
 WORKDIR /app
 COPY . .
 RUN npm ci
@@ -16,9 +16,11 @@ RUN npm prune --omit=dev --ignore-scripts \
     && find node_modules \( -name '*.map' -o -name '*.d.ts' -o -path '*/@tensorflow/*' -name '*.fesm*' \) -type f -delete \
     && mkdir -p out/data && mv package.json bin dist presets vendor node_modules out/
 
-FROM node:24-bookworm-slim AS base-cpu
+FROM node:26-bookworm-slim AS base-cpu
 
 FROM nvidia/cuda:12.6.3-cudnn-runtime-ubuntu24.04 AS base-gpu
+# Node links against it.
+RUN apt-get update && apt-get install -y --no-install-recommends libatomic1 && rm -r /var/lib/apt/lists
 COPY --from=build /usr/local/bin/node /usr/local/bin/node
 
 FROM base-${FLAVOUR}

@@ -9,14 +9,13 @@ import { decodeBundle, encodeBundle } from '../src/rtc/index.js';
 import { digest } from '../src/runtime/digest.js';
 import { type Config, loadConfig } from '../src/runtime/index.js';
 import { judge } from '../src/runtime/procedures/grade.js';
-import { OnlineLearning } from '../src/runtime/procedures/online-learning.js';
 import { calibrationRecipe } from '../src/runtime/recipes.js';
 import type { Rig } from '../src/runtime/rig.js';
 import { Simulator } from '../src/sim-backend/index.js';
 import { serveBench, WAITING } from './support/bench.js';
 import { emptyFolder } from './support/folders.js';
 import { relativeError, sum } from './support/numbers.js';
-import { bench as description, CELLS, preparedRig, strehlOver, tinyConfig } from './support/tiny.js';
+import { bench as description, CELLS, preparedRig, tinyConfig } from './support/tiny.js';
 import { FITTED_PUPILS, UNMATCHED } from './support/unmatched.js';
 
 const QUICK = [
@@ -91,10 +90,11 @@ describe('a calibration', () => {
     const { id, made } = await bench.call('calibration.run', { steps: ['registration', 'reconstructor'] });
     expect(made).toEqual(['registration', 'optics', 'reconstructor', 'sky']);
     const { skyReconstructor, interaction } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
-    // It makes up for the sky's optical gain, so it reads more of a mode on the lamp than is there.
     const [readers, signals] = [skyReconstructor!, interaction!].map((matrix) => rowsOf(matrix, matrix.length / 44));
-    for (const mode of [0, 10, 40])
-      expect(dot(readers[mode], signals[mode])).toSatisfy((gain) => gain > 0.8 && gain < 3);
+    // It makes up for the sky's optical gain at tilt, and trusts the finest modes less, into which the rest aliases.
+    const [tilt, fine] = [0, 40].map((mode) => dot(readers[mode], signals[mode]));
+    expect(tilt).toSatisfy((gain) => gain > 1.2 && gain < 3);
+    expect(fine).toSatisfy((gain) => gain > 0.3 && gain < 1);
     await bench.call('config.set', { path: 'twin.use', value: 'never' });
     await expect(bench.call('calibration.run', { steps: ['sky'] })).rejects.toThrow('needs a twin');
   });
@@ -104,19 +104,6 @@ describe('a calibration', () => {
     const command = Array.from({ length: CELLS }, (_, cell) => ([3, 5, 75, 77].includes(cell) ? 5 : 0));
     await call('mirror.shape', { channel: 'flat', command });
     expect(await call('calibration.run')).toMatchObject({ lacks: [], twinProblem: null });
-  });
-
-  it('says so if the model does not fit, and the bootstrap then keeps to the lamp', async () => {
-    const modulated = ['simulator.sensor.modulation=2', 'simulator.sensor.modulationPoints=12', 'twin.use=always'];
-    const bench = await serveBench([WAITING, ...modulated, ...QUICK], emptyFolder());
-    const entry = await bench.call('calibration.run');
-    expect(entry).toMatchObject({ optics: null, twinProblem: expect.stringContaining('does not fit') });
-    expect(entry.registration).toMatchObject({ isFlipped: false, turnDeg: expect.closeTo(0, -0.5) });
-    await expect(bench.download('calibrations', entry.id, 'toml')).rejects.toThrow('has no twin');
-    expect((await bench.call('bootstrap.run')).bootstrap).toMatchObject({
-      lampOnlyBecause: entry.twinProblem,
-      problem: null,
-    });
   });
 
   it('that an earlier method cached is not taken for one of this method', async () => {
@@ -201,24 +188,5 @@ describe('on the sky', () => {
     }
     expect(rig.dithering.opticalGain).toBeLessThan(0.85);
     expect(Math.abs((held[0] - held[1]) / 60 - 1)).toBeLessThan(0.1);
-  });
-
-  it('the reconstructor follows flexure, and is left alone without any', async () => {
-    const { rig, pretrained } = await preparedRig('simulator.sky.r0M=0.1', 'twin.use=never');
-    await rig.usePolicy(policyOf(pretrained.state));
-    const learning = new OnlineLearning(rig, pretrained);
-    await rig.close({ name: 'policy' });
-    async function learn(episodes: number): Promise<void> {
-      for (let episode = 0; episode < episodes; episode++) await strehlOver(rig, 500).then(() => learning.update());
-    }
-    await learn(6);
-    expect(rig.policy!.reconstructor).toEqual(pretrained.state.reconstructor);
-    await rig.backend.changeConditions({ flexurePitches: [0.3, -0.2] });
-    await learn(16);
-    await learning.stop();
-    expect(rig.policy!.reconstructor!.description.flexurePitches).toEqual([
-      expect.closeTo(0.3, 0.7),
-      expect.closeTo(-0.2, 0.7),
-    ]);
   });
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { expectOnlyFormatErrors, float32Image } from '../../tests/support/arbitraries.js';
 import { readFits, writeFits } from './index.js';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Random } from '../compute/index.js';
 import { drawStreakEnd, ReplaySampler, WarmUpBuffer } from './index.js';

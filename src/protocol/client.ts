@@ -119,8 +119,8 @@ export class Client extends EventEmitter<ClientEvents> {
     socket.binaryType = 'arraybuffer';
     socket.addEventListener('message', ({ data }) => this.receive(data as string | ArrayBuffer));
     // A peer that has gone silent would never answer a close, so this does not wait for one.
-    let giveUp!: (error: Error) => void;
-    const ended = new Promise<Error>((resolve) => (giveUp = resolve)).then((error) => {
+    const { promise: givenUp, resolve: giveUp } = Promise.withResolvers<Error>();
+    const ended = givenUp.then((error) => {
       this.pending.forEach((call) => call.reject(new Error('the connection to the server was lost')));
       socket.close();
       return error;

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { GuardedMirror, RAMP_FRAMES, Trip } from './guarded-mirror.js';
 

@@ -1,11 +1,13 @@
 // A whole day on a bench whose lamp is unlike its sky.
 import { expect, it } from 'vitest';
+import { policyOf } from '../../src/learning/index.js';
 import { type Config, experimentConfig, runExperiment, Store } from '../../src/runtime/index.js';
-import { serveBench } from '../support/bench.js';
+import { OnlineLearning } from '../../src/runtime/procedures/online-learning.js';
+import { serveBench, WAITING } from '../support/bench.js';
 import { emulate, streamSettings } from '../support/emulator.js';
 import { emptyFolder } from '../support/folders.js';
 import { TINY } from '../support/pclb.js';
-import { tinyConfig, unwatched } from '../support/tiny.js';
+import { preparedRig, strehlOver, tinyConfig, unwatched } from '../support/tiny.js';
 import { asSetting, FITTED_PUPILS, UNMATCHED } from '../support/unmatched.js';
 
 it('keeps nearly the Strehl ratio of an ideal sensor with a twin, and less without', { timeout: 300_000 }, async () => {
@@ -72,3 +74,36 @@ it.each(['pixels', 'slopes'])(
     expect((await typed.call('status')).calibration).toBeNull();
   },
 );
+
+it('says so if the model does not fit, and bootstraps on the lamp a policy that beats the integrator', async () => {
+  const modulated = ['simulator.sensor.modulation=2', 'simulator.sensor.modulationPoints=12', 'twin.use=always'];
+  const bench = await serveBench([WAITING, ...modulated], emptyFolder());
+  const entry = await bench.call('calibration.run');
+  expect(entry).toMatchObject({ optics: null, twinProblem: expect.stringContaining('does not fit') });
+  expect(entry.registration).toMatchObject({ isFlipped: false, turnDeg: expect.closeTo(0, -0.5) });
+  await expect(bench.download('calibrations', entry.id, 'toml')).rejects.toThrow('has no twin');
+  expect((await bench.call('bootstrap.run')).bootstrap).toMatchObject({
+    lampOnlyBecause: entry.twinProblem,
+    problem: null,
+    trailsIntegrator: false,
+  });
+});
+
+it('follows flexure on the sky, and leaves the reconstructor alone without any', async () => {
+  const { rig, pretrained } = await preparedRig('simulator.sky.r0M=0.1', 'twin.use=never');
+  await rig.usePolicy(policyOf(pretrained.state));
+  const learning = new OnlineLearning(rig, pretrained);
+  await rig.close({ name: 'policy' });
+  async function learn(episodes: number): Promise<void> {
+    for (let episode = 0; episode < episodes; episode++) await strehlOver(rig, 500).then(() => learning.update());
+  }
+  await learn(6);
+  expect(rig.policy!.reconstructor).toEqual(pretrained.state.reconstructor);
+  await rig.backend.changeConditions({ flexurePitches: [0.3, -0.2] });
+  await learn(16);
+  await learning.stop();
+  expect(rig.policy!.reconstructor!.description.flexurePitches).toEqual([
+    expect.closeTo(0.3, 0.7),
+    expect.closeTo(-0.2, 0.7),
+  ]);
+});

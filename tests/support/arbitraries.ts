@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect } from 'vitest';
 import { sizeOf } from '../../src/compute/index.js';
 import { FormatError } from '../../src/formats/index.js';

@@ -49,7 +49,7 @@ export class Thread<Api extends object, Options> {
       get: (target, method) => (ending ? () => Promise.reject(ending) : Reflect.get(target, method)),
     });
 
-    worker.on('error', (error) => (cause = error));
+    worker.on('error', (error: Error) => (cause = error));
     this.exited = new Promise((resolve) => worker.once('exit', resolve));
     this.died = new Promise((resolve) => {
       worker.once('exit', () => {

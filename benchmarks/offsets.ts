@@ -1,4 +1,4 @@
-// How much of a sensor offset the mirror holds on the simulated sky: `npx tsx benchmarks/offsets.ts STORE R0 [integrator]`.
+// How much of a sensor offset the mirror holds on the simulated sky: `npx tsx benchmarks/offsets.ts STORE SEED R0 [integrator]`.
 // Opposite offsets meet the same sky, so the atmosphere drops out of the difference of the mean commands.
 import { dot, meanRow, rowsOf } from '../src/compute/index.js';
 import { policyOf } from '../src/learning/index.js';
@@ -8,10 +8,13 @@ import { OnlineLearning } from '../src/runtime/procedures/online-learning.js';
 
 const MODES = [2, 40, 100];
 const OFFSET_NM = 30;
-const [EPISODES, SETTLING_EPISODES] = [12, 4];
+const [EPISODES, SETTLING_EPISODES] = [20, 4];
 
-const [data, r0M, controller = 'policy'] = process.argv.slice(2);
-const [store, config] = [new Store(data), experimentConfig('pclb', { set: ['seed=101', `simulator.sky.r0M=${r0M}`] })];
+const [data, seed, r0M, controller = 'policy'] = process.argv.slice(2);
+const [store, config] = [
+  new Store(data),
+  experimentConfig('pclb', { set: [`seed=${seed}`, `simulator.sky.r0M=${r0M}`] }),
+];
 const operation = { signal: new AbortController().signal, report: () => undefined };
 const pretrained = await ensureBootstrapped(config, store, operation);
 

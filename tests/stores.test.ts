@@ -1,7 +1,6 @@
 // What a released version stored opens, whole, in this one.
 import { cpSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { decodePolicy, policyId } from '../src/learning/index.js';
 import { decodeResult, loadConfig } from '../src/runtime/index.js';
 import { serveBench } from './support/bench.js';
@@ -10,38 +9,52 @@ import { emptyFolder } from './support/folders.js';
 import { pclbJson } from './support/pclb.js';
 import { serveForTest } from './support/server.js';
 
-const config = 'tests/stores/version-1.toml';
-const [CALIBRATION, POLICY, RECORDING] = ['193f90bf8e26', '23d14ea713a1', '9583dede2c9c'];
+const STORES = [
+  { version: 1, calibration: '193f90bf8e26', policy: '23d14ea713a1', recording: '9583dede2c9c', night: 'première' },
+  { version: 2, calibration: '78fa3d277991', policy: 'c65deabde061', recording: '25c7ce00c939', night: 'deuxième' },
+];
 
-function copied(): string {
+const configOf = (version: number): string => `tests/stores/version-${version}.toml`;
+
+function copied(version: number): string {
   const data = emptyFolder();
-  cpSync('tests/stores/version-1', data, { recursive: true });
+  cpSync(`tests/stores/version-${version}`, data, { recursive: true });
   return data;
 }
 
-it('goes on from a store of version 1, with its calibration, its pinned policy and its training', async () => {
-  const bench = await serveBench(loadConfig({ config }), copied());
-  const status = await bench.after(600);
-  expect(status).toMatchObject({ loop: 'closed', calibration: CALIBRATION, policy: POLICY, pinned: true, alarm: null });
-  expect(status.strehl).toBeGreaterThan(0.88);
-  expect(policyId(decodePolicy(await bench.download('policies', POLICY)))).toBe(POLICY);
-  expect(await bench.call('recording.list')).toMatchObject([{ id: RECORDING, label: 'première nuit', frames: 60 }]);
-  await bench.call('policy.unpin');
-  await bench.until(({ training }) => training.swaps > 0);
-  await bench.stop();
-  await expectWholeStore(bench.data, bench.rig.bench);
+describe.each(STORES)('a store of version $version', ({ version, calibration, policy, recording, night }) => {
+  const config = configOf(version);
+
+  it('goes on with its calibration, its pinned policy and its training', async () => {
+    const bench = await serveBench(loadConfig({ config }), copied(version));
+    const status = await bench.after(600);
+    expect(status).toMatchObject({ loop: 'closed', calibration, policy, pinned: true, alarm: null });
+    expect(status.strehl).toBeGreaterThan(0.88);
+    expect(policyId(decodePolicy(await bench.download('policies', policy)))).toBe(policy);
+    expect(await bench.call('recording.list')).toMatchObject([{ id: recording, label: `${night} nuit`, frames: 60 }]);
+    await bench.call('policy.unpin');
+    await bench.until(({ training }) => training.swaps > 0);
+    await bench.stop();
+    await expectWholeStore(bench.data, bench.rig.bench);
+  });
+
+  it('has a policy that acts as it did when it was recorded', async () => {
+    const data = copied(version);
+    expect(await pclbJson('replay', recording, '--policy', policy, '--config', config, '--data', data)).toMatchObject({
+      frames: 54,
+      differenceNm: expect.toSatisfy((nm) => nm < 0.001),
+    });
+  });
 });
 
-it('acts with a policy of version 1 as its own release did', async () => {
-  const replayed = await pclbJson('replay', RECORDING, '--policy', POLICY, '--config', config, '--data', copied());
-  expect(replayed).toMatchObject({ frames: 54, differenceNm: expect.toSatisfy((nm) => nm < 0.001) });
-  expect(decodeResult(readFileSync(join(copied(), 'run.json'))).strehl).toBeCloseTo(0.885, 3);
+it('reads a run of version 1', () => {
+  expect(decodeResult(readFileSync('tests/stores/version-1/run.json')).strehl).toBeCloseTo(0.885, 3);
 });
 
 it('does not take up that session on a bench with a setting that version 1 lacked', async () => {
   const bench = await serveBench(
-    loadConfig({ config, set: ['simulator.sensor.modulation=1', 'loop.autoStart=false'] }),
-    copied(),
+    loadConfig({ config: configOf(1), set: ['simulator.sensor.modulation=1', 'loop.autoStart=false'] }),
+    copied(1),
   );
   expect(bench.service.status()).toMatchObject({ calibration: null, policy: null });
 });

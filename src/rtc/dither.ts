@@ -13,14 +13,26 @@ const MEMORY_FRAMES = 1200;
 const LEAST_FRAMES = 300;
 // A mode's gain is pooled with those of modes whose number is within about this share of its own.
 const POOLING = 0.3;
+// Slow enough for the loop to answer, and fast enough to be clear of the turbulence.
+const SWAY_FRAMES = 16;
+
+export const swayPhase = (frame: number): number => (2 * Math.PI * frame) / SWAY_FRAMES;
+
+/** By mode, `answers` over `powers`, each pooled with those of its neighbours. */
+export function pooledRatios(answers: Float32Array, powers: Float32Array): Float32Array {
+  return answers.map((_, mode) => {
+    const pool = answers.map((__, other) => Math.exp(-(((other - mode) / (POOLING * (mode + 5))) ** 2)));
+    return dot(pool, answers) / dot(pool, powers);
+  });
+}
 
 export interface DitherPlan {
   /** Commands of unit rms over the pupil. Frame n gets shape n modulo their count, with a random sign. */
   shapes: Float32Array[];
   /** Its rms over the residual's. */
   share: number;
-  /** Whether any other controller is left undisturbed. */
-  isOnlyForPolicy: boolean;
+  /** A command that is added as a sinusoid, for each unit of that rms. Without one, only the policy is disturbed. */
+  sway?: Float32Array;
 }
 
 /** On the loop's thread. */
@@ -33,11 +45,13 @@ export class Dither {
 
   /** Writes this frame's into `channel`, and returns its signed rms. */
   shake(frame: number, controller: ControllerName, lastResidual: number, channel: Float32Array): number {
-    if (!this.plan || (this.plan.isOnlyForPolicy && controller !== 'policy')) return channel.fill(0)[0];
+    if (!this.plan || (!this.plan.sway && controller !== 'policy')) return channel.fill(0)[0];
     this.residual += (lastResidual - this.residual) / RESIDUAL_FRAMES;
     const rms = Math.min(RMS_NM[1], Math.max(RMS_NM[0], this.plan.share * this.residual * this.unitNm)) / this.unitNm;
     const [shape, height] = [this.plan.shapes[frame % this.plan.shapes.length], this.signs.below(2) ? rms : -rms];
     for (let cell = 0; cell < channel.length; cell++) channel[cell] = height * shape[cell];
+    const [{ sway }, reach] = [this.plan, rms * Math.sin(swayPhase(frame))];
+    if (sway) for (let cell = 0; cell < channel.length; cell++) channel[cell] += reach * sway[cell];
     return height;
   }
 }
@@ -105,8 +119,7 @@ export class DitherResponse {
     const { records, details } = this.telemetry;
     // With a fraction in the delay, a shake shows in two frames. The frame before them has the same atmosphere.
     const [before, last] = [Math.floor(this.delayFrames) - 1, Math.ceil(this.delayFrames)];
-    // Clear of the slots that the loop is about to overwrite.
-    const [first, end] = [Math.max(this.position, records.count - details.shared.capacity / 2), records.count - last];
+    const [first, end] = [Math.max(this.position, this.telemetry.oldestSafe), records.count - last];
     this.fade(Math.exp(-Math.max(0, end - first) / MEMORY_FRAMES));
     for (let index = first; index < end; index++) {
       const [height, controller] = [records.scalar(index, 'dither'), records.scalar(index, 'controller')];
@@ -133,10 +146,7 @@ export class DitherResponse {
       sent[0].modes.map((_, mode) => sent.reduce((sum, __, shape) => sum + term(shape, mode), 0));
     const answers = sums((shape, mode) => read[shape].modes[mode] * sent[shape].modes[mode]);
     const powers = sums((shape, mode) => read[shape].frames * sent[shape].modes[mode] ** 2);
-    return answers.map((_, mode) => {
-      const pool = answers.map((__, other) => Math.exp(-(((other - mode) / (POOLING * (mode + 5))) ** 2)));
-      return dot(pool, answers) / dot(pool, powers);
-    });
+    return pooledRatios(answers, powers);
   }
 
   /** How far the mirror lies from where the reconstructor takes it to be, in its own pitches, and the standard error. */

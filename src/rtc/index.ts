@@ -7,6 +7,7 @@ export { decodeBundle, encodeBundle } from './calibration-file.js';
 export { integrator, integratorProgram, modeGains, type Observation, PolicyController } from './controllers.js';
 export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guarded-mirror.js';
 export { DitherResponse } from './dither.js';
+export { SwayResponse } from './sway-response.js';
 export { History } from './history.js';
 export { Loop } from './loop.js';
 export { LightMeter } from './light-meter.js';

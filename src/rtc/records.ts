@@ -86,6 +86,11 @@ export class Telemetry {
     this.details = new Ring(shared.details);
   }
 
+  /** The first frame whose details can be read in place, clear of the slots that the loop is about to overwrite. */
+  get oldestSafe(): number {
+    return this.records.count - this.details.shared.capacity / 2;
+  }
+
   blank(): LoopRecord {
     return { ...this.records.blank(), ...this.details.blank() };
   }

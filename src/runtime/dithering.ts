@@ -1,12 +1,13 @@
 // Runs the loop's dither while something needs it: a sensor offset, for the optical gain, or learning, for flexure.
 import { mean, mixRows, norm, rowsOf } from '../compute/index.js';
 import type { Point } from '../optics/index.js';
-import { DitherResponse, measuredDelay } from '../rtc/index.js';
+import { DitherResponse, measuredDelay, SwayResponse } from '../rtc/index.js';
 import type { Rig } from './rig.js';
 
 // Of the residual's rms: over all modes alike, and more on an offset's own.
 const EVEN_SHARE = 0.1;
 const OFFSET_SHARE = 0.15;
+const SWAY_SHARE = 0.2;
 // Outside these the loop is not in lock, and what was measured means nothing.
 const SOUND_GAINS = [0.1, 1.5];
 const LEAST_FLEXURE_PITCHES = 0.03;
@@ -18,6 +19,7 @@ export class Dithering {
   private followsFlexure = false;
   private isMeasuring = false;
   private response: DitherResponse | undefined;
+  private sway: SwayResponse | undefined;
   private gains: Float32Array | undefined;
 
   constructor(private readonly rig: Rig) {}
@@ -47,7 +49,8 @@ export class Dithering {
     const gains = this.response?.opticalGains();
     this.isMeasuring = gains !== undefined;
     if (!gains) return;
-    this.gains = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
+    const sound = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
+    this.gains = this.sway?.trim(sound) ?? sound;
     if (this.offset) await this.applyOffset();
   }
 
@@ -68,7 +71,7 @@ export class Dithering {
   private async begin(): Promise<void> {
     const { rig, offset } = this;
     const { calibration } = rig;
-    this.response = undefined;
+    this.response = this.sway = undefined;
     if (!calibration || !(offset || this.followsFlexure)) {
       await rig.adjust({ dither: null });
       return;
@@ -85,7 +88,11 @@ export class Dithering {
       Math.max(1, measuredDelay(bundle, rig.bench)),
       weights,
     ));
-    await rig.adjust({ dither: { shapes: response.shapes, share: norm(weights), isOnlyForPolicy: !offset } });
+    const share = norm(weights);
+    const swayByMode = offset && mixRows([offset], [(Math.SQRT2 * SWAY_SHARE) / (share * size)]);
+    const sway = swayByMode && mixRows(rowsOf(basis.commands, rig.flat.length), swayByMode);
+    this.sway = offset && new SwayResponse(rig.telemetry, basis, offset);
+    await rig.adjust({ dither: { shapes: response.shapes, share, sway } });
     response.restart();
   }
 

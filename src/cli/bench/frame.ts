@@ -67,8 +67,7 @@ async function fromPixels(
   loop.reconstructor = await engine.compile(
     reconstructionProgram(calibration, description.camera, agent.reconstructor),
   );
-  if (agent.reconstructor)
-    loop.dither.plan = { shapes: [random.normals(parts.flat.length)], share: 0.1, isOnlyForPolicy: true };
+  if (agent.reconstructor) loop.dither.plan = { shapes: [random.normals(parts.flat.length)], share: 0.1 };
   await loop.drive(controller);
   return async () => {
     pixels[++frame.number % pixels.length] += 1;

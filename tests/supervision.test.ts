@@ -1,10 +1,11 @@
 // Online learning against the simulator's truth.
 import { once } from 'node:events';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { Random } from '../src/compute/index.js';
 import { type Policy, policyOf } from '../src/learning/index.js';
 import type { Verdict } from '../src/rtc/index.js';
 import { OnlineLearning } from '../src/runtime/procedures/online-learning.js';
+import { SkyCorrection } from '../src/runtime/procedures/sky-correction.js';
 import { preparedRig, strehlOver } from './support/tiny.js';
 
 async function closedOnPolicy(...set: string[]) {
@@ -66,6 +67,17 @@ it.each([
   }
   expect(learning.counts).toMatchObject(enabled ? { refusals: 3, swaps: 0 } : { refusals: 0, swaps: 3 });
   expect((await strehlOver(rig, 400)) / strehl).toSatisfy((share: number) => (enabled ? share > 0.9 : share < 0.5));
+});
+
+it('tries a retrained reconstructor with the live policy when the new policy is refused', async () => {
+  const { rig, pretrained, policy } = await closedOnPolicy('training.policyLearningRate=0.3');
+  const reconstructor = { ...policy.reconstructor!, weights: policy.reconstructor!.weights.map((one) => 1.001 * one) };
+  const retrain = vi.spyOn(SkyCorrection.prototype, 'retrain').mockResolvedValue(reconstructor);
+  const learning = new OnlineLearning(rig, pretrained);
+  onTestFinished(() => learning.stop().finally(() => retrain.mockRestore()));
+  await learning.update();
+  expect([learning.counts.refusals, rig.isOnTrial]).toEqual([1, true]);
+  expect(rig.policy).toEqual({ ...policy, reconstructor });
 });
 
 it('seeks lock again from a flat mirror after a gust has broken it', async () => {

@@ -98,13 +98,17 @@ export class OnlineLearning {
     const startMs = performance.now();
     const correcting = this.correction && awaitedLater(this.correction.retrain(policyOf(this.best)));
     const { errorRatio, dynamicsLoss, policyLoss, ...update } = await trainer.call.update(rig.config.training);
-    const state = { ...update.state, reconstructor: (await correcting) ?? this.best.reconstructor };
+    const retrained = await correcting;
     this.onUpdate?.({ dynamicsLoss, policyLoss, seconds: (performance.now() - startMs) / 1000 });
     // An operator who stepped in meanwhile finds the policy as it was left.
     if (rig.state.loop !== 'closed' || this.isStopped) return;
     const { enabled: isSupervised, tolerance } = rig.config.supervision;
-    if (isSupervised && !(errorRatio <= tolerance)) this.counts.refusals++;
-    else if (this.isPinned) this.best = state;
+    const isRefused = isSupervised && !(errorRatio <= tolerance);
+    if (isRefused) this.counts.refusals++;
+    // The check says nothing of a retrained reconstructor, which may be just what the policy lacks.
+    if (isRefused && !retrained) return;
+    const state = { ...(isRefused ? this.best : update.state), reconstructor: retrained ?? this.best.reconstructor };
+    if (this.isPinned) this.best = state;
     else await (this.installing = this.install(state, isSupervised));
   }
 

@@ -23,6 +23,6 @@ export { adam, Optimiser, trainable, type Trainable } from './optimiser.js';
 export { type Binding, type Policy, policyPrograms } from './policy.js';
 export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';
-export { ridgeRegression } from './ridge.js';
+export { type NormalEquations, normalEquations, type RegressionSize, type Sample, solveRidge } from './ridge.js';
 export * from './settings.js';
 export { type WarmUpArrays, WarmUpBuffer } from './warm-up-buffer.js';

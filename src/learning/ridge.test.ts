@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { relativeError } from '../../tests/support/numbers.js';
 import { Engine, Matrix, Random, solveSymmetric } from '../compute/index.js';
-import { ridgeRegression } from './ridge.js';
+import { normalEquations, solveRidge } from './ridge.js';
 
 it('solves the normal equations as a decomposition does, also for an output that is always zero', async () => {
   const random = new Random(1);
@@ -12,7 +12,14 @@ it('solves the normal equations as a decomposition does, also for an output that
   const [x, y] = [new Matrix(inputs), new Matrix(outputs)];
   const gram = x.transpose().mmul(x);
   const expected = solveSymmetric(gram.add(Matrix.eye(30).mul((0.1 * gram.trace()) / 30)), y.transpose().mmul(x));
-  expect(relativeError(await ridgeRegression(inputs, outputs, 0.1, new Engine()), expected.to1DArray())).toBeLessThan(
-    1e-3,
-  );
+  const [samples, size, engine] = [
+    inputs.map((input, row) => ({ input, output: outputs[row] })),
+    { inputs: 30, outputs: 3 },
+    new Engine(),
+  ];
+  const parts = [
+    await normalEquations(samples.slice(0, 300), size, engine),
+    await normalEquations(samples.slice(300), size, engine),
+  ];
+  expect(relativeError(await solveRidge(parts, size, 0.1, engine), expected.to1DArray())).toBeLessThan(1e-3);
 });

@@ -1,45 +1,59 @@
 // Ridge regression with thousands of inputs. The normal equations are summed and solved on the engine, by conjugate gradients.
 import * as tf from '@tensorflow/tfjs';
-import { defineProgram, type Engine, joinRows, mixRows } from '../compute/index.js';
+import { defineProgram, type Engine, meanRow, mixRows } from '../compute/index.js';
 
 const SAMPLES_AT_A_TIME = 2048;
 const ITERATIONS = 80;
 
-/** [outputs, inputs]. `ridge` is a share of the mean input's power, and there is no constant term. */
-export async function ridgeRegression(
-  inputs: Float32Array[],
-  outputs: Float32Array[],
-  ridge: number,
+export type Sample = Record<'input' | 'output', Float32Array>;
+/** Σ input·inputᵀ and Σ output·inputᵀ. */
+export type NormalEquations = Record<'gram' | 'moments', Float32Array>;
+export type RegressionSize = Record<'inputs' | 'outputs', number>;
+
+const shapesOf = ({ inputs, outputs }: RegressionSize) => ({ square: [inputs, inputs], rows: [outputs, inputs] });
+
+/** Only a few of the samples are held at a time. */
+export async function normalEquations(
+  samples: AsyncIterable<Sample> | Iterable<Sample>,
+  size: RegressionSize,
   engine: Engine,
-): Promise<Float32Array> {
-  const [width, count] = [inputs[0].length, outputs[0].length];
-  const [square, rows] = [
-    [width, width],
-    [count, width],
-  ];
+): Promise<NormalEquations> {
+  const [{ inputs, outputs }, { square, rows }] = [size, shapesOf(size)];
   const summing = await engine.compile(
     defineProgram(
-      { x: [SAMPLES_AT_A_TIME, width], y: [SAMPLES_AT_A_TIME, count], gram: square, moments: rows },
+      { x: [SAMPLES_AT_A_TIME, inputs], y: [SAMPLES_AT_A_TIME, outputs], gram: square, moments: rows },
       ({ x, y, gram, moments }) => ({
         gram: tf.add(gram, tf.matMul(x, x, true)),
         moments: tf.add(moments, tf.matMul(y, x, true)),
       }),
     ),
   );
-  let sums: Record<'gram' | 'moments', Float32Array> = {
-    gram: new Float32Array(width ** 2),
-    moments: new Float32Array(count * width),
-  };
-  for (let first = 0; first < inputs.length; first += SAMPLES_AT_A_TIME) {
-    const [x, y] = [inputs, outputs].map((all) => {
-      const some = new Float32Array(SAMPLES_AT_A_TIME * all[0].length);
-      some.set(joinRows(all.slice(first, first + SAMPLES_AT_A_TIME)));
-      return some;
-    });
-    sums = await summing.run({ ...sums, x, y });
+  let sums: NormalEquations = { gram: new Float32Array(inputs ** 2), moments: new Float32Array(outputs * inputs) };
+  const [x, y] = [inputs, outputs].map((length) => new Float32Array(SAMPLES_AT_A_TIME * length));
+  let held = 0;
+  async function addHeld(): Promise<void> {
+    sums = await summing.run({ ...sums, x: x.fill(0, held * inputs), y });
+    held = 0;
   }
+  for await (const { input, output } of samples) {
+    if (held === SAMPLES_AT_A_TIME) await addHeld();
+    x.set(input, held * inputs);
+    y.set(output, held++ * outputs);
+  }
+  await addHeld();
   await summing.release();
+  return sums;
+}
 
+/** [outputs, inputs], for all the parts' samples. `ridge` is a share of the mean input's power, and there is no constant term. */
+export async function solveRidge(
+  parts: NormalEquations[],
+  size: RegressionSize,
+  ridge: number,
+  engine: Engine,
+): Promise<Float32Array> {
+  const [{ inputs: width }, { square, rows }] = [size, shapesOf(size)];
+  const sums = { gram: meanRow(parts.map(({ gram }) => gram)), moments: meanRow(parts.map(({ moments }) => moments)) };
   let power = 0;
   for (let input = 0; input < width; input++) power += sums.gram[input * (width + 1)] / width;
   const stepping = await engine.compile(

@@ -2,7 +2,13 @@
 // of the star's pupil, colour and noise, or of the turbulence that the mirror leaves, and loses much of the signal.
 import { dot, type Engine, mixRows, rowsOf } from '../compute/index.js';
 import { type BenchDescription, signalProgram } from '../hal/index.js';
-import { ridgeRegression } from '../learning/index.js';
+import {
+  type NormalEquations,
+  normalEquations,
+  type RegressionSize,
+  type Sample,
+  solveRidge,
+} from '../learning/index.js';
 import type { Bundle, Calibration } from '../rtc/index.js';
 
 // The normal equations of more would need over a GiB.
@@ -21,28 +27,46 @@ export function framesForSkyMatrix(bundle: Bundle): number {
   return length > MOST_VALUES ? 0 : FRAMES_PER_VALUE * length;
 }
 
-/** [modes, signal], signed as the lamp's reconstructor is. It reads the lamp's flat as zero too. */
-export async function skyMatrix(
+const sizeOfRegression = ({ bundle, basis }: Calibration): RegressionSize => ({
+  inputs: validValues(bundle).length,
+  outputs: basis.count,
+});
+
+/** Of the residual by mode on the valid signal, less the lamp's flat. */
+export async function skyEquations(
   frames: AsyncIterable<{ pixels: Float32Array; residual: Float32Array }>,
-  { bundle, basis, sensor }: Calibration,
+  calibration: Calibration,
   { camera, mirror }: BenchDescription,
   engine: Engine,
-): Promise<Float32Array> {
+): Promise<NormalEquations> {
+  const { bundle, basis, sensor } = calibration;
   const { dark, validPixels: valid, reference } = sensor!;
-  const [values, analysers] = [validValues(bundle), rowsOf(basis.analysers, bundle.flat.length)];
+  const [values, analysers] = [Int32Array.from(validValues(bundle)), rowsOf(basis.analysers, bundle.flat.length)];
   const reader = await engine.compile(signalProgram(camera));
-  const [signals, causes]: Float32Array[][] = [[], []];
-  for await (const { pixels, residual } of frames) {
-    const { signal } = await reader.run({ pixels, dark, valid });
-    const lacking = Float32Array.from(analysers, (analyser) => dot(analyser, residual));
-    const weight = 1 / Math.sqrt(1 + dot(lacking, lacking) * (mirror.unitNm / USUAL_RESIDUAL_NM) ** 2);
-    signals.push(Float32Array.from(values, (value) => weight * (signal[value] - reference[value])));
-    causes.push(mixRows([lacking], [-weight]));
+  async function* samples(): AsyncGenerator<Sample> {
+    const input = new Float32Array(values.length);
+    for await (const { pixels, residual } of frames) {
+      const { signal } = await reader.run({ pixels, dark, valid });
+      const lacking = Float32Array.from(analysers, (analyser) => dot(analyser, residual));
+      const weight = 1 / Math.sqrt(1 + dot(lacking, lacking) * (mirror.unitNm / USUAL_RESIDUAL_NM) ** 2);
+      values.forEach((value, index) => (input[index] = weight * (signal[value] - reference[value])));
+      yield { input, output: mixRows([lacking], [-weight]) };
+    }
+    await reader.release();
   }
-  await reader.release();
-  const matrix = new Float32Array(basis.count * reference.length);
-  rowsOf(await ridgeRegression(signals, causes, RIDGE, engine), values.length).forEach((row, mode) =>
-    values.forEach((value, index) => (matrix[mode * reference.length + value] = row[index])),
+  return normalEquations(samples(), sizeOfRegression(calibration), engine);
+}
+
+/** [modes, signal], signed as the lamp's reconstructor is. It reads the lamp's flat as zero too. */
+export async function skyMatrix(
+  parts: NormalEquations[],
+  calibration: Calibration,
+  engine: Engine,
+): Promise<Float32Array> {
+  const [values, { length }] = [validValues(calibration.bundle), calibration.sensor!.reference];
+  const matrix = new Float32Array(calibration.basis.count * length);
+  rowsOf(await solveRidge(parts, sizeOfRegression(calibration), RIDGE, engine), values.length).forEach((row, mode) =>
+    values.forEach((value, index) => (matrix[mode * length + value] = row[index])),
   );
   return matrix;
 }

@@ -1,13 +1,19 @@
 // What the twin's thread can be asked to do: play episodes for a bootstrap, and retrain a reconstructor for the sky as it is.
 import { type Arrays, dot, Engine, meanRow, mixRows, Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
-import { type ObjectiveSettings, type Policy, ReconstructorLearner, type Sampling } from '../learning/index.js';
+import {
+  type NormalEquations,
+  type ObjectiveSettings,
+  type Policy,
+  ReconstructorLearner,
+  type Sampling,
+} from '../learning/index.js';
 import type { FirstStageSettings, Point } from '../optics/index.js';
 import { type Calibration, type Episode, placementOf, type SharedTelemetry, Telemetry } from '../rtc/index.js';
 import { type SimulatedBenchSettings, telescopePupil } from '../sim-backend/index.js';
 import { type EpisodePlan, randomSpiders, Rehearsal } from './rehearsal.js';
 import type { TwinSettings } from './settings.js';
-import { skyMatrix } from './sky-matrix.js';
+import { skyEquations, skyMatrix } from './sky-matrix.js';
 import { shadowOf } from './sky-pupil.js';
 import { type Fitted, twinOf } from './twin.js';
 
@@ -86,12 +92,16 @@ export class Tutor {
     return frames;
   }
 
-  async skyMatrix(episodes: TwinEpisode[]): Promise<Float32Array> {
+  async skyEquations(episodes: TwinEpisode[]): Promise<NormalEquations> {
     await this.use({});
-    return skyMatrix(this.framesOf(episodes), this.options.calibration, this.options.bench, this.engine);
+    return skyEquations(this.framesOf(episodes), this.options.calibration, this.options.bench, this.engine);
   }
 
-  private async *framesOf(episodes: TwinEpisode[]): Parameters<typeof skyMatrix>[0] {
+  skyMatrix(parts: NormalEquations[]): Promise<Float32Array> {
+    return skyMatrix(parts, this.options.calibration, this.engine);
+  }
+
+  private async *framesOf(episodes: TwinEpisode[]): Parameters<typeof skyEquations>[0] {
     for (const episode of episodes) {
       const { pixels, residual } = await this.rehearse(episode);
       yield* residual.map((lacking, frame) => ({ pixels: pixels[frame], residual: lacking }));

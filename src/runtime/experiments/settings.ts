@@ -17,8 +17,13 @@ const tuning = z.strictObject({
   stages: z
     .array(z.strictObject({ candidates: z.int().min(1).optional(), frames: z.int().min(100).max(60_000) }))
     .min(1)
-    .default([{ frames: 300 }, { candidates: 16, frames: 1500 }, { candidates: 4, frames: 6000 }])
-    .describe('Each stage tries the best `candidates` so far, or all, for `frames` each.'),
+    .default([
+      { frames: 300 },
+      { candidates: 16, frames: 1500 },
+      { candidates: 4, frames: 6000 },
+      { candidates: 1, frames: 30_000 },
+    ])
+    .describe('Each stage tries the best `candidates` so far, or all, and the best of each leak, for `frames` each.'),
 });
 
 const change = z.strictObject({

@@ -31,23 +31,29 @@ async function score(
   return rig.backend.science.strehl(first + Math.floor(frames / 2), first + frames - 1)!;
 }
 
-async function search(rig: Rig, all: IntegratorSettings[], operation: Operation): Promise<IntegratorSettings> {
-  const { stages } = rig.config.experiment.tuning;
-  const total = stages.reduce(
-    (sum, { candidates = all.length, frames }) => sum + Math.min(candidates, all.length) * frames,
-    0,
-  );
-  const advance = progressOf(operation, 'tuning', total);
-  let ranked = all;
-  for (const [stage, { candidates, frames }] of stages.entries()) {
-    const scored = [];
-    for (const settings of ranked.slice(0, candidates)) {
-      scored.push({ settings, strehl: await score(rig, settings, frames, `tuning ${stage}`, operation.signal) });
-      advance(frames);
+/** A strong leak starts worse but may be the only one that keeps lock, so the best of each leak stays in to the end. */
+export async function search(
+  all: IntegratorSettings[],
+  stages: Config['experiment']['tuning']['stages'],
+  scoreOf: (settings: IntegratorSettings, frames: number, stage: number) => Promise<number>,
+  operation: Operation,
+): Promise<IntegratorSettings> {
+  const advance = progressOf(operation, 'tuning', stages.length);
+  let ranked = all.map((settings) => ({ settings, strehl: Infinity }));
+  for (const [stage, { candidates = all.length, frames }] of stages.entries()) {
+    const leaders = [...Map.groupBy(ranked, ({ settings }) => settings.leak).values()].map(([leader]) => leader);
+    const entrants = [...new Set([...ranked.slice(0, candidates), ...leaders])];
+    ranked = [];
+    for (const [rank, { settings, strehl: before }] of entrants.entries()) {
+      // A longer run does no better than a shorter one did.
+      const isBeaten =
+        stage === stages.length - 1 && rank >= candidates && ranked.some(({ strehl }) => strehl > before);
+      if (!isBeaten) ranked.push({ settings, strehl: await scoreOf(settings, frames, stage) });
+      advance(1 / entrants.length);
     }
-    ranked = scored.sort((a, b) => b.strehl - a.strehl).map(({ settings }) => settings);
+    ranked.sort((a, b) => b.strehl - a.strehl);
   }
-  return ranked[0];
+  return ranked[0].settings;
 }
 
 /** The integrator sees through the reconstructor of `lender`, if there is one. */
@@ -71,7 +77,12 @@ export async function tuneIntegrator(
   // With a seed of its own, one tuning serves every run's.
   const integrator = await onCalibratedRig(withSettings(config, { seed: 1 }), store, operation, async (rig) => {
     if (lender) await rig.usePolicy(lender);
-    return search(rig, all, operation);
+    return search(
+      all,
+      tuning.stages,
+      (settings, frames, stage) => score(rig, settings, frames, `tuning ${stage}`, operation.signal),
+      operation,
+    );
   });
   await store.writeJson(file, 1, { integrator });
   return integrator;

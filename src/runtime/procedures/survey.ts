@@ -25,6 +25,8 @@ const FILLING_SHAPES = 32;
 // One actuator moves a small part of the pupil, so it can go further than a mode.
 const LOCATING_POKES = 5;
 const NOISE_FRAMES = 16;
+// They share the frames of the regression. It is fixed, so that the result does not depend on the machine.
+const TWINS = 2;
 
 /** The mean light under shapes that fill the pupil images evenly. `still` are frames of the flat. */
 export async function filledFrame(
@@ -80,13 +82,17 @@ export async function regressOnTwin(
   const controlledModes = bundle.modes!.count;
   const reconstructor = new Float32Array(controlledModes * bundle.reference!.length);
   const calibration = calibrationOf('', { ...bundle, controlledModes, reconstructor }, true);
-  const twin = frames > 0 ? startTwin({ config, telemetry, bench, calibration }) : undefined;
-  if (!twin) return undefined;
+  if (frames === 0) return undefined;
   const random = new Random(config.seed, 'sky reconstructor');
-  const episodes = drawInLock(config, random, Math.ceil(frames / config.bootstrap.episodeFrames), true);
+  const twins = Array.from({ length: TWINS }, () =>
+    startTwin({ config: { ...config, seed: random.below(2 ** 31) }, telemetry, bench, calibration }),
+  ).filter((twin) => twin !== undefined);
+  if (twins.length === 0) return undefined;
+  const episodesEach = Math.ceil(frames / config.bootstrap.episodeFrames / TWINS);
   try {
-    return await untilAborted(twin.call.skyMatrix(episodes), signal);
+    const playing = twins.map((twin) => twin.call.skyEquations(drawInLock(config, random, episodesEach, true)));
+    return await untilAborted(twins[0].call.skyMatrix(await untilAborted(Promise.all(playing), signal)), signal);
   } finally {
-    void twin.stop();
+    for (const twin of twins) void twin.stop();
   }
 }

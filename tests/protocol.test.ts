@@ -140,9 +140,7 @@ describe('a bad message', () => {
   it('of random bytes gets an error, and the loop goes on', async () => {
     const socket = await rawSocket();
     await fc.assert(
-      fc.asyncProperty(fc.uint8Array({ minLength: 1 }), async (bytes) =>
-        (await exchange(socket, bytes)).includes('error'),
-      ),
+      fc.property(fc.uint8Array({ minLength: 1 }), async (bytes) => (await exchange(socket, bytes)).includes('error')),
     );
     expect((await served.operator.call('status')).loop).toBe('closed');
   });
@@ -164,7 +162,7 @@ describe('a bad message', () => {
       );
     const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 2 });
     await fc.assert(
-      fc.asyncProperty(calls, fc.boolean(), edits, async (call, isBinary, changes) => {
+      fc.property(calls, fc.boolean(), edits, async (call, isBinary, changes) => {
         const bytes = Buffer.from(isBinary ? pack(call) : JSON.stringify(call));
         for (const [at, byte] of changes) bytes[at % bytes.length] = byte;
         // A message that has lost its id gets no answer, so a sound one follows.

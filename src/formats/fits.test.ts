@@ -5,13 +5,13 @@ import { readFits, writeFits } from './index.js';
 
 const text = fc.stringMatching(/^[ -~]{0,29}[!-~]$/);
 
-it('reads back the images and cards that it wrote', () => {
+it('reads back the images and cards that it wrote', async () => {
   const cards = fc.record({
     NOTE: text,
     LEVEL: fc.double({ noNaN: true, noDefaultInfinity: true }).map((value) => value + 0),
     FLAG: fc.boolean(),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.tuple(float32Image, cards), { minLength: 1, maxLength: 3 }), (units) => {
       const images = units.map(([image, header]) => ({ ...image, header: { ...header } }));
       expect(readFits(writeFits(images))).toMatchObject(images);
@@ -19,9 +19,9 @@ it('reads back the images and cards that it wrote', () => {
   );
 });
 
-it('meets a damaged file with a format error or nothing', () => {
+it('meets a damaged file with a format error or nothing', async () => {
   const image = { header: {}, shape: [2, 3], data: new Float32Array(6) };
-  expectOnlyFormatErrors(writeFits([image, image]), readFits);
+  await expectOnlyFormatErrors(writeFits([image, image]), readFits);
 });
 
 it('says when the data are cut short', () => {

@@ -3,8 +3,8 @@ import { expect, it } from 'vitest';
 import { expectOnlyFormatErrors, float32Image } from '../../tests/support/arbitraries.js';
 import { readSafetensors, writeSafetensors } from './index.js';
 
-it('reads back the tensors and metadata that it wrote', () => {
-  fc.assert(
+it('reads back the tensors and metadata that it wrote', async () => {
+  await fc.assert(
     fc.property(float32Image, float32Image, fc.string({ unit: 'grapheme' }), (a, b, note) => {
       const content = { metadata: { note }, tensors: { a, 'b.0': b } };
       expect(readSafetensors(writeSafetensors(content))).toEqual(content);
@@ -12,7 +12,7 @@ it('reads back the tensors and metadata that it wrote', () => {
   );
 });
 
-it('meets a damaged file with a format error or nothing', () => {
+it('meets a damaged file with a format error or nothing', async () => {
   const file = writeSafetensors({ metadata: { a: 'b' }, tensors: { x: { shape: [2, 3], data: new Float32Array(6) } } });
-  expectOnlyFormatErrors(file, readSafetensors);
+  await expectOnlyFormatErrors(file, readSafetensors);
 });

@@ -7,9 +7,9 @@ import { Ring, RingReader } from './index.js';
 const create = (capacity: number, length = 3) =>
   Ring.create({ capacity, scalars: ['number'], vectors: { values: length } });
 
-it('gives a reader every entry in order, or counts it as lost', () => {
+it('gives a reader every entry in order, or counts it as lost', async () => {
   const steps = fc.array(fc.constantFrom('write', 'write', 'next', 'newest'), { maxLength: 80 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 6 }), steps, (capacity, script) => {
       const ring = create(capacity);
       const reader = new RingReader(ring);

@@ -39,6 +39,6 @@ it('refuses a later format version and another kind of file', () => {
   expect(() => decodePolicy(encodeCheckpoint(agent))).toThrow('not a pclb policy');
 });
 
-it('meets a damaged policy with a format error or nothing', () => {
-  expectOnlyFormatErrors(encodePolicy(policy), decodePolicy);
+it('meets a damaged policy with a format error or nothing', async () => {
+  await expectOnlyFormatErrors(encodePolicy(policy), decodePolicy);
 });

@@ -24,8 +24,8 @@ function episodes(lengths: number[], first = 0): WarmUpBuffer {
   return buffer;
 }
 
-it('draws windows of consecutive frames, never across a gap, with the outcome one delay later', () => {
-  fc.assert(
+it('draws windows of consecutive frames, never across a gap, with the outcome one delay later', async () => {
+  await fc.assert(
     fc.property(fc.array(fc.integer({ min: 1, max: 12 }), { maxLength: 8 }), fc.nat(), (lengths, seed) => {
       const { observations, actions, next, outcome } = new ReplaySampler(layout, new Random(seed)).draw(
         episodes([...lengths, 20]),

@@ -22,11 +22,11 @@ const shape = (value: fc.Arbitrary<number>) =>
 const modest = fc.float({ min: -1, max: 1, noNaN: true });
 const wild = fc.oneof({ arbitrary: modest, weight: 8 }, fc.float(), fc.constantFrom(NaN, Infinity, 3e38, -3e38));
 
-it('sends only finite values within the stroke, and none to an empty cell, whatever it is given', () => {
+it('sends only finite values within the stroke, and none to an empty cell, whatever it is given', async () => {
   const steps = fc.array(
     fc.record({ action: shape(wild), turbulence: shape(wild), leak: fc.constantFrom(0, 0.99, 1), relax: fc.boolean() }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(steps, (script) => {
       const { mirror, written } = guarded();
       for (const { action, turbulence, leak, relax } of script) {
@@ -45,8 +45,8 @@ it('sends only finite values within the stroke, and none to an empty cell, whate
   );
 });
 
-it('records the action as it was applied', () => {
-  fc.assert(
+it('records the action as it was applied', async () => {
+  await fc.assert(
     fc.property(fc.array(shape(modest)), (actions) => {
       const { mirror } = guarded();
       for (const action of actions) {

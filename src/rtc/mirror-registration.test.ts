@@ -29,8 +29,8 @@ const registrations: fc.Arbitrary<Registration> = fc.record({
   shiftPitches: fc.tuple(between(-0.6, 0.6), between(-0.6, 0.6)),
 });
 
-it('finds any turn, flip, scale and shift, though a poked actuator is dead', () => {
-  fc.assert(
+it('finds any turn, flip, scale and shift, though a poked actuator is dead', async () => {
+  await fc.assert(
     fc.property(registrations, (truth) => {
       const responses = cells.map((cell) => bumpAt(onPupil(truth, gridPoints(ACROSS)[cell])));
       const found = registrationFrom(cells, responses.with(3, new Random(1).normals(SIDE ** 2)), processing, ACROSS)!;

@@ -36,9 +36,9 @@ function lightOf(pupils: PupilImage[], obstruction = 0): Float32Array {
 
 const between = (min: number, max: number) => fc.double({ min, max, noNaN: true });
 
-it('finds four images of any size, place and obstruction to a fraction of a pixel', () => {
+it('finds four images of any size, place and obstruction to a fraction of a pixel', async () => {
   const layouts = fc.tuple(between(37, 42), between(38, 50), between(9, 28), between(1.06, 1.6), between(0, 0.5));
-  fc.assert(
+  await fc.assert(
     fc.property(layouts, ([y, x, diameter, separation, obstruction]) => {
       const pupils = four(y, x, diameter, separation);
       const found = pupilImagesIn(lightOf(pupils, obstruction), camera());

@@ -10,13 +10,13 @@ export const float32Image = fc
   );
 
 /** Changes a few bytes of the file, mostly in its head, or cuts it short. */
-export function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uint8Array) => unknown): void {
+export async function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uint8Array) => unknown): Promise<void> {
   const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('0123456789-eE. ')));
   const edits = fc.array(fc.tuple(fc.oneof(fc.nat(Math.min(file.length - 1, 600)), fc.nat(file.length - 1)), byte), {
     maxLength: 4,
   });
   let refused = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(edits, fc.option(fc.nat(file.length), { freq: 2, nil: undefined }), (changes, length) => {
       const damaged = Uint8Array.from(file.subarray(0, length));
       for (const [offset, value] of changes) damaged[offset] = value;

@@ -44,9 +44,9 @@ describe('a stream that the library wrote', () => {
     ]);
   });
 
-  it('has a header that, however damaged, is read or refused with a reason', () => {
+  it('has a header that, however damaged, is read or refused with a reason', async () => {
     const header = readFileSync(sample('ring_f32')).subarray(0, HEADER_BYTES);
-    fc.assert(
+    await fc.assert(
       fc.property(
         fc.array(fc.tuple(fc.nat(HEADER_BYTES - 1), fc.nat(255))),
         fc.nat(2 * HEADER_BYTES),

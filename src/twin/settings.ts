@@ -9,7 +9,7 @@ export const twinSettings = z
       .describe(
         "Whether a bootstrap trains on the twin. `auto` does if the lamp's pupil or colour is not the star's. `never` also keeps it off the sky.",
       ),
-    effort: z.int().min(1).max(16).default(3).describe('Such a bootstrap has so many times the rounds and the steps.'),
+    effort: z.int().min(1).max(16).default(2).describe('Such a bootstrap has so many times the rounds and the steps.'),
     layers: layers.default(5).describe('Convolutions in the reconstructor that it trains.'),
     filters: filters.default(32).describe('Channels in each hidden layer of that reconstructor.'),
     magnitude: z

@@ -1,14 +1,11 @@
 // Many clients at once, and the clients that the package offers.
-import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { Client, type PolicyEntry, type ServerEvent, type StreamData } from '../src/protocol/index.js';
 import { serveBench, UNTRAINED, WAITING } from './support/bench.js';
-import { emptyFolder } from './support/folders.js';
 import { pclb, pclbJson, TINY } from './support/pclb.js';
 import { serveForTest, stopServer } from './support/server.js';
 
@@ -88,17 +85,4 @@ it('moves files, and reads lists and text as people type them, on the command li
   const record = ['ctl', 'recording.start', 'streams=command,action', 'frames=10', 'label=2027', ...at];
   expect(await pclb(...record)).toMatchObject({ code: 1, stderr: expect.stringContaining('--take-over') });
   expect(await pclbJson(...record, '--take-over')).toMatchObject({ streams: ['command', 'action'], label: '2027' });
-});
-
-it('runs the example of a bench day from an empty store', async () => {
-  const [{ url, token }, folder] = [await serveForTest({ data: emptyFolder(), set: [WAITING] }), emptyFolder()];
-  const env = { ...process.env, PCLB_TOKEN: token };
-  const { stdout } = await promisify(execFile)(
-    process.execPath,
-    ['--import', 'tsx', 'examples/bench-day.ts', url, folder],
-    { env },
-  );
-  const [, policy, integrator] = /policy ([\d.]+), integrator ([\d.]+)/.exec(stdout)!.map(Number);
-  expect(policy).toBeGreaterThan(Math.max(0.7, integrator));
-  expect(readdirSync(folder)).toEqual(['evening.safetensors', 'on-sky.aot.fits']);
 });

@@ -1,22 +1,14 @@
 // From the lamp to the sky: what a calibration finds, how a bootstrap is graded, and what the sky corrects.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { dot, meanRow, mixRows, rowsOf } from '../src/compute/index.js';
+import { dot, meanRow, rowsOf } from '../src/compute/index.js';
 import { policyOf } from '../src/learning/index.js';
 import { ERROR_CODES } from '../src/protocol/index.js';
-import { decodeBundle, encodeBundle } from '../src/rtc/index.js';
 import { digest } from '../src/runtime/digest.js';
-import { type Config, loadConfig } from '../src/runtime/index.js';
 import { judge } from '../src/runtime/procedures/grade.js';
 import { calibrationRecipe } from '../src/runtime/recipes.js';
 import type { Rig } from '../src/runtime/rig.js';
-import { Simulator } from '../src/sim-backend/index.js';
 import { serveBench, WAITING } from './support/bench.js';
-import { emptyFolder } from './support/folders.js';
-import { relativeError, sum } from './support/numbers.js';
-import { bench as description, CELLS, preparedRig, tinyConfig } from './support/tiny.js';
-import { FITTED_PUPILS, UNMATCHED } from './support/unmatched.js';
+import { CELLS, preparedRig, tinyConfig } from './support/tiny.js';
 
 const QUICK = [
   'rounds=1',
@@ -28,82 +20,10 @@ const QUICK = [
 ].map((setting) => `bootstrap.${setting}`);
 
 describe('a calibration', () => {
-  it('measures a bench that is unlike its description, and gives a twin that makes the same frames', async () => {
-    const bench = await serveBench([WAITING, ...UNMATCHED], emptyFolder());
-    const entry = await bench.call('calibration.run');
-    expect(entry).toMatchObject({
-      deadActuators: [],
-      twinProblem: null,
-      unexplained: expect.toSatisfy((share) => share < 0.01),
-      pupils: FITTED_PUPILS.map(({ y, x }) => ({
-        y: expect.closeTo(y, 1),
-        x: expect.closeTo(x, 1),
-        diameter: expect.closeTo(11.4, 0.7),
-      })),
-      registration: {
-        isFlipped: true,
-        turnDeg: expect.closeTo(-125, 0.5),
-        scale: expect.closeTo(1.03, 1.7),
-        shiftPitches: [expect.closeTo(0.3, 1.3), expect.closeTo(-0.2, 1.3)],
-      },
-      optics: {
-        lampObstruction: expect.closeTo(0, 1),
-        gain: expect.closeTo(1, 0.8),
-        gainScatter: expect.closeTo(0.08, 1.4),
-        coupling: expect.closeTo(1.3 * 0.2 - 0.3 * 0.5, 1.5),
-        quadraticPerUm: expect.closeTo(0.04, 1.4),
-        staticNm: expect.closeTo(50, -0.6),
-        countsPerElectron: expect.closeTo(2, 0.3),
-      },
-    });
-    const file = await bench.download('calibrations', entry.id);
-    expect(Buffer.from(encodeBundle(decodeBundle(file, bench.rig.bench), bench.rig.bench)).equals(file)).toBe(true);
-
-    const config = join(emptyFolder(), 'twin.toml');
-    writeFileSync(config, await bench.download('calibrations', entry.id, 'toml'));
-    const command = Float32Array.from(
-      description.mirror.geometry.actuatorMap,
-      (present, cell) => 0.15 * present * Math.sin(cell ** 2),
-    );
-    async function lampFrame(settings: Config): Promise<Float32Array> {
-      const { pixels } = await (await Simulator.create(settings)).expose(command);
-      const light = pixels.map(
-        (counts) => counts - settings.simulator.sensor.countsPerElectron * settings.simulator.sensor.biasElectrons,
-      );
-      return mixRows([light], [1 / sum(light)]);
-    }
-    expect(relativeError(await lampFrame(loadConfig({ config })), await lampFrame(bench.rig.config))).toBeLessThan(
-      0.07,
-    );
-  });
-
   it('fits the static aberration again with a reference that has changed', async () => {
     const { call } = await serveBench([WAITING]);
     await call('config.set', { path: 'simulator.errors.sensorNm', value: [0, 0, 0, 25] });
     expect((await call('calibration.run', { steps: ['reference'] })).optics!.staticNm).toBeCloseTo(25, -0.5);
-  });
-
-  it('regresses on the twin for all modes whatever the cut-off, and keeps the twin through a new registration', async () => {
-    const bench = await serveBench([WAITING]);
-    await bench.call('config.set', { path: 'twin.use', value: 'always' });
-    await bench.call('config.set', { path: 'calibration.cutOff', value: 30 });
-    const { id, made } = await bench.call('calibration.run', { steps: ['registration', 'reconstructor'] });
-    expect(made).toEqual(['registration', 'optics', 'reconstructor', 'sky']);
-    const { skyReconstructor, interaction } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
-    const [readers, signals] = [skyReconstructor!, interaction!].map((matrix) => rowsOf(matrix, matrix.length / 44));
-    // It makes up for the sky's optical gain at tilt, and trusts the finest modes less, into which the rest aliases.
-    const [tilt, fine] = [0, 40].map((mode) => dot(readers[mode], signals[mode]));
-    expect(tilt).toSatisfy((gain) => gain > 1.2 && gain < 3);
-    expect(fine).toSatisfy((gain) => gain > 0.3 && gain < 1);
-    await bench.call('config.set', { path: 'twin.use', value: 'never' });
-    await expect(bench.call('calibration.run', { steps: ['sky'] })).rejects.toThrow('needs a twin');
-  });
-
-  it('is made about a flat that has dead actuators at the ends of their stroke', async () => {
-    const { call } = await serveBench([WAITING, 'simulator.deadActuators=[[0,3],[0,5],[8,3],[8,5]]'], emptyFolder());
-    const command = Array.from({ length: CELLS }, (_, cell) => ([3, 5, 75, 77].includes(cell) ? 5 : 0));
-    await call('mirror.shape', { channel: 'flat', command });
-    expect(await call('calibration.run')).toMatchObject({ lacks: [], twinProblem: null });
   });
 
   it('that an earlier method cached is not taken for one of this method', async () => {

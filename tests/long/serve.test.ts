@@ -1,8 +1,11 @@
 // The life of a server: from an empty store to Ctrl-C, and again.
+import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
 import { decodeCheckpoint } from '../../src/learning/index.js';
+import { WAITING } from '../support/bench.js';
 import { emptyFolder, preparedStore } from '../support/folders.js';
 import { pclb, start, TINY } from '../support/pclb.js';
 import { serveForTest, stopServer } from '../support/server.js';
@@ -102,4 +105,17 @@ it('has help with an example for every command', async () => {
     for (const [, name] of listed.matchAll(/^ {2}(\w+)/gm)) if (name !== 'help') commands.push([...words, name]);
   }
   expect(commands.length).toBeGreaterThan(20);
+});
+
+it('runs the example of a bench day from an empty store', async () => {
+  const [{ url, token }, folder] = [await serveForTest({ data: emptyFolder(), set: [WAITING] }), emptyFolder()];
+  const env = { ...process.env, PCLB_TOKEN: token };
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ['--import', 'tsx', 'examples/bench-day.ts', url, folder],
+    { env },
+  );
+  const [, policy, integrator] = /policy ([\d.]+), integrator ([\d.]+)/.exec(stdout)!.map(Number);
+  expect(policy).toBeGreaterThan(Math.max(0.7, integrator));
+  expect(readdirSync(folder)).toEqual(['evening.safetensors', 'on-sky.aot.fits']);
 });

@@ -18,7 +18,6 @@ it('keeps nearly the Strehl ratio of an ideal sensor with a twin, and less witho
     return (await runExperiment({ controller, config }, store, unwatched)).strehl;
   }
   const [ideal, onTwin, onLamp] = [await strehl('ideal'), await strehl('pclb'), await strehl('pclb', 'twin.use=never')];
-  console.log(ideal, onTwin, onLamp);
   expect(onTwin).toBeGreaterThan(ideal - 0.04);
   expect(onLamp).toBeGreaterThan(ideal - 0.2);
   expect(onTwin).toBeGreaterThan(onLamp + 0.02);

@@ -36,8 +36,9 @@ const SHAPES = 240;
 // Every so many shapes one is kept out of the fit, to judge it by.
 const JUDGING_EVERY = 6;
 const LINEAR_SHAPES = 16;
-const STEPS = 900;
-// So many of them show which layout is the right one, and whether the fit can come right at all.
+// A bench that is nearly as described needs only refining.
+const STEPS = { fromAfar: 900, fromNear: 240 };
+// From afar, so many of them show which layout is the right one, and whether the fit can come right at all.
 const TRIAL_STEPS = 150;
 const HOPELESS_UNEXPLAINED = 0.6;
 // In diameters. Beyond the first, the images hardly share any light.
@@ -107,7 +108,10 @@ interface Sample {
   frame: Float32Array;
 }
 
+type Gradient = Executable<Unknown | 'heightsNm' | 'frames', Unknown>;
+
 class Fitting {
+  private gradient: Gradient | undefined;
   private readonly random = new Random(0, 'fit');
   private optimisers: Record<Unknown, Trainable> | undefined;
   private steps = 0;
@@ -115,7 +119,7 @@ class Fitting {
   constructor(
     public unknowns: Unknowns,
     private readonly render: Executable<Unknown | 'heightsNm', 'frames'>,
-    private readonly gradient: Executable<Unknown | 'heightsNm' | 'frames', Unknown>,
+    private readonly compileGradient: () => Promise<Gradient>,
   ) {}
 
   async unexplained(samples: Sample[], unknowns = this.unknowns): Promise<number> {
@@ -127,8 +131,8 @@ class Fitting {
     return dot(left, left) / dot(whole, whole);
   }
 
-  /** The gain and its sign from the sensor's linear range, and whichever of these obstructions the lamp seems to have. */
-  async guess(small: Sample[], large: Sample[], obstructions: number[]): Promise<void> {
+  /** The gain and its sign from the sensor's linear range, and whichever of these obstructions the lamp seems to have. Gives what that leaves unexplained. */
+  async guess(small: Sample[], large: Sample[], obstructions: number[]): Promise<number> {
     const [seen, expected] = [small.map(({ frame }) => frame), await this.rendered(small, this.unknowns)].map(
       aboutTheirMean,
     );
@@ -141,15 +145,17 @@ class Fitting {
       const left = await this.unexplained(large, unknowns);
       if (left < least) [least, this.unknowns] = [left, unknowns];
     }
+    return least;
   }
 
-  async descend(samples: Sample[], untilStep: number): Promise<void> {
+  async descend(samples: Sample[], allSteps: number, untilStep = allSteps): Promise<void> {
     const optimisers = (this.optimisers ??= mapValues(this.unknowns, trainable));
+    const gradient = (this.gradient ??= await this.compileGradient());
     for (; this.steps < untilStep; this.steps++) {
-      const done = this.steps / STEPS;
+      const done = this.steps / allSteps;
       const reach = Math.min(1, 0.25 + 2 * done) * samples.length;
       const batch = Array.from({ length: FRAMES_PER_STEP }, () => samples[this.random.below(reach)]);
-      const gradients = await this.gradient.run({
+      const gradients = await gradient.run({
         ...this.unknowns,
         heightsNm: joinRows(batch.map(({ heightsNm }) => heightsNm)),
         frames: joinRows(batch.map(({ frame }) => frame)),
@@ -163,7 +169,7 @@ class Fitting {
   }
 
   async release(): Promise<void> {
-    await Promise.all([this.render.release(), this.gradient.release()]);
+    await Promise.all([this.render.release(), this.gradient?.release()]);
   }
 
   private async rendered(samples: Sample[], unknowns: Unknowns): Promise<Float32Array[]> {
@@ -241,21 +247,23 @@ export async function fitOptics(bench: BenchDescription, measured: Measurements,
   try {
     for (const layout of layoutsOf(bench)) {
       const programs = fitPrograms({ twin: nominalTwin(bench, layout), isFlipped, wavelengthNm, mask }, start);
-      const fitting = new Fitting(
-        start,
-        await engine.compile(programs.render),
-        await engine.compile(programs.gradient),
+      const fitting = new Fitting(start, await engine.compile(programs.render), () =>
+        engine.compile(programs.gradient),
       );
-      await fitting.guess(fitted.slice(0, LINEAR_SHAPES), fitted.slice(-2 * FRAMES_PER_STEP), obstructions);
-      await fitting.descend(fitted, TRIAL_STEPS);
-      tried.push({
-        fitting,
-        separation: layout.separation,
-        left: (await fitting.unexplained(fitted.slice(0, 64))) || 1,
-      });
+      const left = await fitting.guess(
+        fitted.slice(0, LINEAR_SHAPES),
+        fitted.slice(-2 * FRAMES_PER_STEP),
+        obstructions,
+      );
+      tried.push({ fitting, separation: layout.separation, left });
+    }
+    const isNear = tried.some(({ left }) => left < MOST_UNEXPLAINED);
+    for (const trial of isNear ? [] : tried) {
+      await trial.fitting.descend(fitted, STEPS.fromAfar, TRIAL_STEPS);
+      trial.left = (await trial.fitting.unexplained(fitted.slice(0, 64))) || 1;
     }
     const { fitting, separation, left } = tried.reduce((best, each) => (each.left < best.left ? each : best));
-    if (left < HOPELESS_UNEXPLAINED) await fitting.descend(fitted, STEPS);
+    if (left < HOPELESS_UNEXPLAINED) await fitting.descend(fitted, isNear ? STEPS.fromNear : STEPS.fromAfar);
     const [{ unknowns }, unexplained] = [fitting, await fitting.unexplained(judging)];
     if (!(unexplained <= MOST_UNEXPLAINED)) return { unexplained: Math.min(1, unexplained) || 1 };
     const registration: MeasuredRegistration = {

@@ -62,6 +62,16 @@ describe('a calibration', () => {
     );
   });
 
+  it('finds the gains and a small shift of a bench that is nearly as described', async () => {
+    const near = ['simulator.gainScatter=0.06', 'simulator.mirrorShiftPitches=[0.1,-0.05]'];
+    const { call } = await serveBench([WAITING, ...near], emptyFolder());
+    expect(await call('calibration.run')).toMatchObject({
+      unexplained: expect.toSatisfy((share) => share < 0.01),
+      registration: { shiftPitches: [expect.closeTo(0.1, 1.5), expect.closeTo(-0.05, 1.5)] },
+      optics: { gainScatter: expect.closeTo(0.06, 1.5) },
+    });
+  });
+
   it('regresses on the twin for all modes whatever the cut-off, and keeps the twin through a new registration', async () => {
     const bench = await serveBench([WAITING]);
     await bench.call('config.set', { path: 'twin.use', value: 'always' });

@@ -7,7 +7,7 @@ import { Refusal } from '../errors.js';
 import type { Rig } from '../rig.js';
 import { BootstrapEpisodes, type HandOver } from './bootstrap-episodes.js';
 import { cosineRates, effortOf, type Pretrained, teacher } from './curriculum.js';
-import { gradePolicy, GRADING_FRAMES } from './grade.js';
+import { beginGrade, GRADING_FRAMES } from './grade.js';
 import { awaitedLater, type Operation, progressOf } from './operation.js';
 import { startTwin } from './twin-thread.js';
 
@@ -110,11 +110,15 @@ export async function bootstrap(rig: Rig, operation: Operation, startFrom?: Agen
       await teach('imitation', rates.imitation.splice(0, settings.imitationSteps));
     }
     episodes.requireStroke();
-    await teach('dynamics', rates.dynamics); // Eq. 11
-    await teach('policy', rates.policy); // Eq. 12
-    const [state, warmUp] = [await trainer.call.state(), await trainer.call.warmUpArrays(capacity / times)];
+    const training = awaitedLater(
+      teach('dynamics', rates.dynamics).then(() => teach('policy', rates.policy)), // Eq. 11 and 12
+    );
+    const gradePolicy = await beginGrade(rig, numerics, operation.signal);
+    await training;
+    const state = await trainer.call.state();
+    const keeping = awaitedLater(trainer.call.warmUpArrays(capacity / times));
     await rig.usePolicy(policyOf(state));
-    const grade = await gradePolicy(rig, numerics, operation.signal);
+    const [grade, warmUp] = [await gradePolicy(), await keeping];
     advance(2 * GRADING_FRAMES * effortOf('frame', config));
     return { state, warmUp, report: { ...grade, lampOnlyBecause: because ?? null, playedShare: episodes.playedShare } };
   } finally {

@@ -194,7 +194,9 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
 
   async optics(): Promise<Partial<Bundle>> {
     await this.lightUp();
-    const fit = await fitBench(this.probe, this.bundle, this.numerics);
+    // As part of the step "reference", it comes before the signal that those need is known.
+    const pokesNext = this.wanted.includes('optics') && this.wanted.includes('actuators');
+    const fit = await fitBench(this.probe, this.bundle, this.numerics, () => pokesNext && this.actuatorResponses());
     this.freshModel = fit.model;
     return fit;
   }

@@ -37,7 +37,12 @@ export function judge(trial: Trial): Grade {
 export const describeGrade = ({ residualNm, turbulenceNm, integratorNm }: Grade): string =>
   `of ${turbulenceNm.toFixed(0)} nm rms of turbulence on the lamp it left ${residualNm.toFixed(0)} nm, and the integrator ${integratorNm.toFixed(0)} nm`;
 
-export async function gradePolicy(rig: Rig, numerics: NumericsThread, signal: AbortSignal): Promise<Grade> {
+/** Tries the integrator now, while there is no policy yet. What it returns grades the policy that the rig then has. */
+export async function beginGrade(
+  rig: Rig,
+  numerics: NumericsThread,
+  signal: AbortSignal,
+): Promise<() => Promise<Grade>> {
   const { config, flat, bench, telemetry } = rig;
   const { r0M, windMPerS, magnitude } = config.bootstrap;
   const weather = weatherSettings.parse({ r0M: r0M[0] * (r0M[1] / r0M[0]) ** MILDNESS, windMPerS: mean(windMPerS) });
@@ -60,9 +65,7 @@ export async function gradePolicy(rig: Rig, numerics: NumericsThread, signal: Ab
   }
 
   await rig.selectSource('internal', mean(magnitude));
-  return judge({
-    turbulenceNm: byQuarter(rowsOf(turbulence, flat.length).filter(isSampled)),
-    policyNm: await leftBy({ name: 'policy' }),
-    integratorNm: await leftBy({ name: 'integrator', settings: config.integrator, reconstructor: 'linear' }),
-  });
+  const turbulenceNm = byQuarter(rowsOf(turbulence, flat.length).filter(isSampled));
+  const integratorNm = await leftBy({ name: 'integrator', settings: config.integrator, reconstructor: 'linear' });
+  return async () => judge({ turbulenceNm, integratorNm, policyNm: await leftBy({ name: 'policy' }) });
 }

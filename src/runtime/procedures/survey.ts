@@ -56,7 +56,13 @@ export async function locateMirror(probe: Probe, { driven }: Bundle): Promise<Bu
     : undefined;
 }
 
-export async function fitBench(probe: Probe, bundle: Bundle, numerics: NumericsThread): Promise<Partial<Bundle>> {
+/** `meanwhile` has the bench while the frames are being fitted. */
+export async function fitBench(
+  probe: Probe,
+  bundle: Bundle,
+  numerics: NumericsThread,
+  meanwhile: () => unknown,
+): Promise<Partial<Bundle>> {
   const [{ bench }, { registration, driven, dark, readNoise }] = [probe, bundle];
   if (!registration || !canBeFitted(bench)) return UNFITTED;
   const shapes = fittingShapes(driven, bench.mirror.unitNm, new Random(0, 'optics')).map((shape) =>
@@ -64,10 +70,11 @@ export async function fitBench(probe: Probe, bundle: Bundle, numerics: NumericsT
   );
   const frames = await probe.settled(shapes, (frame) => mixRows([frame, dark!], [1, -1]));
   const countsPerElectron = countsPerElectronOf(await probe.flatFrames(NOISE_FRAMES), dark!, readNoise);
-  return {
-    ...UNFITTED,
-    ...(await numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron })),
-  };
+  const [fit] = await Promise.all([
+    numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron }),
+    meanwhile(),
+  ]);
+  return { ...UNFITTED, ...fit };
 }
 
 /** It moves no mirror. Undefined without a twin, or for a sensor of too many pixels. */

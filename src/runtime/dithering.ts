@@ -21,6 +21,8 @@ export class Dithering {
   private response: DitherResponse | undefined;
   private sway: SwayResponse | undefined;
   private gains: Float32Array | undefined;
+  /** Those, as the sway has trimmed them. They mean something only on the offset's own modes. */
+  private holdingGains: Float32Array | undefined;
 
   constructor(private readonly rig: Rig) {}
 
@@ -32,7 +34,7 @@ export class Dithering {
   /** Returns the first frame that it applies to. */
   async hold(offset: Float32Array | undefined): Promise<number> {
     this.offset = offset?.some((value) => value !== 0) ? offset : undefined;
-    if (!this.response) this.gains = undefined;
+    if (!this.response) this.gains = this.holdingGains = undefined;
     await this.begin();
     return this.applyOffset();
   }
@@ -49,8 +51,8 @@ export class Dithering {
     const gains = this.response?.opticalGains();
     this.isMeasuring = gains !== undefined;
     if (!gains) return;
-    const sound = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
-    this.gains = this.sway?.trim(sound) ?? sound;
+    this.gains = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
+    this.holdingGains = this.sway?.trim(this.gains) ?? this.gains;
     if (this.offset) await this.applyOffset();
   }
 
@@ -98,7 +100,7 @@ export class Dithering {
 
   /** The sensor reads an offset times the optical gain, so that is what the loop must be content with. */
   private applyOffset(): Promise<number> {
-    const { rig, offset, gains } = this;
+    const { rig, offset, holdingGains: gains } = this;
     const none = new Float32Array(rig.flat.length);
     if (!offset) return rig.adjust({ setpoint: { observation: none, coefficients: none, shape: none } });
     const commands = rowsOf(rig.calibration!.basis.commands, none.length);

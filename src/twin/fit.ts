@@ -151,6 +151,8 @@ class Fitting {
   async descend(samples: Sample[], allSteps: number, untilStep = allSteps): Promise<void> {
     const optimisers = (this.optimisers ??= mapValues(this.unknowns, trainable));
     const gradient = (this.gradient ??= await this.compileGradient());
+    // Fewer steps are longer, or a dead actuator's gain could not come down.
+    const stride = Math.sqrt(STEPS.fromAfar / allSteps);
     for (; this.steps < untilStep; this.steps++) {
       const done = this.steps / allSteps;
       const reach = Math.min(1, 0.25 + 2 * done) * samples.length;
@@ -161,7 +163,7 @@ class Fitting {
         frames: joinRows(batch.map(({ frame }) => frame)),
       });
       this.unknowns = mapValues(optimisers, (optimiser, name) => {
-        const rate = (SCHEDULE[name].step * (1.01 + Math.cos(Math.PI * done))) / 2;
+        const rate = (stride * SCHEDULE[name].step * (1.01 + Math.cos(Math.PI * done))) / 2;
         if (done >= SCHEDULE[name].from) Object.assign(optimiser, adam(optimiser, gradients[name], 1, rate));
         return optimiser.weights;
       });

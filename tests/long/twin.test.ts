@@ -72,6 +72,15 @@ describe('a calibration', () => {
     });
   });
 
+  it('finds a single dead actuator among the hundreds of such a bench', async () => {
+    const set = [WAITING, 'bench.clock=lockstep', 'simulator.deadActuators=[[5,9]]'];
+    const bench = await serveBench(loadConfig({ set }), emptyFolder());
+    const { id, deadActuators } = await bench.call('calibration.run');
+    expect(deadActuators).toEqual([[5, 9]]);
+    const { model } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
+    expect(model!.gains[5 * 17 + 9]).toBeLessThan(0.4);
+  });
+
   it('regresses on the twin for all modes whatever the cut-off, and keeps the twin through a new registration', async () => {
     const bench = await serveBench([WAITING]);
     await bench.call('config.set', { path: 'twin.use', value: 'always' });

@@ -57,6 +57,7 @@ export async function beginGrade(
   };
   const isSampled = (_: unknown, index: number): boolean => index % SAMPLED_EVERY === 0;
   async function leftBy(choice: Choice): Promise<number[]> {
+    await rig.selectSource('internal', mean(magnitude));
     const { first, count } = await rig.play(choice, { frames: GRADING_FRAMES, turbulence }, signal);
     const indices = Array.from({ length: count - 2 * RAMP_FRAMES }, (_, step) => first + RAMP_FRAMES + step);
     return byQuarter(
@@ -64,7 +65,6 @@ export async function beginGrade(
     );
   }
 
-  await rig.selectSource('internal', mean(magnitude));
   const turbulenceNm = byQuarter(rowsOf(turbulence, flat.length).filter(isSampled));
   const integratorNm = await leftBy({ name: 'integrator', settings: config.integrator, reconstructor: 'linear' });
   return async () => judge({ turbulenceNm, integratorNm, policyNm: await leftBy({ name: 'policy' }) });

@@ -15,7 +15,7 @@ import { canBeFitted, fittingShapes, framesForSkyMatrix } from '../../twin/index
 import { UNFITTED } from '../bundle.js';
 import type { NumericsThread, Rig } from '../rig.js';
 import { drawInLock } from './bootstrap-episodes.js';
-import { untilAborted } from './operation.js';
+import { awaitedLater, untilAborted } from './operation.js';
 import type { Probe } from './probe.js';
 import { startTwin } from './twin-thread.js';
 
@@ -70,11 +70,10 @@ export async function fitBench(
   );
   const frames = await probe.settled(shapes, (frame) => mixRows([frame, dark!], [1, -1]));
   const countsPerElectron = countsPerElectronOf(await probe.flatFrames(NOISE_FRAMES), dark!, readNoise);
-  const [fit] = await Promise.all([
-    numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron }),
-    meanwhile(),
-  ]);
-  return { ...UNFITTED, ...fit };
+  const fit = awaitedLater(numerics.call.fitOptics(bench, { shapes, frames, registration, countsPerElectron }));
+  // First, so that a fit that fails leaves nothing moving the mirror.
+  await meanwhile();
+  return { ...UNFITTED, ...(await fit) };
 }
 
 /** It moves no mirror. Undefined without a twin, or for a sensor of too many pixels. */

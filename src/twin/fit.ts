@@ -131,7 +131,10 @@ class Fitting {
     return dot(left, left) / dot(whole, whole);
   }
 
-  /** The gain and its sign from the sensor's linear range, and whichever of these obstructions the lamp seems to have. Gives what that leaves unexplained. */
+  /**
+   * The gain and its sign from the sensor's linear range, and whichever of these obstructions the lamp seems to have.
+   * Gives what that leaves unexplained.
+   */
   async guess(small: Sample[], large: Sample[], obstructions: number[]): Promise<number> {
     const [seen, expected] = [small.map(({ frame }) => frame), await this.rendered(small, this.unknowns)].map(
       aboutTheirMean,

@@ -194,7 +194,7 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
 
   async optics(): Promise<Partial<Bundle>> {
     await this.lightUp();
-    // As part of the step "reference", it comes before the signal that those need is known.
+    // The actuators are poked during the fit, unless the step "reference" asked for it and has not yet stored its signal.
     const pokesNext = this.wanted.includes('optics') && this.wanted.includes('actuators');
     const fit = await fitBench(this.probe, this.bundle, this.numerics, () => pokesNext && this.actuatorResponses());
     this.freshModel = fit.model;

@@ -37,7 +37,7 @@ export function judge(trial: Trial): Grade {
 export const describeGrade = ({ residualNm, turbulenceNm, integratorNm }: Grade): string =>
   `of ${turbulenceNm.toFixed(0)} nm rms of turbulence on the lamp it left ${residualNm.toFixed(0)} nm, and the integrator ${integratorNm.toFixed(0)} nm`;
 
-/** Tries the integrator now, while there is no policy yet. What it returns grades the policy that the rig then has. */
+/** Tries the integrator now, so that the policy can still be in training. What it returns grades the policy that the rig then has. */
 export async function beginGrade(
   rig: Rig,
   numerics: NumericsThread,

@@ -18,7 +18,7 @@ export const policySettings = z
     actionLimit: z
       .number()
       .positive()
-      .default(0.3)
+      .default(0.2)
       .describe('Limit on the step of each actuator, in command units, before the projection on the modes.'),
     normalise: z.boolean().default(true).describe('Whether the networks see their inputs divided by the warm-up rms.'),
   })

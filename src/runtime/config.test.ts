@@ -83,6 +83,6 @@ it("supervises the paper's method on a server, though not in an experiment", () 
 
 it('keeps the default limit and noise the same in nm on a mirror with another unit, unless they are given', () => {
   const { policy, bootstrap } = loadConfig({ set: ['mirror.unitNm=5000', 'bootstrap.policyNoise=[0,0.01]'] });
-  expect([policy.actionLimit, bootstrap.expertNoise, bootstrap.policyNoise]).toEqual([0.06, [0, 0.008], [0, 0.01]]);
+  expect([policy.actionLimit, bootstrap.expertNoise, bootstrap.policyNoise]).toEqual([0.04, [0, 0.008], [0, 0.01]]);
   expect(loadConfig({ set: ['mirror.unitNm=2000', 'simulator.sensor.kind=zernike'] }).policy.actionLimit).toBe(0.02);
 });

@@ -1,10 +1,11 @@
 // How much of a sensor offset the mirror holds on the simulated sky: `npx tsx benchmarks/offsets.ts STORE SEED R0 [integrator]`.
 // Opposite offsets meet the same sky, so the atmosphere drops out of the difference of the mean commands.
 import { dot, meanRow, rowsOf } from '../src/compute/index.js';
+import { experimentConfig } from '../src/experiments/index.js';
+import { ensureBootstrapped, onCalibratedSystem } from '../src/experiments/preparation.js';
 import { policyOf } from '../src/learning/index.js';
-import { experimentConfig, Store } from '../src/runtime/index.js';
-import { ensureBootstrapped, onCalibratedRig } from '../src/runtime/preparation.js';
-import { OnlineLearning } from '../src/runtime/procedures/online-learning.js';
+import { learnOnline, OnlineAgent } from '../src/procedures/index.js';
+import { Store } from '../src/store/index.js';
 
 const MODES = [2, 40, 100];
 const OFFSET_NM = 30;
@@ -19,30 +20,37 @@ const operation = { signal: new AbortController().signal, report: () => undefine
 const pretrained = await ensureBootstrapped(config, store, operation);
 
 function meanModesNm(sign: number): Promise<number[]> {
-  return onCalibratedRig(config, store, operation, async (rig) => {
-    const { count, analysers } = rig.calibration!.basis;
-    const { unitNm } = rig.bench.mirror;
-    await rig.usePolicy(policyOf(pretrained.state));
-    await rig.backend.changeConditions({ skyName: 'offsets' });
-    await rig.selectSource('sky');
-    await rig.dithering.hold(
+  return onCalibratedSystem(config, store, operation, async (system) => {
+    const { count, analysers } = system.calibration!.basis;
+    const { unitNm } = system.bench.mirror;
+    await system.policy.use(policyOf(pretrained.state));
+    await system.simulator.changeConditions({ skyName: 'offsets' });
+    await system.light.select('sky');
+    await system.dithering.hold(
       Float32Array.from({ length: count }, (_, mode) => (MODES.includes(mode) ? (sign * OFFSET_NM) / unitNm : 0)),
     );
-    const learning = controller === 'policy' ? new OnlineLearning(rig, pretrained) : undefined;
-    await rig.close(
-      learning ? { name: 'policy' } : { name: 'integrator', settings: config.integrator, reconstructor: 'linear' },
+    const agent = controller === 'policy' ? new OnlineAgent(system, pretrained) : undefined;
+    await system.loop.close(
+      agent ? { name: 'policy' } : { name: 'integrator', settings: config.integrator, reconstructor: 'linear' },
     );
     const means: Float32Array[] = [];
-    while (means.length < EPISODES) {
-      const span = await rig.passFrames(config.training.episodeFrames);
-      means.push(
-        meanRow(Array.from({ length: span.count }, (_, index) => rig.telemetry.copy(span.first + index, 'command')!)),
-      );
-      await (learning?.update() ?? rig.dithering.review());
+    async function* episodes(): AsyncGenerator<void> {
+      while (means.length < EPISODES) {
+        const span = await system.loop.passFrames(config.training.episodeFrames);
+        means.push(
+          meanRow(
+            Array.from({ length: span.count }, (_, index) =>
+              system.loop.telemetry.copy(span.first + index, 'command')!,
+            ),
+          ),
+        );
+        yield;
+      }
+      console.error(`optical gain ${system.dithering.opticalGain?.toFixed(2)}`);
     }
-    console.error(`optical gain ${rig.dithering.opticalGain?.toFixed(2)}`);
-    await learning?.stop();
-    return rowsOf(analysers, rig.flat.length).map(
+    if (agent) await learnOnline(system, agent, episodes());
+    else for await (const _ of episodes()) await system.dithering.review();
+    return rowsOf(analysers, system.loop.flat.length).map(
       (mode) => unitNm * dot(mode, meanRow(means.slice(SETTLING_EPISODES))),
     );
   });

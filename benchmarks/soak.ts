@@ -3,9 +3,9 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
+import { findToken } from '../src/cli/token.js';
 import { Client } from '../src/protocol/index.js';
-import { emptyLoop } from '../src/runtime/index.js';
-import { findToken } from '../src/runtime/without-tensors.js';
+import { emptyLoop } from '../src/system/index.js';
 
 const VIEWERS = 20;
 const SAMPLES = 10;

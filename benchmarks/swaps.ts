@@ -3,11 +3,10 @@
 //   npx tsx benchmarks/swaps.ts [SWAPS] [URL] [DATA]
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findToken } from '../src/cli/token.js';
 import { mean, mixRows, norm } from '../src/compute/index.js';
 import { Client } from '../src/protocol/index.js';
-import { findToken } from '../src/runtime/without-tensors.js';
-import { Recordings } from '../src/runtime/store/recordings.js';
-import { Store } from '../src/runtime/store/store.js';
+import { Recordings, Store } from '../src/store/index.js';
 
 const STRETCHES = 10;
 

@@ -75,7 +75,7 @@ describe('a calibration', () => {
     const bench = await serveBench([WAITING, 'calibration.framesPerPoke=2']);
     await bench.call('config.set', { path: 'calibration.framesPerPoke', value: 100 });
     const outcome = bench.call('calibration.run', { steps: ['matrix'] }).catch((error: Error) => error.message);
-    await bench.until(() => largest(bench.service.views.newest('command')?.values ?? [0]) > 0);
+    await bench.until(() => largest(bench.service.streams.newest('command')?.values ?? [0]) > 0);
     await expect(bench.call('loop.close')).rejects.toThrow('calibration is running');
     expect(await bench.call('operation.cancel')).toMatchObject({ operation: null, source: 'sky' });
     expect(await outcome).toContain('cancelled');
@@ -153,10 +153,10 @@ describe('an imported', () => {
 
 it('switches the light back when it is cancelled before its first step', async () => {
   const bench = await serveBench([WAITING]);
-  const { calibrations, desk } = bench.service;
+  const { calibrations, context } = bench.service;
   const running = calibrations.run({ from: 'current', apply: true, label: '' });
-  await once(desk.bulletin, 'event');
-  await Promise.allSettled([running, desk.operations.cancel()]);
+  await once(context.events, 'event');
+  await Promise.allSettled([running, context.operations.cancel()]);
   await bench.after(100);
   expect((await bench.call('loop.close')).source).toBe('sky');
   expect((await bench.after(300)).loop).toBe('closed');

@@ -2,10 +2,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
-import { dashboards } from '../dashboards/grafana/dashboards.js';
+import { listSettings, timingOf } from '../src/config/index.js';
 import { ERROR_CODES, type MethodName, methods, models, usageOf } from '../src/protocol/index.js';
-import { timingOf } from '../src/runtime/config-timing.js';
-import { listSettings } from '../src/runtime/index.js';
+import { dashboards } from '../dashboards/grafana/dashboards.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -2,8 +2,8 @@
 import * as tf from '@tensorflow/tfjs';
 import { expect, inject, it } from 'vitest';
 import { Engine, ENGINES, mapValues, sizeOf } from '../src/compute/index.js';
+import type { RunResult } from '../src/experiments/index.js';
 import { policyGradient } from '../src/learning/losses.js';
-import type { RunResult } from '../src/runtime/index.js';
 import { preparedStore } from './support/folders.js';
 import { pclb, pclbJson, TINY } from './support/pclb.js';
 import { smallAgent, task } from './support/tiny.js';

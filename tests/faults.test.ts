@@ -68,10 +68,10 @@ it('trips when the mirror saturates', async () => {
 
 it('refuses NaN weights at the door, and trips on any that got past it', async () => {
   const bench = await serveBench([UNTRAINED]);
-  const sound = bench.rig.policy!;
+  const sound = bench.system.policy.current!;
   const poisoned = { ...sound, weights: sound.weights.map(() => NaN) };
   await expect(bench.client.upload('policies', encodePolicy(poisoned))).rejects.toThrow('not finite');
-  await bench.rig.usePolicy(poisoned);
+  await bench.system.policy.use(poisoned);
   expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('not finite');
   await expectFlatMirror(bench);
   await bench.call('policy.activate', { id: (await bench.call('policy.list'))[0].id });
@@ -80,7 +80,7 @@ it('refuses NaN weights at the door, and trips on any that got past it', async (
 
 it('goes on when the trainer dies, and starts another', async () => {
   const bench = await serveBench();
-  const started = vi.spyOn(bench.rig, 'startTrainer');
+  const started = vi.spyOn(bench.system.workers, 'startTrainer');
   const { training } = await bench.until((status) => status.training.swaps > 0);
   crash(started.mock.results[0].value);
   const later = await bench.until(
@@ -97,7 +97,7 @@ it('goes on when the trainer dies, and starts another', async () => {
 it("flattens the mirror when the loop's thread dies, and starts another on a reset", async () => {
   const bench = await serveBench();
   await bench.after(300);
-  crash(bench.rig['loop']);
+  crash(bench.system.loop['thread']);
   expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('loop thread stopped');
   await expectFlatMirror(bench);
   await expectRecovery(bench);

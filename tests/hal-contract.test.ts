@@ -1,8 +1,9 @@
 // What every backend must do behind the HAL.
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { type Bench, type Frame, nowUs } from '../src/hal/index.js';
-import { type Backend, startBackend } from '../src/runtime/backend.js';
-import { connect as connectTo } from '../src/runtime/connect.js';
+import { startBackend } from '../src/system/backend.js';
+import { connect as connectTo } from '../src/system/connect.js';
+import type { Backend } from '../src/system/index.js';
 import { emulate, streamSettings } from './support/emulator.js';
 import { relativeError, sum } from './support/numbers.js';
 import { basis, CELLS, tinyConfig } from './support/tiny.js';

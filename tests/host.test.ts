@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { surveyHost } from '../src/runtime/index.js';
-import { allowedCores } from '../src/runtime/workers/scheduling.js';
+import { surveyHost } from '../src/system/index.js';
+import { allowedCores } from '../src/threads/index.js';
 import { emptyFolder } from './support/folders.js';
 import { pclb, TINY } from './support/pclb.js';
 import { tinyConfig } from './support/tiny.js';

@@ -1,8 +1,8 @@
 // What sets the simulator's lamp apart from its sky, and its mirror and camera from their descriptions.
 import { describe, expect, it } from 'vitest';
 import { defineProgram, meanRow } from '../src/compute/index.js';
+import { loadConfig } from '../src/config/index.js';
 import { gridPoints } from '../src/optics/index.js';
-import { loadConfig } from '../src/runtime/index.js';
 import { type Conditions, registrationOf, Simulator } from '../src/sim-backend/index.js';
 import { mirrorPath } from '../src/sim-backend/mirror.js';
 import { relativeError, runOnce, sum } from './support/numbers.js';

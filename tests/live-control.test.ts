@@ -15,7 +15,7 @@ async function integratorOnLamp(): Promise<Bench> {
 async function mirrorModesNm(bench: Bench): Promise<number[]> {
   await bench.after(150);
   const command = await bench.read('command');
-  return rowsOf(bench.rig.calibration!.basis.analysers, CELLS)
+  return rowsOf(bench.system.calibration!.basis.analysers, CELLS)
     .slice(0, 3)
     .map((row) => 1000 * dot(row, command));
 }
@@ -35,7 +35,7 @@ it('holds the wavefront of a sensor offset, given by mode or as a signal', async
   const bench = await integratorOnLamp();
   await bench.call('sensor.offset', { modesNm: [0, 0, 15] });
   expect(await mirrorModesNm(bench)).toEqual(near([0, 0, 15]));
-  const { interaction, modes } = bench.rig.calibration!.bundle;
+  const { interaction, modes } = bench.system.calibration!.bundle;
   const [tip] = rowsOf(interaction!, interaction!.length / modes!.count);
   await bench.call('sensor.offset', { signal: [...mixRows([tip], [0.01])] });
   expect(await mirrorModesNm(bench)).toEqual(near([10, 0, 0]));
@@ -85,7 +85,7 @@ it('changes the star at the frame that it names', async () => {
   await bench.after(5);
   const { frame } = await bench.call('config.set', { path: 'simulator.sky.magnitude', value: 6.5 });
   await bench.after(20);
-  const lightAt = (index: number): number => bench.rig.records.scalar(index, 'light');
+  const lightAt = (index: number): number => bench.system.loop.records.scalar(index, 'light');
   expect(lightAt(frame - 1) / lightAt(frame)).toSatisfy((ratio: number) => ratio > 7 && ratio < 14);
 });
 

@@ -10,7 +10,7 @@ import { relativeError } from './support/numbers.js';
 const EAGER = 'store.saveEverySeconds=0.1';
 
 async function importVariant(bench: Bench, change: (policy: Policy) => Partial<Policy>): Promise<string> {
-  const policy = bench.rig.policy!;
+  const policy = bench.system.policy.current!;
   return (await bench.client.upload('policies', encodePolicy({ ...policy, ...change(policy) }))).id;
 }
 const scaled = (factor: number) => (policy: Policy) => ({ weights: policy.weights.map((weight) => factor * weight) });
@@ -90,10 +90,12 @@ describe('a restart', () => {
 describe('an operator', () => {
   it('pins the policy that is stored, even while a trial ends', async () => {
     const bench = await serveBench();
-    await bench.until(() => bench.rig.isOnTrial);
-    const usePolicy = bench.rig.usePolicy.bind(bench.rig);
-    vi.spyOn(bench.rig, 'usePolicy').mockImplementationOnce((policy) => bench.after(200).then(() => usePolicy(policy)));
-    expect((await bench.call('policy.pin')).policy).toBe(bench.service.desk.session.policy!.id);
+    await bench.until(() => bench.system.policy.isOnTrial);
+    const usePolicy = bench.system.policy.use.bind(bench.system.policy);
+    vi.spyOn(bench.system.policy, 'use').mockImplementationOnce((policy) =>
+      bench.after(200).then(() => usePolicy(policy)),
+    );
+    expect((await bench.call('policy.pin')).policy).toBe(bench.service.context.session.policy!.id);
   });
 
   it('rolls back to the policy before an activation, and from a trained one to its parent', async () => {
@@ -125,7 +127,7 @@ describe('an operator', () => {
     const id = (await bench.call('status')).policy!;
     const file = await bench.download('policies', id);
     expect((await bench.client.upload('policies', file)).id).toBe(id);
-    expect(decodePolicy(file)).toEqual(bench.rig.policy);
+    expect(decodePolicy(file)).toEqual(bench.system.policy.current);
     const slower = ({ description }: Policy) => ({
       description: { ...description, binding: { ...description.binding, delayFrames: 3 } },
     });
@@ -161,7 +163,7 @@ describe('an operator', () => {
     await bench.call('policy.activate', { id });
     await bench.call('loop.close');
     await bench.after(20);
-    const { records } = bench.rig;
+    const { records } = bench.system.loop;
     const index = records.count - 1;
     expect(
       relativeError(
@@ -198,6 +200,6 @@ describe('an operator', () => {
     expect(a.varianceNm2).toHaveLength(44);
     expect([a.residualNm < b.residualNm, a.strehl! > b.strehl!]).toEqual([true, true]);
     await bench.after(5);
-    expect([bench.rig.isDrivenByPolicy, bench.service.status().policy]).toEqual([true, policy]);
+    expect([bench.system.loop.isDrivenByPolicy, bench.service.status().policy]).toEqual([true, policy]);
   });
 });

@@ -1,6 +1,7 @@
 // Every tensor program of the product, recorded and run by the engine, against eager TensorFlow.js.
 import { describe, expect, it } from 'vitest';
 import { Engine, type Program, Random } from '../src/compute/index.js';
+import { integratorProgram } from '../src/controllers/index.js';
 import { signalProgram } from '../src/hal/index.js';
 import {
   initialWeights,
@@ -11,12 +12,10 @@ import {
 } from '../src/learning/index.js';
 import { dynamicsGradient, imitationGradient, policyGradient } from '../src/learning/losses.js';
 import { type Point, type Registration, Turbulence } from '../src/optics/index.js';
-import { integratorProgram } from '../src/rtc/controllers.js';
-import { reconstructionProgram, sensingProgram } from '../src/rtc/reconstruction.js';
-import { Store } from '../src/runtime/index.js';
-import { storedCalibration } from '../src/runtime/preparation.js';
+import { reconstructionProgram, sensingProgram } from '../src/rtc/index.js';
 import { exposurePrograms } from '../src/sim-backend/exposure.js';
 import { describeSimulatedBench } from '../src/sim-backend/index.js';
+import { Store, storedCalibration } from '../src/store/index.js';
 import { preparedStore } from './support/folders.js';
 import { expectEqualToEager, runOnce } from './support/numbers.js';
 import { basis, bench, smallAgent, task, tinyConfig } from './support/tiny.js';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect, it, vi } from 'vitest';
 import { readFits } from '../src/formats/index.js';
-import type { UnderstudyScore } from '../src/rtc/index.js';
-import { Recording } from '../src/runtime/recording/recording.js';
+import type { ShadowScore } from '../src/rtc/index.js';
+import { Recording } from '../src/store/index.js';
 import { type Bench, serveBench, UNTRAINED } from './support/bench.js';
 import { relativeError } from './support/numbers.js';
 import { pclb, pclbJson, TINY } from './support/pclb.js';
@@ -33,12 +33,12 @@ it("holds every frame once, across its pieces, with the loop's own values", asyn
     TIME: expect.closeTo(Date.now() / 1000, -1.5),
   });
   const { shape, data } = imageIn(readFileSync(path), 'ACTION');
-  expect([shape, data.slice(-81)]).toEqual([[1500, 9, 9], bench.rig.telemetry.copy(first + 1499, 'action')]);
+  expect([shape, data.slice(-81)]).toEqual([[1500, 9, 9], bench.system.loop.telemetry.copy(first + 1499, 'action')]);
 
   const commands = imageIn(await bench.download('recordings', entry.id, 'aot'), 'COMMANDS');
   const sent = imageIn(readFileSync(path), 'COMMAND')
     .data.slice(-81)
-    .filter((_, cell) => bench.rig.bench.mirror.geometry.actuatorMap[cell]);
+    .filter((_, cell) => bench.system.bench.mirror.geometry.actuatorMap[cell]);
   expect(
     relativeError(
       commands.data.slice(-sent.length),
@@ -52,10 +52,10 @@ it("holds every frame once, across its pieces, with the loop's own values", asyn
 
 it('counts the records that a stalled disk loses', async () => {
   const bench = await serveBench([UNTRAINED]);
-  const { recordings } = bench.service.desk;
+  const { recordings } = bench.service.context;
   const write = recordings.writePiece.bind(recordings);
   vi.spyOn(recordings, 'writePiece').mockImplementationOnce((...piece) =>
-    bench.rig.passFrames(5000).then(() => write(...piece)),
+    bench.system.loop.passFrames(5000).then(() => write(...piece)),
   );
   const { entry, path } = await recorded(bench, 6500);
   const rows = await Readable.from((await Recording.open([path])).rows()).toArray();
@@ -72,11 +72,11 @@ it('is replayed by the policy that made it exactly, and by another controller di
   await bench.stop();
   const store = ['--config', TINY, '--data', bench.data];
   const out = join(bench.data, 'actions.fits');
-  const same = await pclbJson<UnderstudyScore>('replay', entry.id, '--policy', policy!, '--out', out, ...store);
+  const same = await pclbJson<ShadowScore>('replay', entry.id, '--policy', policy!, '--out', out, ...store);
   expect([same.frames > 380, same.differenceNm! < 0.01]).toEqual([true, true]);
   const [[replayed], original] = [readFits(readFileSync(out)), imageIn(readFileSync(path), 'ACTION')];
   expect(relativeError(replayed.data.slice(-81), original.data.slice(-81))).toBeLessThan(1e-4);
-  expect((await pclbJson<UnderstudyScore>('replay', path, ...store)).differenceNm).toBeGreaterThan(10);
+  expect((await pclbJson<ShadowScore>('replay', path, ...store)).differenceNm).toBeGreaterThan(10);
   expect((await pclb('replay', path, ...store, '--set', 'bench.delayFrames=3')).stderr).toContain('with delay 2');
   expect(await pclb('replay', out, ...store)).toMatchObject({
     code: 2,

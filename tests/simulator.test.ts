@@ -2,6 +2,8 @@
 import * as tf from '@tensorflow/tfjs';
 import { describe, expect, it } from 'vitest';
 import { defineProgram, dot, Engine, mean, meanRow, mixRows, Random, rowsOf } from '../src/compute/index.js';
+import { loadConfig } from '../src/config/index.js';
+import { ensureCalibrated } from '../src/experiments/preparation.js';
 import {
   annularPupil,
   karhunenLoeveBasis,
@@ -11,15 +13,13 @@ import {
   Turbulence,
 } from '../src/optics/index.js';
 import { reconstructionProgram } from '../src/rtc/index.js';
-import { loadConfig, Store } from '../src/runtime/index.js';
-import { ensureCalibrated, storedCalibration } from '../src/runtime/preparation.js';
-import { calibrationRecipe } from '../src/runtime/recipes.js';
 import { type Conditions, Simulator, telescopePupil } from '../src/sim-backend/index.js';
 import { mirrorPath, registrationOf } from '../src/sim-backend/mirror.js';
+import { settingsOfCalibration, Store, storedCalibration } from '../src/store/index.js';
 import { emptyFolder, preparedStore } from './support/folders.js';
 import { relativeError, runOnce, sum } from './support/numbers.js';
 import { savedImage } from './support/reference.js';
-import { basis, bench, CELLS, startRig, tinyConfig, unwatched } from './support/tiny.js';
+import { basis, bench, CELLS, startSystem, tinyConfig, unwatched } from './support/tiny.js';
 
 const calibration = (await storedCalibration(tinyConfig(), new Store(preparedStore())))!;
 const FLAT = new Float32Array(CELLS);
@@ -79,7 +79,7 @@ it.each([
 it.each([1, 2, 2.5])("has an integrator's rejection transfer function at delay %d", async (delay) => {
   const [frequencies, gain, leak, whole] = [[10, 37, 71, 113, 190, 330], 0.4, 0.98, Math.floor(delay)];
   const lines = frequencies.map((frequencyHz) => `{frequencyHz=${frequencyHz},rmsNm=1,noll=6}`);
-  const rig = startRig(
+  const system = startSystem(
     tinyConfig(
       ...CALM,
       `bench.delayFrames=${whole}`,
@@ -87,11 +87,13 @@ it.each([1, 2, 2.5])("has an integrator's rejection transfer function at delay %
       `simulator.vibrations=[${lines.join()}]`,
     ),
   );
-  await rig.useCalibration(calibration);
-  await rig.selectSource('sky');
+  await system.useCalibration(calibration);
+  await system.light.select('sky');
   async function amplitudes(): Promise<number[]> {
-    const first = (await rig.passFrames(1100)).first + 100;
-    const series = Array.from({ length: 1000 }, (_, frame) => rig.telemetry.copy(first + frame, 'coefficients')!);
+    const first = (await system.loop.passFrames(1100)).first + 100;
+    const series = Array.from({ length: 1000 }, (_, frame) =>
+      system.loop.telemetry.copy(first + frame, 'coefficients')!,
+    );
     return frequencies.map((hertz) =>
       Math.hypot(
         ...[Math.cos, Math.sin].flatMap((wave) =>
@@ -106,7 +108,7 @@ it.each([1, 2, 2.5])("has an integrator's rejection transfer function at delay %
     );
   }
   const open = await amplitudes();
-  await rig.close({
+  await system.loop.close({
     name: 'integrator',
     settings: { gain, leak, modeShare: 1, modalGains: [] },
     reconstructor: 'linear',
@@ -246,7 +248,7 @@ describe('the pupil', () => {
       (await exposures(1, files))[0].pixels.reduce((all, light) => all + light) /
         sum((await exposures(1, []))[0].pixels),
     ).toBeLessThan(0.7);
-    expect(calibrationRecipe(tinyConfig(...files))).toMatchObject({ maps: expect.stringMatching(/^\w{64}$/) });
+    expect(settingsOfCalibration(tinyConfig(...files))).toMatchObject({ maps: expect.stringMatching(/^\w{64}$/) });
     expect(() => tinyConfig(`simulator.pupilFile=${savedImage([2, 2], FLAT.slice(0, 4).fill(1))}`)).toThrow(
       /simulator.pupilFile .*image.fits: it is 2 pixels wide/,
     );

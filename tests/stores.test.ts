@@ -1,8 +1,9 @@
 // What a released version stored opens, whole, in this one.
 import { cpSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { loadConfig } from '../src/config/index.js';
+import { decodeResult } from '../src/experiments/index.js';
 import { decodePolicy, policyId } from '../src/learning/index.js';
-import { decodeResult, loadConfig } from '../src/runtime/index.js';
 import { serveBench } from './support/bench.js';
 import { expectWholeStore } from './support/faults.js';
 import { emptyFolder } from './support/folders.js';
@@ -35,7 +36,7 @@ describe.each(STORES)('a store of version $version', ({ version, calibration, po
     await bench.call('policy.unpin');
     await bench.until(({ training }) => training.swaps > 0);
     await bench.stop();
-    await expectWholeStore(bench.data, bench.rig.bench);
+    await expectWholeStore(bench.data, bench.system.bench);
   });
 
   it('has a policy that acts as it did when it was recorded', async () => {

@@ -1,9 +1,8 @@
 // The sway's reading of the gain, on a loop of one mode for which the right answer is known.
 import { expect, it } from 'vitest';
 import { mean } from '../src/compute/index.js';
-import { swayPhase } from '../src/rtc/dither.js';
-import { SwayResponse } from '../src/rtc/index.js';
-import { createTelemetry, Telemetry } from '../src/rtc/records.js';
+import { SwayResponse } from '../src/diagnostics/index.js';
+import { createTelemetry, swayPhase, Telemetry } from '../src/rtc/index.js';
 import { bench, CELLS } from './support/tiny.js';
 
 const [FRAMES, REVIEWED_EVERY] = [12_000, 200];

@@ -1,14 +1,14 @@
 // From the lamp to the sky: what a calibration finds, how a bootstrap is graded, and what the sky corrects.
 import { describe, expect, it } from 'vitest';
 import { dot, meanRow, rowsOf } from '../src/compute/index.js';
+import { digest } from '../src/formats/index.js';
 import { policyOf } from '../src/learning/index.js';
+import { judge } from '../src/procedures/grade.js';
 import { ERROR_CODES } from '../src/protocol/index.js';
-import { digest } from '../src/runtime/digest.js';
-import { judge } from '../src/runtime/procedures/grade.js';
-import { calibrationRecipe } from '../src/runtime/recipes.js';
-import type { Rig } from '../src/runtime/rig.js';
+import { settingsOfCalibration } from '../src/store/index.js';
+import type { SimulatedSystem } from '../src/system/truth.js';
 import { serveBench, WAITING } from './support/bench.js';
-import { CELLS, preparedRig, tinyConfig } from './support/tiny.js';
+import { CELLS, preparedSystem, tinyConfig } from './support/tiny.js';
 
 const QUICK = [
   'rounds=1',
@@ -29,7 +29,7 @@ describe('a calibration', () => {
   it('that an earlier method cached is not taken for one of this method', async () => {
     const { call } = await serveBench([WAITING]);
     const [{ id, madeWith }] = await call('calibration.list');
-    expect(id).not.toBe(digest(calibrationRecipe(tinyConfig())));
+    expect(id).not.toBe(digest(settingsOfCalibration(tinyConfig())));
     expect(madeWith).toMatchObject({ method: 2, calibration: { modes: 44 } });
   });
 });
@@ -77,36 +77,38 @@ describe('a bootstrap', () => {
 
 describe('on the sky', () => {
   /** The mean command by mode, in nm, on a sky that is the same each time. */
-  async function meanModesNm(rig: Rig, close: () => Promise<unknown>): Promise<number[]> {
-    await rig.open();
-    await rig.backend.changeConditions({ skyName: 'the same' });
-    await rig.selectSource('sky');
+  async function meanModesNm(system: SimulatedSystem, close: () => Promise<unknown>): Promise<number[]> {
+    await system.loop.open();
+    await system.simulator.changeConditions({ skyName: 'the same' });
+    await system.light.select('sky');
     await close();
     const means: Float32Array[] = [];
     for (let stretch = 0; stretch < 12; stretch++) {
-      const { first, count } = await rig.passFrames(250);
-      await rig.dithering.review();
+      const { first, count } = await system.loop.passFrames(250);
+      await system.dithering.review();
       means.push(
-        meanRow(Array.from({ length: count }, (_, index) => rig.telemetry.copy(first + index, 'correction')!)),
+        meanRow(Array.from({ length: count }, (_, index) => system.loop.telemetry.copy(first + index, 'correction')!)),
       );
     }
-    return rowsOf(rig.calibration!.basis.analysers, CELLS).map((mode) => 1000 * dot(mode, meanRow(means.slice(4))));
+    return rowsOf(system.calibration!.basis.analysers, CELLS).map((mode) => 1000 * dot(mode, meanRow(means.slice(4))));
   }
 
   it.each([
     ['policy', 0.08],
     ['integrator', 0.14],
   ] as const)('the %s holds an offset at its size at r0 = %d m, where the optical gain is low', async (name, r0M) => {
-    const { rig, pretrained } = await preparedRig(`simulator.sky.r0M=${r0M}`);
-    await rig.usePolicy(policyOf(pretrained.state));
+    const { system, pretrained } = await preparedSystem(`simulator.sky.r0M=${r0M}`);
+    await system.policy.use(policyOf(pretrained.state));
     const close = () =>
-      rig.close(name === 'policy' ? { name } : { name, settings: rig.config.integrator, reconstructor: 'linear' });
+      system.loop.close(
+        name === 'policy' ? { name } : { name, settings: system.config.integrator, reconstructor: 'linear' },
+      );
     const held: number[] = [];
     for (const nm of [30, -30]) {
-      await rig.dithering.hold(new Float32Array(44).with(20, nm / 1000));
-      held.push((await meanModesNm(rig, close))[20]);
+      await system.dithering.hold(new Float32Array(44).with(20, nm / 1000));
+      held.push((await meanModesNm(system, close))[20]);
     }
-    expect(rig.dithering.opticalGain).toBeLessThan(0.85);
+    expect(system.dithering.opticalGain).toBeLessThan(0.85);
     expect(Math.abs((held[0] - held[1]) / 60 - 1)).toBeLessThan(0.1);
   });
 });

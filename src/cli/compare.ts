@@ -1,7 +1,9 @@
 // Controllers × r0 × seeds. Each cell is one run and one file, so the work can be interrupted or spread over machines.
 import { join } from 'node:path';
-import { decodeResult, encodeResult, type Experiment, runExperiment, settingsIdOf, Store } from '../runtime/index.js';
-import { InputError, type Method } from '../runtime/without-tensors.js';
+import { InputError } from '../errors.js';
+import { decodeResult, encodeResult, type Experiment, runExperiment, settingsIdOf } from '../experiments/index.js';
+import type { Method } from '../experiments/methods.js';
+import { Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
 import { report } from './report/command.js';

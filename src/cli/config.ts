@@ -1,5 +1,5 @@
 import { stringify } from 'smol-toml';
-import { loadConfig } from '../runtime/index.js';
+import { loadConfig } from '../config/index.js';
 import { type CommonOptions, printResult } from './output.js';
 
 export function printConfig(options: CommonOptions): void {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { closest, distance } from 'fastest-levenshtein';
+import { InputError } from '../errors.js';
 import { type Client, isMethodName, type MethodName, methods, parametersOf } from '../protocol/index.js';
-import { InputError } from '../runtime/without-tensors.js';
 import { interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
 import { type RemoteOptions, withClient } from './remote.js';

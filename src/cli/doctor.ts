@@ -2,9 +2,12 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readBasisFile } from '../calibration/index.js';
 import { describeTimings } from '../compute/index.js';
+import { type Config, describeBench, loadConfig } from '../config/index.js';
+import { reasonOf } from '../errors.js';
 import { Conventions, ENDING, nowUs, ROLES, Stream, streamDirectory } from '../hal/index.js';
-import { type Config, describeBench, loadConfig, readBasisFile, reasonOf, surveyHost } from '../runtime/index.js';
+import { surveyHost } from '../system/index.js';
 import { timeWarmUp } from './bench/frame.js';
 import { checkEngines } from './engine-checks.js';
 import { type CommonOptions, printResult } from './output.js';
@@ -100,7 +103,7 @@ export async function doctor(options: CommonOptions): Promise<void> {
     ...engines.flatMap(({ name, problem }) => (problem && wanted.includes(name) ? problem : [])),
     ...problems,
     ...(config.calibration.basis === 'file'
-      ? await readBasisFile(config, describeBench(config).mirror).then(
+      ? await readBasisFile(config.calibration, describeBench(config).mirror).then(
           () => [],
           (error: Error) => [error.message],
         )

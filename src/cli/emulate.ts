@@ -1,5 +1,7 @@
 import { once } from 'node:events';
-import { loadConfig, startEmulator, Store } from '../runtime/index.js';
+import { loadConfig } from '../config/index.js';
+import { startEmulator } from '../experiments/index.js';
+import { Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
 

@@ -1,5 +1,5 @@
 // Imports and exports, by way of a running server.
-
+import { readDecoded, writeWhole } from '../formats/index.js';
 import {
   DOWNLOAD_FORMATS,
   type FileKind,
@@ -8,7 +8,6 @@ import {
   type UploadKind,
   uploads,
 } from '../protocol/index.js';
-import { readDecoded, writeWhole } from '../runtime/without-tensors.js';
 import { interruption, printResult } from './output.js';
 import { type RemoteOptions, withClient } from './remote.js';
 

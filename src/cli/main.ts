@@ -1,6 +1,8 @@
 // The `pclb` command's arguments. Each command loads only when it is called, so that `pclb ctl` starts quickly.
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../errors.js';
+import { type Method, METHODS } from '../experiments/methods.js';
 import {
   CALIBRATION_PARTS,
   DOWNLOAD_FORMATS,
@@ -10,7 +12,6 @@ import {
   type UploadKind,
   usageOf,
 } from '../protocol/index.js';
-import { InputError, type Method, METHODS } from '../runtime/without-tensors.js';
 
 function number(text: string): number {
   if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('It must be a number.');

@@ -1,7 +1,7 @@
 // What commands have in common. Results go to standard output, and everything else to standard error.
 import { existsSync, realpathSync } from 'node:fs';
-import type { ConfigSources } from '../runtime/index.js';
-import { InputError } from '../runtime/without-tensors.js';
+import type { ConfigSources } from '../config/index.js';
+import { InputError } from '../errors.js';
 
 export interface CommonOptions extends ConfigSources {
   data: string;

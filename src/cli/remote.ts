@@ -1,6 +1,7 @@
 // How a command reaches a running server.
+import { InputError, reasonOf } from '../errors.js';
 import { Client, ERROR_CODES, RpcError } from '../protocol/index.js';
-import { findToken, InputError, reasonOf } from '../runtime/without-tensors.js';
+import { findToken } from './token.js';
 
 export interface RemoteOptions {
   url: string;

@@ -1,8 +1,15 @@
 // Noise-free frames for the wavefronts in a FITS file, written one at a time.
-
 import { Engine, type Program, record, rowsOf } from '../compute/index.js';
-import { encodeHeader, encodeImage, encodePixels, padding, valuesIn } from '../formats/index.js';
-import { InputError, readDecoded, writeWhole } from '../runtime/without-tensors.js';
+import { InputError, ValidationError } from '../errors.js';
+import {
+  encodeHeader,
+  encodeImage,
+  encodePixels,
+  padding,
+  readDecoded,
+  valuesIn,
+  writeWhole,
+} from '../formats/index.js';
 import { pupilIn, type RenderOptions, renderProgram, wavefrontsIn } from '../sim-backend/index.js';
 import { interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
@@ -34,12 +41,13 @@ function checked(options: RenderOptions, pupil: ReturnType<typeof pupilIn>): Pro
   try {
     for (const [key, owner] of Object.entries(OWN_OPTIONS))
       if (key in options && options.sensor !== owner)
-        throw new RangeError(`simulator.sensor.${key} is only for --sensor ${owner}`);
-    if (options.sensor === 'psf' && 'binning' in options) throw new RangeError('--binning is not for --sensor psf');
-    if (!(options.diameterM > 0)) throw new RangeError('--diameter-m must be positive');
+        throw new ValidationError(`simulator.sensor.${key} is only for --sensor ${owner}`);
+    if (options.sensor === 'psf' && 'binning' in options)
+      throw new ValidationError('--binning is not for --sensor psf');
+    if (!(options.diameterM > 0)) throw new ValidationError('--diameter-m must be positive');
     return renderProgram(options, pupil);
   } catch (error) {
-    throw error instanceof RangeError ? new InputError(inOptions(error.message)) : error;
+    throw error instanceof ValidationError ? new InputError(inOptions(error.message)) : error;
   }
 }
 

@@ -1,6 +1,7 @@
-import { encodeHeader, encodePixels, padding, valuesIn } from '../formats/index.js';
-import { loadConfig, replay, Store } from '../runtime/index.js';
-import { writeWhole } from '../runtime/without-tensors.js';
+import { loadConfig } from '../config/index.js';
+import { replay } from '../experiments/index.js';
+import { encodeHeader, encodePixels, padding, valuesIn, writeWhole } from '../formats/index.js';
+import { Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 

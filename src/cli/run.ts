@@ -1,14 +1,9 @@
 import { basename, dirname } from 'node:path';
+import { convergedEpisodes, encodeResult, experimentConfig, runExperiment } from '../experiments/index.js';
+import type { Method } from '../experiments/methods.js';
+import { readDecoded } from '../formats/index.js';
 import { decodePolicy } from '../learning/index.js';
-import {
-  convergedEpisodes,
-  encodeResult,
-  experimentConfig,
-  readDecoded,
-  runExperiment,
-  Store,
-} from '../runtime/index.js';
-import type { Method } from '../runtime/without-tensors.js';
+import { Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 

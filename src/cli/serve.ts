@@ -1,10 +1,13 @@
 import { once } from 'node:events';
-import { loadConfig, Refusal, Service, Store } from '../runtime/index.js';
-import { findOrCreateToken } from '../runtime/without-tensors.js';
+import { loadConfig } from '../config/index.js';
+import { Refusal } from '../errors.js';
 import { listen, type Server } from '../server/index.js';
+import { Service } from '../service/index.js';
+import { Store } from '../store/index.js';
 import { createLog } from './log.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
+import { findOrCreateToken } from './token.js';
 
 export async function serve(options: CommonOptions & { host: string; port: number }): Promise<void> {
   const interrupted = once(interruption(), 'abort');
@@ -15,7 +18,7 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   const log = createLog();
   const bar = new ProgressBar();
   const service = new Service(config, store, log);
-  service.desk.bulletin.on('event', (event) => bar.follow(event));
+  service.context.events.on('event', (event) => bar.follow(event));
 
   let server: Server | undefined;
   let wasArmed: boolean;
@@ -31,11 +34,11 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
         .start()
         .catch((error: Error) => (error instanceof Refusal ? log.warn(`start-up: ${error.message}`) : resolve(error)));
     });
-    const ending = await Promise.race([interrupted, service.desk.rig.died, startFailed]);
+    const ending = await Promise.race([interrupted, service.context.system.died, startFailed]);
     if (ending instanceof Error) throw ending;
   } finally {
     bar.finish();
-    wasArmed = service.desk.rig.benchState.armed;
+    wasArmed = service.context.system.loop.benchState.armed;
     await service.stop();
     await server?.close();
   }

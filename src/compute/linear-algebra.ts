@@ -1,6 +1,7 @@
 // Dense matrices for set-up work (bases, reconstructors, screen statistics), in float64.
 // The library's own products and solutions walk down columns, which at 41 × 41 takes minutes; these go along rows.
 import { CholeskyDecomposition, EigenvalueDecomposition, Matrix } from 'ml-matrix';
+import { ValidationError } from '../errors.js';
 
 export { Matrix };
 
@@ -64,7 +65,7 @@ export const times = (a: Matrix, b: Matrix): Matrix => timesTransposed(a, b.tran
 /** The lower-triangular L with L·Lᵀ equal to the matrix. */
 export function cholesky(matrix: Matrix): Matrix {
   const decomposition = new CholeskyDecomposition(symmetrised(matrix));
-  if (!decomposition.isPositiveDefinite()) throw new RangeError('the matrix is not positive definite');
+  if (!decomposition.isPositiveDefinite()) throw new ValidationError('the matrix is not positive definite');
   return decomposition.lowerTriangularMatrix;
 }
 

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { readFits, writeFits } from './fits.js';
 import { expectOnlyFormatErrors, float32Image } from '../../tests/support/arbitraries.js';
-import { readFits, writeFits } from './index.js';
 
 const text = fc.stringMatching(/^[ -~]{0,29}[!-~]$/);
 

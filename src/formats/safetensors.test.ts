@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { readSafetensors, writeSafetensors } from './safetensors.js';
 import { expectOnlyFormatErrors, float32Image } from '../../tests/support/arbitraries.js';
-import { readSafetensors, writeSafetensors } from './index.js';
 
 it('reads back the tensors and metadata that it wrote', async () => {
   await fc.assert(

@@ -4,6 +4,7 @@ export { block, libc } from './libc.js';
 export { describeMirror, mirrorProblem, reconstructedCamera } from './mirror.js';
 export { type Entry, Ring, RingReader, type SharedRing } from './ring.js';
 export * from './settings.js';
+export * from './shapes.js';
 export { liesInFrame, signalProblem, signalProcessing, type SignalProcessing, signalProgram } from './signal.js';
 export { Conventions, type Role, ROLES, SOURCES } from './streams/conventions.js';
 export { createStream, requireVacant } from './streams/create.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Ring, RingReader } from './index.js';
+import { Ring, RingReader } from './ring.js';
 
 const create = (capacity: number, length = 3) =>
   Ring.create({ capacity, scalars: ['number'], vectors: { values: length } });

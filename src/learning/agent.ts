@@ -7,6 +7,7 @@ import type { Task } from './objective.js';
 import { Optimiser, trainable, type Trainable } from './optimiser.js';
 import { type Policy, policyArchitecture, type PolicyDescription } from './policy.js';
 import type { Batch } from './replay.js';
+import type { WarmUpArrays } from './warm-up-buffer.js';
 
 /** All that is learned. With the warm-up buffer, it is enough to carry on training. */
 export interface AgentState {
@@ -71,4 +72,10 @@ export class Agent {
   async hindsightLoss(weights: Float32Array, batch: Batch): Promise<number> {
     return (await this.imitation.differentiate(weights, batch)).loss;
   }
+}
+
+/** What pre-training leaves: all that Algorithm 2 starts from. */
+export interface Pretrained {
+  state: AgentState;
+  warmUp: WarmUpArrays;
 }

@@ -1,9 +1,11 @@
 import { expect, it } from 'vitest';
-import { expectOnlyFormatErrors } from '../../tests/support/arbitraries.js';
-import { smallAgent } from '../../tests/support/tiny.js';
 import { Random } from '../compute/index.js';
 import { readSafetensors, writeSafetensors } from '../formats/index.js';
-import { decodeCheckpoint, decodePolicy, encodeCheckpoint, encodePolicy, initialWeights, policyOf } from './index.js';
+import { policyOf } from './agent.js';
+import { decodeCheckpoint, decodePolicy, encodeCheckpoint, encodePolicy } from './files.js';
+import { initialWeights } from './network.js';
+import { expectOnlyFormatErrors } from '../../tests/support/arbitraries.js';
+import { smallAgent } from '../../tests/support/tiny.js';
 
 const random = new Random(1);
 const description = { inputPlanes: 5, filters: 2, scale: 0.3 };

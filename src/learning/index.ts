@@ -1,4 +1,4 @@
-export { Agent, type AgentState, policyOf, untrainedAgent } from './agent.js';
+export { Agent, type AgentState, policyOf, type Pretrained, untrainedAgent } from './agent.js';
 export {
   decodeCheckpoint,
   decodePolicy,

@@ -5,6 +5,7 @@ import { type Architecture, forward, type Layers, unpack, weightCount } from './
 import { batchOf, Objective, type Task } from './objective.js';
 import { gradientProgram, type GradientProgram } from './optimiser.js';
 import { policyArchitecture, type PolicyDescription, rawAction, type State, statePlanes } from './policy.js';
+import { stepCost } from './reward.js';
 
 type Window = 'observations' | 'actions';
 
@@ -59,7 +60,7 @@ export function dynamicsGradient(description: PolicyDescription, task: Task): Gr
 
 /** Eq. 12: back-propagation through a roll-out of the frozen ensemble, whose weights lie end to end in `ensemble`. */
 export function policyGradient(description: PolicyDescription, task: Task): GradientProgram<Window | 'ensemble'> {
-  const { ensemble, horizon, actionPenalty } = task.settings;
+  const { ensemble, horizon } = task.settings;
   const dynamics = dynamicsArchitecture(description);
   const shapes = { ...windowShapes(description, task), ensemble: [ensemble * weightCount(dynamics)] };
   return gradientProgram(policyArchitecture(description), shapes, (layers, batch) => {
@@ -72,10 +73,7 @@ export function policyGradient(description: PolicyDescription, task: Task): Grad
       const actionModes = modes.analyse(rawAction(layers, state, description));
       const action = modes.synthesise(actionModes);
       const observationModes = modes.analyse(predict(models, state, action, description));
-      cost = tf.add(
-        cost,
-        tf.add(objective.variance(observationModes), tf.mul(objective.variance(actionModes), actionPenalty)),
-      );
+      cost = tf.add(cost, stepCost(objective, observationModes, actionModes));
       state = advance(state, action, modes.synthesise(observationModes), description);
     }
     return objective.loss(tf.div(cost, horizon));

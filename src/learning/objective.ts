@@ -15,7 +15,7 @@ export class Objective {
 
   /** `scale` is a typical error in command units; it keeps losses, and so the gradient clip, near 1. */
   constructor(
-    private readonly task: Task,
+    readonly task: Task,
     private readonly scale: number,
   ) {
     this.modes = new Modes(task.basis);

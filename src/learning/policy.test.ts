@@ -1,12 +1,12 @@
 import * as tf from '@tensorflow/tfjs';
 import { expect, it } from 'vitest';
-import { relativeError, runOnce } from '../../tests/support/numbers.js';
-import { basis, CELLS, smallAgent } from '../../tests/support/tiny.js';
 import { defineProgram, Random, runEagerly } from '../compute/index.js';
 import { Modes } from '../optics/index.js';
-import { policyOf, policyPrograms, untrainedAgent } from './index.js';
+import { policyOf, untrainedAgent } from './agent.js';
 import { unpack } from './network.js';
-import { policyArchitecture, rawAction } from './policy.js';
+import { policyArchitecture, policyPrograms, rawAction } from './policy.js';
+import { relativeError, runOnce } from '../../tests/support/numbers.js';
+import { basis, CELLS, smallAgent } from '../../tests/support/tiny.js';
 
 it.each([4, 40])(
   'acts in the loop, with its first layer split, as it does in training, with %i filters',

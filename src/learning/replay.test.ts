@@ -1,7 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Random } from '../compute/index.js';
-import { drawStreakEnd, ReplaySampler, WarmUpBuffer } from './index.js';
+import { drawStreakEnd, ReplaySampler } from './replay.js';
+import { WarmUpBuffer } from './warm-up-buffer.js';
 
 const layout = { batch: 10, history: 3, delayFrames: 2, cells: 1 };
 

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { relativeError } from '../../tests/support/numbers.js';
 import { defineProgram, Engine, mean, Random } from '../compute/index.js';
 import { Atmosphere } from './atmosphere.js';
-import { type Weather, weatherSettings } from './index.js';
+import { type Weather, weatherSettings } from './settings.js';
 import { structureFunction } from './von-karman.js';
+import { relativeError } from '../../tests/support/numbers.js';
 
 const PIXELS = 32;
 const PIXEL_M = 0.05;

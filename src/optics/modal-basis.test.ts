@@ -1,10 +1,12 @@
 import * as tf from '@tensorflow/tfjs';
 import { expect, it } from 'vitest';
-import { relativeError, runOnce, sum } from '../../tests/support/numbers.js';
 import { defineProgram, dot, Engine, Matrix, mean, Random } from '../compute/index.js';
-import { annularPupil, circularActuatorMap, karhunenLoeveBasis, Modes, weatherSettings } from './index.js';
 import { Atmosphere } from './atmosphere.js';
-import { influenceProfiles } from './geometry.js';
+import { annularPupil, circularActuatorMap, influenceProfiles } from './geometry.js';
+import { karhunenLoeveBasis } from './modal-basis.js';
+import { Modes } from './modes.js';
+import { weatherSettings } from './settings.js';
+import { relativeError, runOnce, sum } from '../../tests/support/numbers.js';
 
 const [ACROSS, PIXELS] = [13, 48];
 const geometry = {

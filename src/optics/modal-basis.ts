@@ -1,5 +1,6 @@
 // Builds modal bases. Each is a rotation of one orthonormal set: the shapes that the mirror can usefully make.
 import { Matrix, matrixOf, solveSymmetric, symmetricEigen, times, timesTransposed } from '../compute/index.js';
+import { ValidationError } from '../errors.js';
 import { actuatorCells, type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 import type { ModalBasis } from './modes.js';
 import { gridCovariance } from './von-karman.js';
@@ -89,7 +90,7 @@ class MirrorShapes {
     const usable = values.filter((value) => value >= WEAKEST_SHAPE * values[0]).length;
     // An obstruction, a shift or a dead actuator may leave a few less than were asked for, which is no mistake.
     if (wanted > MOST_SHORTFALL * usable)
-      throw new RangeError(`calibration.modes is ${wanted}, but this mirror has only ${usable} usable modes`);
+      throw new ValidationError(`calibration.modes is ${wanted}, but this mirror has only ${usable} usable modes`);
     const scaled = (power: number): Matrix =>
       matrixOf(usable, cells.length, (shape, i) => vectors.get(shape, i) * values[shape] ** power);
     [this.commands, this.analysers] = [scaled(-0.5), scaled(0.5)];
@@ -145,7 +146,7 @@ class MirrorShapes {
       if (novelty > LEAST_NOVELTY) rows.push(mix.map((value) => value / novelty));
       if (rows.length === count) break;
     }
-    if (rows.length === 0) throw new RangeError('none of these modes moves the mirror within the pupil');
+    if (rows.length === 0) throw new ValidationError('none of these modes moves the mirror within the pupil');
     return this.basis(new Matrix(rows));
   }
 }
@@ -165,7 +166,8 @@ export function zernikeBasis(geometry: Geometry, count: number): ModalBasis {
   function* fits(): Generator<number[]> {
     let left = 4 * shapes.cells.length;
     for (const values of zernikePolynomials(pixels)) {
-      if (left-- === 0) throw new RangeError(`this mirror cannot make ${count} Zernike modes; lower calibration.modes`);
+      if (left-- === 0)
+        throw new ValidationError(`this mirror cannot make ${count} Zernike modes; lower calibration.modes`);
       const wavefront = Matrix.from1DArray(pixels, pixels, values);
       const weighted = Matrix.mul(wavefront.sub(wavefront.dot(pupil)), pupil);
       const perCell = profiles

@@ -1,15 +1,15 @@
 // The channels that lie under the loop's own: the flat, an operator's offset, and turbulence played without end.
 // They move smoothly whatever the loop does.
 import type { MirrorDescription } from '../hal/index.js';
-import { Glide } from './glide.js';
+import { Ramp } from './ramp.js';
 import { strokeFit } from './script.js';
 
 const FADE_FRAMES = 50;
 
 export class Background {
   readonly sum: Float32Array;
-  readonly flat: Glide;
-  readonly offset: Glide;
+  readonly flat: Ramp;
+  readonly offset: Ramp;
   private readonly none: Float32Array;
   /** Each is [frames, cells]. The first is playing. */
   private stretches: Float32Array[] = [];
@@ -23,8 +23,8 @@ export class Background {
   ) {
     this.none = new Float32Array(flat.length);
     this.sum = flat.slice();
-    this.flat = new Glide(flat);
-    this.offset = new Glide(this.none);
+    this.flat = new Ramp(flat);
+    this.offset = new Ramp(this.none);
   }
 
   /** Nothing is on its way in or out. */

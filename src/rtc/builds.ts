@@ -1,10 +1,10 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
+import { calibratedCamera, type Calibration, measuredGeometry } from '../calibration/index.js';
 import { type EngineName, record, type RecordedProgram } from '../compute/index.js';
+import { type IntegratorInput, integratorProgram } from '../controllers/index.js';
 import type { BenchDescription, CameraDescription } from '../hal/index.js';
 import { type Policy, policyId, policyPrograms } from '../learning/index.js';
 import type { Geometry } from '../optics/index.js';
-import { calibratedCamera, type Calibration, measuredGeometry } from './calibration.js';
-import { type IntegratorInput, integratorProgram } from './controllers.js';
 import { type ReconstructionOutput, reconstructionProgram } from './reconstruction.js';
 import { policyNumber } from './records.js';
 

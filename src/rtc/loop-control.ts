@@ -1,25 +1,26 @@
 // The loop's state machine, on the loop's thread. Every change is staged and takes effect between two frames.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine, Executable, RecordedProgram } from '../compute/index.js';
-import type { CalibrationBuild, PolicyBuild } from './builds.js';
 import {
   type Controller,
   expert,
   integrator,
   type IntegratorInput,
+  type IntegratorSettings,
   type Observation,
   pokes,
   PolicyController,
-} from './controllers.js';
+} from '../controllers/index.js';
+import type { CalibrationBuild, PolicyBuild } from './builds.js';
 import type { DitherPlan } from './dither.js';
-import type { TripKind } from './guarded-mirror.js';
-import { LightMeter } from './light-meter.js';
+import { Failover } from './failover.js';
+import type { TripKind } from './guard/guarded-mirror.js';
+import { LightMeter } from './guard/light-meter.js';
 import { Loop, type LoopSetup, type Reconstructor } from './loop.js';
-import { Oversight } from './oversight.js';
 import { PolicySlot } from './policy-slot.js';
 import type { RecordSpan } from './records.js';
 import { Script, type ScriptPlan } from './script.js';
-import type { GuardSettings, IntegratorSettings, SupervisionSettings } from './settings.js';
+import type { GuardSettings, SupervisionSettings } from './settings.js';
 import { Supervisor, type Verdict } from './supervisor.js';
 
 const LONGEST_JUDGING_FRAMES = 1000;
@@ -38,7 +39,7 @@ export interface Adjustment {
   flat?: Float32Array;
   setpoint?: Observation & { shape: Float32Array };
   dither?: DitherPlan | null;
-  isThrifty?: boolean;
+  skipsIdleFrames?: boolean;
   /** Heeded only by a loop that is closed, so that it can never close one. */
   choice?: Choice;
 }
@@ -70,7 +71,7 @@ export class LoopControl {
       }
     | undefined;
   private readonly policies: PolicySlot;
-  private readonly oversight: Oversight;
+  private readonly failover: Failover;
   private readonly staged: (() => Promise<void>)[] = [];
   /** A lockstep loop runs only while one of these drives it. */
   private readonly waiting = new Set<{ isDone(): boolean; resolve(): void; drives: boolean }>();
@@ -81,7 +82,7 @@ export class LoopControl {
     this.loop = new Loop(options, ({ kind, message }) => this.enter({ loop: 'tripped', kind, reason: message }));
     this.policies = new PolicySlot(this.loop, (task) => this.staged.push(task));
     const supervisor = new Supervisor(options.supervision, options.bench.description.mirror);
-    this.oversight = new Oversight(supervisor, this.loop, this.policies, (verdict, frame) =>
+    this.failover = new Failover(supervisor, this.loop, this.policies, (verdict, frame) =>
       options.onVerdict(verdict, frame),
     );
     this.openingsSeen = Atomics.load(options.openings, 0);
@@ -97,7 +98,7 @@ export class LoopControl {
       // In lockstep a frame that is slow to come must not change the result.
       if (!handled && this.state.loop !== 'closed' && (freeRunning || paused || this.stopping))
         loop.relaxWithoutFrame();
-      await this.oversight.review(this.state.loop === 'closed', handled);
+      await this.failover.review(this.state.loop === 'closed', handled);
       await this.heedOpening();
       // One a frame, so that their cost never adds up to a miss.
       if (handled) loop.record.collectUs = this.staged.length > 0 ? 0 : (this.options.onSlack?.() ?? 0);
@@ -120,12 +121,12 @@ export class LoopControl {
     });
   }
 
-  adjust({ guard, supervision, flat, setpoint, dither, isThrifty, choice }: Adjustment): Promise<number> {
+  adjust({ guard, supervision, flat, setpoint, dither, skipsIdleFrames, choice }: Adjustment): Promise<number> {
     return this.change(async () => {
       const { loop } = this;
-      loop.isThrifty = isThrifty ?? loop.isThrifty;
+      loop.skipsIdleFrames = skipsIdleFrames ?? loop.skipsIdleFrames;
       if (guard) loop.watchdog.settings = guard;
-      if (supervision) this.oversight.supervisor.settings = supervision;
+      if (supervision) this.failover.supervisor.settings = supervision;
       if (flat) loop.background.flat.moveTo(flat);
       if (dither !== undefined) loop.dither.plan = dither ?? undefined;
       if (setpoint)
@@ -213,7 +214,7 @@ export class LoopControl {
     const { records } = this.loop.telemetry;
     const last = records.count + LONGEST_JUDGING_FRAMES;
     return this.until(
-      () => this.oversight.supervisor.knowsUsual || this.state.loop !== 'closed' || records.count > last,
+      () => this.failover.supervisor.knowsUsual || this.state.loop !== 'closed' || records.count > last,
       true,
     );
   }
@@ -232,7 +233,7 @@ export class LoopControl {
       this.calibrated = next;
       loop.reconstructor = next.reconstructor;
       loop.meter = new LightMeter(build.camera, build.dark);
-      this.oversight.supervisor.useGeometry(build.geometry);
+      this.failover.supervisor.useGeometry(build.geometry);
       loop.watchdog.darkNoise = build.darkNoise;
       await Promise.all([old?.reconstructor.release(), old?.integrator.release()]);
     });
@@ -249,7 +250,7 @@ export class LoopControl {
     const fresh = build.reconstructor === 'same' ? undefined : await this.load(build.reconstructor);
     return this.change(() => {
       const reconstructor = fresh ?? this.policies.live.reconstructor;
-      return this.oversight.install({ controller, reconstructor, number: build.number }, onTrial, fresh === undefined);
+      return this.failover.install({ controller, reconstructor, number: build.number }, onTrial, fresh === undefined);
     });
   }
 
@@ -261,7 +262,7 @@ export class LoopControl {
     // A calibration decides for itself which actuators to poke.
     const { actuatorMap } = this.options.bench.description.mirror.geometry;
     this.loop.mirror.driven = choice.name === 'pokes' ? actuatorMap : this.calibrated!.driven;
-    this.oversight.restart();
+    this.failover.restart();
     await this.loop.drive(controller, script);
   }
 

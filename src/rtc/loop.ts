@@ -1,20 +1,19 @@
 // The frame path. It knows one reconstructor and one controller at a time; `LoopControl` chooses them.
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { type Executable, norm } from '../compute/index.js';
+import { type Controller, CONTROLLERS, History, type Observation } from '../controllers/index.js';
 import { type Bench, type Frame, nowUs } from '../hal/index.js';
 import { Background } from './background.js';
-import type { Controller, Observation } from './controllers.js';
 import { Dither } from './dither.js';
-import { Glide } from './glide.js';
-import { allFinite, GuardedMirror, Trip } from './guarded-mirror.js';
-import { History } from './history.js';
-import type { Interlock } from './interlock.js';
-import { LightMeter } from './light-meter.js';
+import { allFinite, GuardedMirror, Trip } from './guard/guarded-mirror.js';
+import type { Interlock } from './guard/interlock.js';
+import { LightMeter } from './guard/light-meter.js';
+import { Watchdog } from './guard/watchdog.js';
+import { Ramp } from './ramp.js';
 import type { ReconstructionOutput } from './reconstruction.js';
-import { CONTROLLERS, type LoopRecord, type SharedTelemetry, Telemetry } from './records.js';
+import { type LoopRecord, type SharedTelemetry, Telemetry } from './records.js';
 import type { Script } from './script.js';
 import type { GuardSettings } from './settings.js';
-import { Watchdog } from './watchdog.js';
 
 // While blocked on the camera the thread hears nothing, so it looks up this often.
 const WAIT_MS = 2;
@@ -33,14 +32,14 @@ export interface LoopSetup {
 export class Loop {
   reconstructor: Reconstructor | undefined;
   /** Frames that no controller acts on are then not reconstructed. */
-  isThrifty = false;
+  skipsIdleFrames = false;
   readonly background: Background;
   readonly mirror: GuardedMirror;
   readonly watchdog: Watchdog;
   meter: LightMeter;
   readonly dither: Dither;
   /** The `shape` that the loop is to leave, and what the sensor reads of it, which is added to every observation. */
-  readonly setpoint: Record<keyof Observation | 'shape', Glide>;
+  readonly setpoint: Record<keyof Observation | 'shape', Ramp>;
   readonly history: History;
   readonly telemetry: Telemetry;
   /** The record of the last frame. */
@@ -62,7 +61,7 @@ export class Loop {
     this.mirror = new GuardedMirror(interlock, bench.description.mirror, this.background.sum);
     this.watchdog = new Watchdog(guard, bench.description);
     this.meter = new LightMeter(bench.description.camera);
-    this.setpoint = { observation: new Glide(zeros), coefficients: new Glide(zeros), shape: new Glide(zeros) };
+    this.setpoint = { observation: new Ramp(zeros), coefficients: new Ramp(zeros), shape: new Ramp(zeros) };
     this.dither = new Dither(bench.description.mirror.unitNm);
     this.history = new History(flat.length);
     this.telemetry = new Telemetry(telemetry);
@@ -82,7 +81,7 @@ export class Loop {
   }
 
   private get activeReconstructor(): Reconstructor | undefined {
-    return this.isThrifty && !this.controller ? undefined : this.reconstructor;
+    return this.skipsIdleFrames && !this.controller ? undefined : this.reconstructor;
   }
 
   /** Only between frames. Without a controller the mirror ramps to its background. */
@@ -218,7 +217,7 @@ export class Loop {
   }
 }
 
-function addSetpoint(values: Float32Array, setpoint: Glide): void {
+function addSetpoint(values: Float32Array, setpoint: Ramp): void {
   setpoint.step();
   for (let index = 0; index < values.length; index++) values[index] += setpoint.values[index];
 }

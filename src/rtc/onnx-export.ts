@@ -1,7 +1,7 @@
+import type { Calibration } from '../calibration/index.js';
 import { defineProgram, record } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import { type Policy, policyPrograms } from '../learning/index.js';
-import type { Calibration } from './calibration.js';
 import { reconstructionProgram } from './reconstruction.js';
 
 /** One model from the newest observation, or from the frame itself, and the history to the action. */

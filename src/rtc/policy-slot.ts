@@ -1,5 +1,5 @@
 // The live policy and, while it is on trial, the one before it, loaded and ready to take over again.
-import type { PolicyController } from './controllers.js';
+import type { PolicyController } from '../controllers/index.js';
 import type { Loop, Reconstructor } from './loop.js';
 
 export interface LoadedPolicy {

@@ -1,10 +1,10 @@
 // From camera frames to observations (Eq. 1), as tensor programs for one frame.
 import * as tf from '@tensorflow/tfjs';
+import { calibratedCamera, type Calibration } from '../calibration/index.js';
 import { defineProgram, type Program } from '../compute/index.js';
 import { type CameraDescription, signalProcessing } from '../hal/index.js';
 import { type LearnedReconstructor, learnedResidual, type Sampling } from '../learning/index.js';
 import { Modes } from '../optics/index.js';
-import { calibratedCamera, type Calibration } from './calibration.js';
 import { afterFlexure, sampledPupils } from './pupil-sampling.js';
 
 interface Sensed {

@@ -1,10 +1,6 @@
 // What the loop publishes about every frame. Metrics, viewers, procedures and the trainer all read these two rings.
 import { type BenchDescription, type Entry, Ring, type SharedRing } from '../hal/index.js';
 
-/** A record's `controller` is an index into this list. */
-export const CONTROLLERS = ['none', 'integrator', 'policy', 'expert', 'pokes'] as const;
-export type ControllerName = (typeof CONTROLLERS)[number];
-
 /** Frames whose pixels are held: for a busy trainer, a stalled disk, and the recording of a trip. */
 export const DETAIL_SLOTS = 4096;
 

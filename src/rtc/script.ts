@@ -1,6 +1,6 @@
 // A stretch of frames that a procedure has planned: turbulence for the mirror to play, and noise for the actions.
 import type { MirrorDescription } from '../hal/index.js';
-import { RAMP_FRAMES } from './guarded-mirror.js';
+import { RAMP_FRAMES } from './guard/guarded-mirror.js';
 
 // The rest of the stroke is left for noise and overshoot.
 const TURBULENCE_STROKE_SHARE = 0.9;

@@ -1,8 +1,9 @@
 import { expect, it } from 'vitest';
-import { bench, CELLS } from '../../tests/support/tiny.js';
 import { Random } from '../compute/index.js';
-import { type LoopRecord, supervisionSettings } from './index.js';
+import type { LoopRecord } from './records.js';
+import { supervisionSettings } from './settings.js';
 import { Supervisor, type Verdict } from './supervisor.js';
+import { bench, CELLS } from '../../tests/support/tiny.js';
 
 const HEALTHY = { residual: 0.05, diffractedLight: 0.3, saturated: 0, correction: new Float32Array(CELLS) };
 

@@ -1,5 +1,5 @@
 // Judges a closed loop frame by frame: is it still in lock, and is a new policy as good as the last?
-// It only gives verdicts; `Oversight` acts on them.
+// It only gives verdicts; `Failover` acts on them.
 import type { MirrorDescription } from '../hal/index.js';
 import type { Geometry } from '../optics/index.js';
 import { MirrorSteps } from './mirror-steps.js';

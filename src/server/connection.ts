@@ -1,6 +1,7 @@
 // One WebSocket client: its requests and its rights.
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
+import { Refusal } from '../errors.js';
 import {
   decodeMessage,
   encodeMessage,
@@ -13,7 +14,7 @@ import {
   type ServerEvent,
   usageOf,
 } from '../protocol/index.js';
-import { type ConnectionMethod, type Handlers, handlersOf, Refusal, type Service } from '../runtime/index.js';
+import { type ConnectionMethod, type Handlers, handlersOf, type Service } from '../service/index.js';
 import type { Access } from './access.js';
 import type { Control } from './control.js';
 import { codeOf, needsToken } from './failures.js';
@@ -69,11 +70,11 @@ export class Connection {
 
     const deadline = setTimeout(() => this.mayWatch || socket.terminate(), AUTH_DEADLINE_MS);
     const onEvent = (event: ServerEvent): void => this.eventEncoding && this.notify('event', event, this.eventEncoding);
-    service.desk.bulletin.on('event', onEvent);
+    service.context.events.on('event', onEvent);
     socket.on('message', (bytes: Buffer, isBinary) => void this.receive(bytes, isBinary ? 'msgpack' : 'json'));
     socket.on('close', () => {
       clearTimeout(deadline);
-      service.desk.bulletin.off('event', onEvent);
+      service.context.events.off('event', onEvent);
       control.release(this);
     });
   }

@@ -1,5 +1,6 @@
 // Which client is in control, and the log of what clients change.
-import { Refusal, type Service } from '../runtime/index.js';
+import { Refusal } from '../errors.js';
+import type { Service } from '../service/index.js';
 
 const LONGEST_LOGGED_LIST = 16;
 
@@ -33,18 +34,18 @@ export class Control {
     given: object,
     change: () => Outcome | Promise<Outcome>,
   ): Promise<Outcome> {
-    const { bulletin } = this.service.desk;
+    const { events } = this.service.context;
     const params = Object.fromEntries(
       Object.entries(given).map(([key, value]) => [key, isBulky(value) ? '(array)' : value]),
     );
-    bulletin.log.info({ client, method, params }, `${client} calls ${method}`);
+    events.log.info({ client, method, params }, `${client} calls ${method}`);
     try {
       if (this.service.isStopping) throw new Refusal('the server is shutting down');
       const outcome = await change();
-      bulletin.post({ kind: 'change', client, method, params });
+      events.post({ kind: 'change', client, method, params });
       return outcome;
     } catch (error) {
-      bulletin.log.warn({ client, method }, `${method} failed: ${(error as Error).message}`);
+      events.log.warn({ client, method }, `${method} failed: ${(error as Error).message}`);
       throw error;
     }
   }
@@ -53,6 +54,6 @@ export class Control {
     if (client === this.holder) return;
     this.holder = client;
     this.service.operator = client?.name ?? null;
-    this.service.desk.bulletin.post({ kind: 'control', operator: this.service.operator });
+    this.service.context.events.post({ kind: 'control', operator: this.service.operator });
   }
 }

@@ -1,11 +1,13 @@
 // How an error reaches a client.
+import { InputError, Refusal, ValidationError } from '../errors.js';
+import { FormatError } from '../formats/index.js';
 import { ERROR_CODES, RpcError } from '../protocol/index.js';
-import { isBadInput, Refusal } from '../runtime/index.js';
 
 export function codeOf(error: unknown): number {
   if (error instanceof RpcError) return error.code;
   if (error instanceof Refusal) return ERROR_CODES.refused;
-  return isBadInput(error) ? ERROR_CODES.invalidParams : ERROR_CODES.internal;
+  const isBadInput = [InputError, FormatError, ValidationError].some((kind) => error instanceof kind);
+  return isBadInput ? ERROR_CODES.invalidParams : ERROR_CODES.internal;
 }
 
 export const HTTP_STATUS: Partial<Record<number, number>> = {

@@ -4,6 +4,7 @@ import { Readable } from 'node:stream';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import type { Bytes } from '../formats/index.js';
 import {
   DOWNLOAD_FORMATS,
   ERROR_CODES,
@@ -18,7 +19,6 @@ import {
   uploads,
 } from '../protocol/index.js';
 import type { ConnectionContext } from './connection.js';
-import type { Bytes } from '../runtime/index.js';
 import { needsToken } from './failures.js';
 
 function checked<Value>(schema: z.ZodType<Value>, given: unknown): Value {

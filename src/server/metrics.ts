@@ -2,7 +2,8 @@
 import { PerformanceObserver } from 'node:perf_hooks';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Status } from '../protocol/index.js';
-import { type Service, TRIP_KINDS } from '../runtime/index.js';
+import { TRIP_KINDS } from '../rtc/index.js';
+import type { Service } from '../service/index.js';
 
 // Steps of 19% from 16 µs to 16 ms, so that a quantile is good to a few percent wherever it lies.
 const FINE = Array.from({ length: 41 }, (_, step) => Number((15.625e-6 * 2 ** (step / 4)).toPrecision(3)));
@@ -73,7 +74,7 @@ export class Metrics {
     const clipped = new Counter(
       this.named('actuator_saturations_total', 'Actuators at a stroke limit, summed over frames.'),
     );
-    const periodUs = 1e6 / this.service.desk.rig.bench.frameRateHz;
+    const periodUs = 1e6 / this.service.context.system.bench.frameRateHz;
     let lastSentUs: number | undefined;
     this.service.monitor.on('frame', (frame) => {
       const sentUs = frame.publishedUs + frame.latencyUs;
@@ -93,21 +94,21 @@ export class Metrics {
   }
 
   private followEvents(): void {
-    const { rig, bulletin } = this.service.desk;
+    const { system, events } = this.service.context;
     const trips = new Counter(this.named('trips_total', 'Trips of the guard, by reason.', 'reason'));
     const alarms = new Counter(this.named('alarms_total', 'Alarms that were raised.'));
     const updates = this.histogram('training_update_seconds', "One episode's training.", SLOW);
     // A series that first appears at 1 shows no increase.
     for (const reason of TRIP_KINDS) trips.inc({ reason }, 0);
-    rig.on('state', (state) => state.loop === 'tripped' && trips.inc({ reason: state.kind }));
-    bulletin.on('event', (event) => {
+    system.loop.on('state', (state) => state.loop === 'tripped' && trips.inc({ reason: state.kind }));
+    events.on('event', (event) => {
       if (event.kind === 'alarm') alarms.inc();
       if (event.kind === 'update') updates.observe(event.seconds);
     });
   }
 
   private readOnScrape(clients: () => number): void {
-    const { desk, recordings } = this.service;
+    const { context, recordings } = this.service;
     const read = (name: string, help: string, value: (status: Status) => number | null | undefined): void => {
       const metric: Counter | Gauge = new (name.endsWith('_total') ? Counter : Gauge)({
         ...this.named(name, help),
@@ -122,7 +123,7 @@ export class Metrics {
     read('loop_closed', '1 while the loop is closed.', ({ loop }) => Number(loop === 'closed'));
     read('loop_tripped', '1 while the loop is tripped.', ({ loop }) => Number(loop === 'tripped'));
     read('mirror_armed', '1 while the mirror may be moved.', ({ armed }) => Number(armed));
-    read('frame_period_seconds', 'The budget of one frame.', () => 1 / desk.rig.bench.frameRateHz);
+    read('frame_period_seconds', 'The budget of one frame.', () => 1 / context.system.bench.frameRateHz);
     read(
       'real_time_ratio',
       'Frames delivered in the last second, over the frame rate.',
@@ -135,16 +136,16 @@ export class Metrics {
       ({ residualNm }) => residualNm && residualNm / 1e9,
     );
     read('reacquisitions_total', 'Times that lock was lost and sought again.', ({ reacquisitions }) => reacquisitions);
-    read('policy_swaps_total', 'Policies from the trainer that went live.', ({ training }) => training.swaps);
+    read('policyswaps_total', 'Policies from the trainer that went live.', ({ training }) => training.swaps);
     read(
-      'policy_refusals_total',
+      'policyrefusals_total',
       'Policies that failed their check before going live.',
       ({ training }) => training.refusals,
     );
-    read('policy_rollbacks_total', 'Policies that failed their trial.', ({ training }) => training.rollbacks);
+    read('policyrollbacks_total', 'Policies that failed their trial.', ({ training }) => training.rollbacks);
     read('training_running', '1 while the trainer should be at work.', ({ training }) => Number(training.running));
     read('training_dynamics_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.dynamicsLoss);
-    read('training_policy_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.policyLoss);
+    read('training_policyloss', 'Of the last update.', ({ training }) => training.lastUpdate?.policyLoss);
     read('training_buffer_ratio', 'How full the online buffer is.', ({ training }) => training.bufferShare);
     read(
       'records_lost_total',

@@ -2,7 +2,7 @@
 // and only the pong, which says that the frame has been read, makes room for another.
 import type { WebSocket } from 'ws';
 import { type Encoding, type StreamData, type StreamName, toWireArray } from '../protocol/index.js';
-import type { Service } from '../runtime/index.js';
+import type { Service } from '../service/index.js';
 
 const MOST_UNREAD = 2;
 
@@ -25,12 +25,12 @@ export class Streams {
   }
 
   read(name: StreamName, encoding: Encoding): StreamData | undefined {
-    const newest = this.service.views.newest(name);
+    const newest = this.service.streams.newest(name);
     return (
       newest && {
         name,
         frame: newest.frame,
-        ageMs: this.service.views.ageMs,
+        ageMs: this.service.streams.ageMs,
         array: toWireArray(newest.values, newest.shape, encoding),
       }
     );

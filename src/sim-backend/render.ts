@@ -1,6 +1,7 @@
-// Noise-free frames for given wavefronts, by the simulator's own optics. Optics that cannot work are refused with a `RangeError`.
+// Noise-free frames for given wavefronts, by the simulator's own optics. Optics that cannot work are refused with a `ValidationError`.
 import * as tf from '@tensorflow/tfjs';
 import { defineProgram, type Program } from '../compute/index.js';
+import { ValidationError } from '../errors.js';
 import { signalProcessing } from '../hal/index.js';
 import { amplitudeOf, binned, type Field, type Pupil, pupilField } from './field.js';
 import { opticsProblem } from './problems.js';
@@ -27,16 +28,16 @@ function opticsOf({ sensor, ...given }: RenderOptions, { pixels }: Pupil): Senso
   const { data, error } = sensorSettings.strip().safeParse({ ...given, binning }, { reportInput: true });
   if (error) {
     const [{ path, input, message }] = error.issues;
-    throw new RangeError(`simulator.sensor.${String(path[0])} is ${String(input)}: ${message}`);
+    throw new ValidationError(`simulator.sensor.${String(path[0])} is ${String(input)}: ${message}`);
   }
   // A pyramid's whole plane and a lenslet's whole field are read out.
   const readOut = { marginPixels: sensor === 'pyramid' ? Infinity : 0, spotPixels: SPOT_SAMPLING * binning };
   const optics = { ...data, ...readOut, zernikeBinning: binning, pupilPixels: pixels };
   const problem = sensor !== 'psf' && opticsProblem(SENSORS[sensor], optics);
-  if (problem) throw new RangeError(problem);
+  if (problem) throw new ValidationError(problem);
   const least = PSF_PIXELS / SAMPLES_PER_LAMBDA_OVER_D;
   if (sensor === 'psf' && pixels < least)
-    throw new RangeError(`a pupil of ${pixels} pixels would repeat the star within the image; it needs ${least}`);
+    throw new ValidationError(`a pupil of ${pixels} pixels would repeat the star within the image; it needs ${least}`);
   return optics;
 }
 

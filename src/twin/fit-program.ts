@@ -4,7 +4,7 @@ import {
   defineProgram,
   joinRows,
   mapValues,
-  Matrix,
+  type Matrix,
   matrixOf,
   type Program,
   symmetricEigen,

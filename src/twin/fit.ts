@@ -1,5 +1,12 @@
 // Fits the simulator's pyramid bench to frames of the lamp under known shapes, by Adam through its optics.
 import {
+  type MeasuredRegistration,
+  MOST_UNEXPLAINED,
+  type OpticalModel,
+  turbulentShape,
+  whiteShape,
+} from '../calibration/index.js';
+import {
   dot,
   type Engine,
   type Executable,
@@ -14,13 +21,6 @@ import {
 } from '../compute/index.js';
 import type { BenchDescription, PupilImage } from '../hal/index.js';
 import { adam, trainable, type Trainable } from '../learning/index.js';
-import {
-  type MeasuredRegistration,
-  MOST_UNEXPLAINED,
-  type OpticalModel,
-  turbulentShape,
-  whiteShape,
-} from '../rtc/index.js';
 import { separationOf, simulatedBenchProblem, simulatorSettings } from '../sim-backend/index.js';
 import {
   fitPrograms,

@@ -1,16 +1,11 @@
 // Closed-loop episodes on a twin's sky, on one thread. The twin is our own, so its residual is there to be read.
+import type { Calibration } from '../calibration/index.js';
 import { defineProgram, type Engine, type Executable, mixRows, type Random } from '../compute/index.js';
+import { History, PolicyController } from '../controllers/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import { type Policy, policyPrograms, type Sampling } from '../learning/index.js';
 import { coverage, Modes, type Turbulence, type Weather } from '../optics/index.js';
-import {
-  type Calibration,
-  type Episode,
-  GuardedMirror,
-  History,
-  PolicyController,
-  sensingProgram,
-} from '../rtc/index.js';
+import { GuardedMirror, sensingProgram } from '../rtc/index.js';
 import {
   collectingAreaM2,
   createTurbulence,
@@ -23,6 +18,7 @@ import {
   trueResidual,
   Vibrations,
 } from '../sim-backend/index.js';
+import type { Episode } from '../trainer/index.js';
 
 // The wind blows this long between episodes, which is much quicker than drawing new screens.
 const PAUSE_S = 0.2;

@@ -1,15 +1,15 @@
 // The best linear reconstructor for the star, by regression on the twin's closed loop. The lamp's inverse knows nothing
 // of the star's pupil, colour and noise, or of the turbulence that the mirror leaves, and loses much of the signal.
+import type { Bundle, Calibration } from '../calibration/index.js';
 import { dot, type Engine, mixRows, rowsOf } from '../compute/index.js';
 import { type BenchDescription, signalProgram } from '../hal/index.js';
 import {
-  type NormalEquations,
   normalEquations,
+  type NormalEquations,
   type RegressionSize,
   type Sample,
   solveRidge,
 } from '../learning/index.js';
-import type { Bundle, Calibration } from '../rtc/index.js';
 
 // The normal equations of more would need over a GiB.
 const MOST_VALUES = 10_000;

@@ -1,8 +1,8 @@
 // The telescope's real pupil, from how much less light the sky puts on each place than the twin does.
+import { valueAt } from '../calibration/index.js';
 import { median } from '../compute/index.js';
 import type { PupilImage } from '../hal/index.js';
 import { gridPoints } from '../optics/index.js';
-import { valueAt } from '../rtc/index.js';
 
 // The seeing and a static aberration move this much of the light about within the pupil.
 const TOLERANCE = 0.88;

@@ -1,14 +1,9 @@
 // A twin is the simulator, with settings that were fitted to a bench's frames. Its flat is zero.
+import { type Bundle, calibratedCamera, MOST_UNEXPLAINED, type OpticalModel } from '../calibration/index.js';
 import { type BenchDescription, benchSettings, mirrorSettings, signalProcessing } from '../hal/index.js';
 import { firstStageSettings, type FirstStageSettings, type Registration } from '../optics/index.js';
-import {
-  type Bundle,
-  calibratedCamera,
-  MOST_UNEXPLAINED,
-  type OpticalModel,
-  type ReconstructorPlan,
-} from '../rtc/index.js';
-import { type SimulatedBenchSettings, simulatorSettings } from '../sim-backend/index.js';
+import { photonsPerS, sensorSettings, type SimulatedBenchSettings, simulatorSettings } from '../sim-backend/index.js';
+import type { ReconstructorPlan } from '../trainer/index.js';
 import type { TwinSettings } from './settings.js';
 
 const SAMPLES_PER_PITCH = 4;
@@ -139,3 +134,8 @@ export function reconstructorPlan(
 
 export const wantsTwin = ({ use }: TwinSettings, bench: BenchDescription, { model }: Bundle): boolean =>
   model !== undefined && (use === 'always' || (use === 'auto' && skyDiffersFromLamp(bench, model)));
+
+/** In one frame, for a sensor of the usual throughput. */
+export function starPhotons({ mirror, frameRateHz }: BenchDescription, magnitude: number): number {
+  return photonsPerS(sensorSettings.parse({}), magnitude, (Math.PI / 4) * mirror.geometry.diameterM ** 2) / frameRateHz;
+}

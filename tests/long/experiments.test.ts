@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { csvParse } from 'd3-dsv';
 import { parseHTML } from 'linkedom';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
+import type { RunResult } from '../../src/experiments/index.js';
 import { readFits } from '../../src/formats/index.js';
-import type { RunResult } from '../../src/runtime/index.js';
 import { emptyFolder, preparedStore } from '../support/folders.js';
 import { pclb, pclbJson, start, TINY } from '../support/pclb.js';
 

@@ -2,9 +2,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { loadConfig } from '../../src/config/index.js';
 import { writeFits } from '../../src/formats/index.js';
 import { Stream } from '../../src/hal/index.js';
-import { loadConfig } from '../../src/runtime/index.js';
 import { type Bench, largest, serveBench } from '../support/bench.js';
 import { emulate, streamSettings } from '../support/emulator.js';
 import { emptyFolder, preparedStore } from '../support/folders.js';
@@ -138,7 +138,7 @@ it("closes the loop on GHOST's conventions, with the user's map and modes, and f
   });
   expect(await strehlOnSky(bench)).toBeGreaterThan(0.85);
 
-  bench.rig['loop']['worker'].postMessage(null);
+  bench.system.loop['thread']['worker'].postMessage(null);
   expect(await bench.until(({ loop }) => loop === 'tripped')).toMatchObject({ armed: false, benchProblem: null });
   expect(commandStream(folder).largest).toBe(0);
 });

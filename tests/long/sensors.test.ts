@@ -1,6 +1,6 @@
 // Calibration, the integrator, the learned reconstructor and PCLB, with each sensor, from an empty store.
 import { expect, it } from 'vitest';
-import type { RunResult } from '../../src/runtime/index.js';
+import type { RunResult } from '../../src/experiments/index.js';
 import { emptyFolder } from '../support/folders.js';
 import { pclbJson, TINY } from '../support/pclb.js';
 

@@ -6,8 +6,8 @@ import { Worker } from 'node:worker_threads';
 import { expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { Random } from '../../src/compute/index.js';
+import { loadConfig } from '../../src/config/index.js';
 import { ERROR_CODES, RpcError } from '../../src/protocol/index.js';
-import { loadConfig } from '../../src/runtime/index.js';
 import { type Bench, serveBench } from '../support/bench.js';
 import { crash, expectFlatMirror, expectWholeStore } from '../support/faults.js';
 import { emptyFolder } from '../support/folders.js';
@@ -22,21 +22,21 @@ const random = new Random(Number(process.env.PCLB_SEED ?? 1));
 const oneOf = <Item>(items: readonly Item[]): Item => items[random.below(items.length)];
 
 /** On a thread of its own, so that no command goes by unseen: counts of all, of unsafe ones and of those lost. */
-function watchMirror({ rig }: Bench): Int32Array {
+function watchMirror({ system }: Bench): Int32Array {
   const counts = new Int32Array(new SharedArrayBuffer(12));
-  const workerData = { counts, commands: rig.backend.link.commands, mirror: rig.bench.mirror };
+  const workerData = { counts, commands: system['backend'].link.commands, mirror: system.bench.mirror };
   const watcher = new Worker(new URL('../support/mirror-watcher.js', import.meta.url), { workerData });
   onTestFinished(() => void watcher.terminate());
   return counts;
 }
 
 function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
-  const { call, rig } = bench;
+  const { call, system } = bench;
   const set = (path: string, value: unknown): Promise<unknown> => call('config.set', { path, value } as never);
   const anyPolicy = async (): Promise<{ id: string }> => ({ id: oneOf(await call('policy.list')).id });
   let trainer: Parameters<typeof crash>[0] | undefined;
-  const startTrainer = rig.startTrainer.bind(rig);
-  rig.startTrainer = (history) => (trainer = startTrainer(history));
+  const startTrainer = system.workers.startTrainer.bind(system.workers);
+  system.workers.startTrainer = (history) => (trainer = startTrainer(history));
   async function rawClient(use: (socket: WebSocket) => unknown): Promise<void> {
     const socket = new WebSocket(new URL('/ws', bench.url)).on('error', () => undefined);
     await once(socket, 'open');
@@ -66,7 +66,7 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
     },
     'trainer dies': async () => trainer && crash(trainer),
     'loop dies': async () => {
-      crash(rig['loop']);
+      crash(system.loop['thread']);
       await bench.until(({ loop }) => loop === 'tripped');
     },
     camera: async () => {
@@ -143,7 +143,10 @@ it(
     const injected: Record<string, number> = {};
     const samples: Awaited<ReturnType<typeof usage>>[] = [];
     const trips: Record<string, number> = {};
-    bench.rig.on('state', (state) => state.loop === 'tripped' && (trips[state.kind] = (trips[state.kind] ?? 0) + 1));
+    bench.system.loop.on(
+      'state',
+      (state) => state.loop === 'tripped' && (trips[state.kind] = (trips[state.kind] ?? 0) + 1),
+    );
     for (let tenth = 0; tenth < 10; tenth++) {
       for (
         const endMs = performance.now() + 100 * SECONDS;
@@ -168,7 +171,7 @@ it(
       Math.min(...samples.slice(from, from + 4).map((sample) => sample[key]));
     expect(least('MiB', 6) - least('MiB', 2)).toBeLessThan(200);
     for (const key of ['threads', 'files'] as const) expect(least(key, 6) - least(key, 2)).toBeLessThan(12);
-    await expectWholeStore(bench.data, bench.rig.bench);
+    await expectWholeStore(bench.data, bench.system.bench);
     expect((await (await serveBench(config, bench.data)).after(1000)).strehl).toBeGreaterThan(0.6);
   },
 );

@@ -1,13 +1,15 @@
 // A whole day on a bench whose lamp is unlike its sky.
 import { expect, it } from 'vitest';
+import type { Config } from '../../src/config/index.js';
+import { experimentConfig, runExperiment } from '../../src/experiments/index.js';
 import { policyOf } from '../../src/learning/index.js';
-import { type Config, experimentConfig, runExperiment, Store } from '../../src/runtime/index.js';
-import { OnlineLearning } from '../../src/runtime/procedures/online-learning.js';
+import { learnOnline, OnlineAgent } from '../../src/procedures/index.js';
+import { Store } from '../../src/store/index.js';
 import { serveBench, WAITING } from '../support/bench.js';
 import { emulate, streamSettings } from '../support/emulator.js';
 import { emptyFolder } from '../support/folders.js';
 import { TINY } from '../support/pclb.js';
-import { preparedRig, strehlOver, tinyConfig, unwatched } from '../support/tiny.js';
+import { episodesOf, preparedSystem, tinyConfig, unwatched } from '../support/tiny.js';
 import { asSetting, FITTED_PUPILS, UNMATCHED } from '../support/unmatched.js';
 
 it('keeps nearly the Strehl ratio of an ideal sensor with a twin, and less without', { timeout: 300_000 }, async () => {
@@ -89,19 +91,17 @@ it('says so if the model does not fit, and bootstraps on the lamp a policy that 
 });
 
 it('follows flexure on the sky, and leaves the reconstructor alone without any', async () => {
-  const { rig, pretrained } = await preparedRig('simulator.sky.r0M=0.1', 'twin.use=never');
-  await rig.usePolicy(policyOf(pretrained.state));
-  const learning = new OnlineLearning(rig, pretrained);
-  await rig.close({ name: 'policy' });
-  async function learn(episodes: number): Promise<void> {
-    for (let episode = 0; episode < episodes; episode++) await strehlOver(rig, 500).then(() => learning.update());
+  const { system, pretrained } = await preparedSystem('simulator.sky.r0M=0.1', 'twin.use=never');
+  await system.policy.use(policyOf(pretrained.state));
+  await system.loop.close({ name: 'policy' });
+  async function* episodes(): AsyncGenerator {
+    yield* episodesOf(system, 6, 500);
+    expect(system.policy.current!.reconstructor).toEqual(pretrained.state.reconstructor);
+    await system.simulator.changeConditions({ flexurePitches: [0.3, -0.2] });
+    yield* episodesOf(system, 16, 500);
   }
-  await learn(6);
-  expect(rig.policy!.reconstructor).toEqual(pretrained.state.reconstructor);
-  await rig.backend.changeConditions({ flexurePitches: [0.3, -0.2] });
-  await learn(16);
-  await learning.stop();
-  expect(rig.policy!.reconstructor!.description.flexurePitches).toEqual([
+  await learnOnline(system, new OnlineAgent(system, pretrained), episodes());
+  expect(system.policy.current!.reconstructor!.description.flexurePitches).toEqual([
     expect.closeTo(0.3, 0.7),
     expect.closeTo(-0.2, 0.7),
   ]);

@@ -2,9 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { decodeBundle, encodeBundle } from '../../src/calibration/index.js';
 import { dot, mixRows, rowsOf } from '../../src/compute/index.js';
-import { decodeBundle, encodeBundle } from '../../src/rtc/index.js';
-import { type Config, loadConfig } from '../../src/runtime/index.js';
+import { type Config, loadConfig } from '../../src/config/index.js';
 import { Simulator } from '../../src/sim-backend/index.js';
 import { serveBench, WAITING } from '../support/bench.js';
 import { emptyFolder } from '../support/folders.js';
@@ -42,7 +42,9 @@ describe('a calibration', () => {
       },
     });
     const file = await bench.download('calibrations', entry.id);
-    expect(Buffer.from(encodeBundle(decodeBundle(file, bench.rig.bench), bench.rig.bench)).equals(file)).toBe(true);
+    expect(Buffer.from(encodeBundle(decodeBundle(file, bench.system.bench), bench.system.bench)).equals(file)).toBe(
+      true,
+    );
 
     const config = join(emptyFolder(), 'twin.toml');
     writeFileSync(config, await bench.download('calibrations', entry.id, 'toml'));
@@ -57,7 +59,7 @@ describe('a calibration', () => {
       );
       return mixRows([light], [1 / sum(light)]);
     }
-    expect(relativeError(await lampFrame(loadConfig({ config })), await lampFrame(bench.rig.config))).toBeLessThan(
+    expect(relativeError(await lampFrame(loadConfig({ config })), await lampFrame(bench.system.config))).toBeLessThan(
       0.07,
     );
   });
@@ -77,7 +79,7 @@ describe('a calibration', () => {
     const bench = await serveBench(loadConfig({ set }), emptyFolder());
     const { id, deadActuators } = await bench.call('calibration.run');
     expect(deadActuators).toEqual([[5, 9]]);
-    const { model } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
+    const { model } = decodeBundle(await bench.download('calibrations', id), bench.system.bench);
     expect(model!.gains[5 * 17 + 9]).toBeLessThan(0.4);
   });
 
@@ -87,7 +89,10 @@ describe('a calibration', () => {
     await bench.call('config.set', { path: 'calibration.cutOff', value: 30 });
     const { id, made } = await bench.call('calibration.run', { steps: ['registration', 'reconstructor'] });
     expect(made).toEqual(['registration', 'optics', 'reconstructor', 'sky']);
-    const { skyReconstructor, interaction } = decodeBundle(await bench.download('calibrations', id), bench.rig.bench);
+    const { skyReconstructor, interaction } = decodeBundle(
+      await bench.download('calibrations', id),
+      bench.system.bench,
+    );
     const [readers, signals] = [skyReconstructor!, interaction!].map((matrix) => rowsOf(matrix, matrix.length / 44));
     // It makes up for the sky's optical gain at tilt, and trusts the finest modes less, into which the rest aliases.
     const [tilt, fine] = [0, 40].map((mode) => dot(readers[mode], signals[mode]));

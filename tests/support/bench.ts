@@ -1,9 +1,11 @@
 // A served tiny bench in the test's own process: driven over the protocol, and open to inspection.
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
+import type { Config } from '../../src/config/index.js';
 import { Client, type ClientOptions, fromWireArray, type Status, type StreamName } from '../../src/protocol/index.js';
-import { type Config, Service, Store } from '../../src/runtime/index.js';
 import { listen } from '../../src/server/index.js';
+import { Service } from '../../src/service/index.js';
+import { Store } from '../../src/store/index.js';
 import { preparedStore } from './folders.js';
 import { tinyConfig } from './tiny.js';
 
@@ -40,7 +42,7 @@ export async function serveBench(set: string[] | Config = [], data = preparedSto
     }) as Promise<Status>;
   return {
     service,
-    rig: service.desk.rig,
+    system: service.context.system,
     url: server.url,
     data,
     log,

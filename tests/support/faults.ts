@@ -1,17 +1,14 @@
 // How to break a served bench, and what must hold afterwards.
 import { expect } from 'vitest';
 import { Ring } from '../../src/hal/index.js';
-import { Store } from '../../src/runtime/index.js';
-import { Calibrations } from '../../src/runtime/store/calibrations.js';
-import { Policies } from '../../src/runtime/store/policies.js';
-import { Recordings } from '../../src/runtime/store/recordings.js';
-import type { Thread } from '../../src/runtime/workers/thread.js';
+import { Calibrations, Policies, Recordings, Store } from '../../src/store/index.js';
+import type { Thread } from '../../src/threads/index.js';
 import { type Bench, largest } from './bench.js';
 import { bench as tiny } from './tiny.js';
 
 /** What the simulated mirror was last sent, by whichever thread. */
-export function mirrorOf({ rig }: Bench): Float32Array {
-  const commands = new Ring(rig.backend.link.commands);
+export function mirrorOf({ system }: Bench): Float32Array {
+  const commands = new Ring(system['backend'].link.commands);
   return commands.vector(commands.count - 1, 'command').slice();
 }
 

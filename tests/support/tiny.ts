@@ -1,16 +1,21 @@
 // The tiny bench in the test's own process.
 import { onTestFinished } from 'vitest';
 import { Random } from '../../src/compute/index.js';
-import { type AgentState, objectiveSettings, type Task, untrainedAgent } from '../../src/learning/index.js';
+import { type Config, loadConfig } from '../../src/config/index.js';
+import { bindingOf } from '../../src/controllers/index.js';
+import {
+  type AgentState,
+  objectiveSettings,
+  type Pretrained,
+  type Task,
+  untrainedAgent,
+} from '../../src/learning/index.js';
 import { karhunenLoeveBasis } from '../../src/optics/index.js';
-import { bindingOf } from '../../src/rtc/index.js';
-import { type Config, loadConfig, type Operation, Store } from '../../src/runtime/index.js';
-import { storedCalibration } from '../../src/runtime/preparation.js';
-import { agentId } from '../../src/runtime/recipes.js';
-import type { Pretrained } from '../../src/runtime/procedures/curriculum.js';
-import { Rig } from '../../src/runtime/rig.js';
-import { Policies } from '../../src/runtime/store/policies.js';
+import type { Operation } from '../../src/procedures/index.js';
+import type { RecordSpan } from '../../src/rtc/index.js';
 import { describeSimulatedBench } from '../../src/sim-backend/index.js';
+import { agentId, Policies, Store, storedCalibration } from '../../src/store/index.js';
+import { SimulatedSystem } from '../../src/system/truth.js';
 import { preparedStore } from './folders.js';
 import { TINY } from './pclb.js';
 
@@ -37,22 +42,27 @@ export function smallAgent(): AgentState {
   return untrainedAgent(description, task.settings.ensemble, new Random(1));
 }
 
-export function startRig(config = tinyConfig()): Rig {
-  const rig = new Rig(config);
-  onTestFinished(() => rig.stop());
-  return rig;
+export function startSystem(config = tinyConfig()): SimulatedSystem {
+  const system = new SimulatedSystem(config);
+  onTestFinished(() => system.stop());
+  return system;
 }
 
 /** Calibrated, on the sky, with the loop open. */
-export async function preparedRig(...set: string[]): Promise<{ rig: Rig; pretrained: Pretrained }> {
+export async function preparedSystem(...set: string[]): Promise<{ system: SimulatedSystem; pretrained: Pretrained }> {
   const store = new Store(preparedStore());
-  const rig = startRig(tinyConfig(...set));
-  await rig.useCalibration((await storedCalibration(tinyConfig(), store))!);
-  await rig.selectSource('sky');
-  return { rig, pretrained: (await new Policies(store).loadBootstrap(agentId(tinyConfig(), rig.calibration!)))! };
+  const system = startSystem(tinyConfig(...set));
+  await system.useCalibration((await storedCalibration(tinyConfig(), store))!);
+  await system.light.select('sky');
+  return { system, pretrained: (await new Policies(store).loadBootstrap(agentId(tinyConfig(), system.calibration!)))! };
 }
 
-export async function strehlOver(rig: Rig, frames: number): Promise<number> {
-  await rig.passFrames(frames);
-  return rig.backend.science.strehl(rig.frame - frames + 1, rig.frame)!;
+export async function strehlOver(system: SimulatedSystem, frames: number): Promise<number> {
+  await system.loop.passFrames(frames);
+  return system.science.strehl(system.loop.frame - frames + 1, system.loop.frame)!;
+}
+
+/** As `learnOnline` takes them. */
+export async function* episodesOf(system: SimulatedSystem, count: number, frames: number): AsyncGenerator<RecordSpan> {
+  for (let episode = 0; episode < count; episode++) yield await system.loop.passFrames(frames);
 }

@@ -1,17 +1,11 @@
 // One frame on one thread, back to back and paced at the bench's rate, where the core and its caches go cold in between.
 import { describeTimings, Engine, mapValues, median, type Quantiles, sizeOf, Timings } from '../../compute/index.js';
+import { type Config, loadConfig } from '../../config/index.js';
+import { History, PolicyController } from '../../controllers/index.js';
 import { block, type Frame, nowUs } from '../../hal/index.js';
 import { policyOf, policyPrograms } from '../../learning/index.js';
-import {
-  createTelemetry,
-  GuardedMirror,
-  History,
-  Interlock,
-  Loop,
-  PolicyController,
-  reconstructionProgram,
-} from '../../rtc/index.js';
-import { collectorInSlack, type Config, loadConfig, takeRole } from '../../runtime/index.js';
+import { createTelemetry, GuardedMirror, Interlock, Loop, reconstructionProgram } from '../../rtc/index.js';
+import { collectorInSlack, takeRole } from '../../threads/index.js';
 import { type CommonOptions, printResult } from '../output.js';
 import { randomSetup } from './setup.js';
 

@@ -1,7 +1,10 @@
 // The served system without its sockets, measured over every frame.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeTimings, mean, Timings } from '../../compute/index.js';
-import { emptyLoop, loadConfig, Service, Store } from '../../runtime/index.js';
+import { loadConfig } from '../../config/index.js';
+import { Service } from '../../service/index.js';
+import { Store } from '../../store/index.js';
+import { emptyLoop } from '../../system/index.js';
 import { createLog } from '../log.js';
 import { type CommonOptions, interruption, printResult } from '../output.js';
 import { ProgressBar } from '../progress.js';
@@ -12,7 +15,7 @@ const SAMPLE_MS = 500;
 async function measure(service: Service, seconds: number, tick: (fraction: number) => void) {
   const [latency, compute] = [new Timings(), new Timings()];
   const strehls: number[] = [];
-  const empty = emptyLoop(service.desk.rig.bench.frameRateHz, seconds);
+  const empty = emptyLoop(service.context.system.bench.frameRateHz, seconds);
   const before = service.status();
   const startMs = performance.now();
   let [handled, skipped, late] = [0, 0, 0];
@@ -55,11 +58,11 @@ export async function benchLoop(options: CommonOptions & { seconds: number }): P
   const [config, store] = [loadConfig(options), new Store(options.data)];
   store.claimForServer();
   const service = new Service(config, store, createLog());
-  service.desk.bulletin.on('event', (event) => bar.follow(event));
-  signal.addEventListener('abort', () => void service.driving.open());
+  service.context.events.on('event', (event) => bar.follow(event));
+  signal.addEventListener('abort', () => void service.loopService.open());
   try {
     await service.start();
-    await service.driving.close();
+    await service.loopService.close();
     const secondsToClose = performance.now() / 1000;
     const { loop, text } = await measure(service, options.seconds, (fraction) => {
       signal.throwIfAborted();

@@ -1,9 +1,10 @@
 // What the benchmarks share. The time does not depend on the values, so weights and matrices are random and nothing needs calibrating.
+import { calibrationOf } from '../../calibration/index.js';
 import { Random, sizeOf } from '../../compute/index.js';
+import { type Config, describeBench, plannedReconstructor } from '../../config/index.js';
+import { bindingOf } from '../../controllers/index.js';
 import { signalProcessing } from '../../hal/index.js';
 import { initialWeights, inputPlanesOf, untrainedAgent } from '../../learning/index.js';
-import { bindingOf, calibrationOf } from '../../rtc/index.js';
-import { type Config, describeBench, plannedReconstructor } from '../../runtime/index.js';
 
 /** Pupil images that only a calibration would find are taken to fill the frame. */
 function withPupils(config: Config): Config {

@@ -1,8 +1,10 @@
 // Closed-loop frames on one thread, over the work of benchmarks/hcipy_fps.py and the Strehl ratio besides.
 import { Engine } from '../../compute/index.js';
-import { GuardedMirror, integrator, integratorProgram, reconstructionProgram } from '../../rtc/index.js';
-import { loadConfig, takeRole } from '../../runtime/index.js';
+import { loadConfig } from '../../config/index.js';
+import { integrator, integratorProgram } from '../../controllers/index.js';
+import { GuardedMirror, reconstructionProgram } from '../../rtc/index.js';
 import { Simulator } from '../../sim-backend/index.js';
+import { takeRole } from '../../threads/index.js';
 import { type CommonOptions, printResult } from '../output.js';
 import { randomSetup } from './setup.js';
 

@@ -1,9 +1,10 @@
 // One episode's training. As in benchmarks/po4ao_torch.py, a few steps of each kind are timed and the median is scaled.
 import { Engine, mapValues, median } from '../../compute/index.js';
+import { loadConfig } from '../../config/index.js';
 import { Agent, type Batch } from '../../learning/index.js';
-import { loadConfig, takeRole } from '../../runtime/index.js';
-import { randomSetup } from './setup.js';
+import { takeRole } from '../../threads/index.js';
 import { type CommonOptions, printResult } from '../output.js';
+import { randomSetup } from './setup.js';
 
 const TIMED_STEPS = 3;
 

@@ -1,8 +1,10 @@
 // Gathers result files, checks that they belong in one comparison, and writes the report.
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { decodeResult, readDecoded, type RunResult, Store } from '../../runtime/index.js';
-import { InputError, reasonOf } from '../../runtime/without-tensors.js';
+import { InputError, reasonOf } from '../../errors.js';
+import { decodeResult, type RunResult } from '../../experiments/index.js';
+import { readDecoded } from '../../formats/index.js';
+import { Store } from '../../store/index.js';
 import { printResult } from '../output.js';
 import { strehlAgainstSeeing } from './figures.js';
 import { csvFiles, fitsFile } from './numbers.js';

@@ -1,6 +1,6 @@
 // The report as one HTML page.
 import { parseHTML } from 'linkedom';
-import { convergedEpisodes } from '../../runtime/index.js';
+import { convergedEpisodes } from '../../experiments/index.js';
 import {
   byEpisode,
   contrastAgainstSeparation,

@@ -1,8 +1,9 @@
 // From single runs to the numbers of the report: one cell for each controller and r0, over its seeds.
 import { mean } from '../../compute/index.js';
+import { type RunResult, stackExposures } from '../../experiments/index.js';
+import { type Method, METHODS } from '../../experiments/methods.js';
 import { contrastBetween, contrastProfile } from '../../hal/index.js';
-import { type Exposure, type RunResult, stackExposures } from '../../runtime/index.js';
-import { type Method, METHODS } from '../../runtime/without-tensors.js';
+import type { Exposure } from '../../experiments/index.js';
 
 /** In λ/D: where a planet is sought and the mirror still has authority. */
 export const CONTRAST_BAND = [2, 6] as const;

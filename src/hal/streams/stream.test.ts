@@ -5,10 +5,15 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import * as fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { block } from '../libc.js';
+import { hardwareSettings } from '../settings.js';
+import { Conventions } from './conventions.js';
+import { createStream } from './create.js';
+import { StreamCamera, StreamMirror } from './driver.js';
+import { AT, HEADER_BYTES, parseHeader } from './header.js';
+import { Stream } from './stream.js';
 import { emptyFolder } from '../../../tests/support/folders.js';
 import { bench } from '../../../tests/support/tiny.js';
-import { block, Conventions, createStream, hardwareSettings, Stream, StreamCamera, StreamMirror } from '../index.js';
-import { AT, HEADER_BYTES, parseHeader } from './header.js';
 
 const sample = (name: string): string =>
   join(import.meta.dirname, '../../../tests/reference/streams', `${name}.im.shm`);

@@ -1,0 +1,10 @@
+export * from './analysis.js';
+export { blankBundle, lackingSteps, UNFITTED, withFlat, withModes, withPupils } from './bundle.js';
+export * from './calibration.js';
+export { decodeBundle, encodeBundle } from './file.js';
+export { cellsToLocate, type MeasuredRegistration, registrationFrom } from './mirror-registration.js';
+export { MOST_UNEXPLAINED, type OpticalModel } from './optical-model.js';
+export { obstructionFill, pupilImagesIn, valueAt } from './pupil-images.js';
+export { calibrationSettings } from './settings.js';
+export { turbulentShape, whiteShape } from './test-shapes.js';
+export { imageIn, modesIn, type Part, readBasisFile, rowsIn } from './user-arrays.js';

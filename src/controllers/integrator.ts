@@ -1,0 +1,58 @@
+// The leaky integrator, with a gain for each mode.
+import * as tf from '@tensorflow/tfjs';
+import { z } from 'zod';
+import { defineProgram, type Executable, type Program } from '../compute/index.js';
+import { leak } from '../learning/index.js';
+import { type ModalBasis, Modes } from '../optics/index.js';
+import type { Controller } from './controller.js';
+
+export const MAX_GAIN = 3;
+export const MAX_MODAL_GAIN = 100;
+export const integratorGain = z.number().min(0).max(MAX_GAIN);
+
+export const integratorSettings = z
+  .strictObject({
+    gain: integratorGain.default(0.6).describe('Share of the observation that is applied each frame.'),
+    leak: leak.default(0.95).describe('Share of the last command that is kept.'),
+    modeShare: z
+      .number()
+      .positive()
+      .max(1)
+      .default(1)
+      .describe('Share of the calibrated modes that is corrected, lowest first.'),
+    modalGains: z
+      .array(z.number().min(0).max(MAX_MODAL_GAIN))
+      .max(2304)
+      .default([])
+      .describe(`Factors on the gain of each mode, lowest first; the rest have 1. No product exceeds ${MAX_GAIN}.`),
+  })
+  .prefault({});
+
+export type IntegratorSettings = z.infer<typeof integratorSettings>;
+
+export type IntegratorInput = 'coefficients' | 'gains';
+
+export function integratorProgram(basis: ModalBasis): Program<IntegratorInput, 'action'> {
+  return defineProgram({ coefficients: [1, basis.count], gains: [1, basis.count] }, ({ coefficients, gains }) => ({
+    action: new Modes(basis).synthesise(tf.mul(coefficients, gains)),
+  }));
+}
+
+export function modeGains({ gain, modeShare, modalGains }: IntegratorSettings, modes: number): Float32Array {
+  return Float32Array.from({ length: modes }, (_, mode) =>
+    mode < modeShare * modes ? Math.min(MAX_GAIN, gain * (modalGains.at(mode) ?? 1)) : 0,
+  );
+}
+
+export function integrator(
+  step: Executable<IntegratorInput, 'action'>,
+  modes: number,
+  settings: IntegratorSettings,
+): Controller {
+  const gains = modeGains(settings, modes);
+  return {
+    name: 'integrator',
+    leak: settings.leak,
+    act: async ({ coefficients }) => (await step.run({ coefficients, gains })).action,
+  };
+}

@@ -1,0 +1,2 @@
+export { DitherResponse } from './dither-response.js';
+export { SwayResponse } from './sway-response.js';

@@ -1,0 +1,73 @@
+// An A/B test: two controllers take turns on the same sky, and one reconstructor reads what both leave.
+import { Engine, mean } from '../compute/index.js';
+import type { Policy } from '../learning/index.js';
+import type { Result } from '../protocol/index.js';
+import { type Choice, reconstructionProgram } from '../rtc/index.js';
+import type { Needs } from '../system/index.js';
+import { type Operation, progressOf } from './operation.js';
+import { sampleTelemetry } from './telemetry-sample.js';
+
+export interface Contender {
+  name: string;
+  choice: Choice;
+  policy?: Policy;
+}
+
+const meanOf = (values: (number | null)[]): number | null => (values.includes(null) ? null : mean(values as number[]));
+
+/** Leaves the loop on whichever had the last turn. */
+export async function abTest(
+  system: Needs<'loop' | 'policy' | 'bench' | 'calibration' | 'science' | 'dithering'>,
+  contenders: [Contender, Contender],
+  { rounds, frames }: { rounds: number; frames: number },
+  operation: Operation,
+): Promise<Result<'ab.run'>> {
+  const calibration = system.calibration!;
+  // The linear one would flatter whichever saturates the sensor.
+  const learned = [system.policy.current, ...contenders.map(({ policy }) => policy)].find(
+    (policy) => policy?.reconstructor,
+  )?.reconstructor;
+  const reader = await new Engine().compile(reconstructionProgram(calibration, system.bench.camera, learned));
+  const tallies = contenders.map(() => ({
+    frames: 0,
+    squares: new Float64Array(calibration.basis.count),
+    strehls: [] as (number | null)[],
+    lights: [] as (number | null)[],
+  }));
+  const advance = progressOf(operation, 'a/b', 2 * rounds);
+  try {
+    for (let turn = 0; turn < 2 * rounds; turn++) {
+      // A B B A, so that a drift of the seeing favours neither.
+      const side = ((turn + 1) >> 1) % 2;
+      const [{ choice, policy }, tally] = [contenders[side], tallies[side]];
+      if (policy && policy !== system.policy.current) await system.policy.use(policy);
+      await system.loop.adjust({ choice });
+      const sample = await sampleTelemetry(system, frames, operation.signal);
+      tally.strehls.push(sample.strehl);
+      tally.lights.push(sample.diffractedLight);
+      tally.frames += sample.pixels.length;
+      for (const pixels of sample.pixels) {
+        const { coefficients } = await reader.run({ pixels });
+        coefficients.forEach(
+          (value, mode) => (tally.squares[mode] += (value + (system.dithering.setpoint?.coefficients[mode] ?? 0)) ** 2),
+        );
+      }
+      advance(1);
+    }
+  } finally {
+    await reader.release();
+  }
+
+  const [a, b] = tallies.map((tally, side) => {
+    const varianceNm2 = Array.from(tally.squares, (sum) => (sum / tally.frames) * system.bench.mirror.unitNm ** 2);
+    const residualNm = Math.sqrt(varianceNm2.reduce((sum, variance) => sum + variance));
+    return {
+      name: contenders[side].name,
+      residualNm,
+      varianceNm2,
+      strehl: meanOf(tally.strehls),
+      diffractedLight: meanOf(tally.lights),
+    };
+  });
+  return { a, b, readBy: learned ? 'learned' : 'linear' };
+}

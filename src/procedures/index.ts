@@ -1,0 +1,11 @@
+export { abTest, type Contender } from './ab-test.js';
+export { bootstrap, type Bootstrapped } from './bootstrap.js';
+export { calibrate, wholeCalibration } from './calibrate.js';
+export { describeGrade } from './grade.js';
+export { requireAgreement, withPart } from './import-part.js';
+export { warmUpWithIntegrator } from './integrator-warm-up.js';
+export { type LearningCounts, OnlineAgent } from './online-agent.js';
+export { learnOnline, type UpdateSummary } from './online-learning.js';
+export { awaitedLater, type Operation, progressOf } from './operation.js';
+export { optimiseGains } from './optimise-gains.js';
+export type { Learning } from './sky-correction.js';

@@ -1,0 +1,39 @@
+// The original PO4AO's first data: an integrator on the sky, with exploration noise that dies away.
+import type { Pretrained } from '../learning/index.js';
+import type { Choice } from '../rtc/index.js';
+import type { Needs } from '../system/index.js';
+import { cosineRates, effortOf, minimiser } from './gradient-steps.js';
+import { type Operation, progressOf } from './operation.js';
+
+/** If the live policy has a learned reconstructor, the integrator and the new policy both see through it. */
+export async function warmUpWithIntegrator(
+  { config, loop, policy, light, workers }: Needs<'config' | 'loop' | 'policy' | 'light' | 'workers'>,
+  operation: Operation,
+): Promise<Pretrained> {
+  const { episodes, episodeFrames: frames, gain, noiseKind, dynamicsSteps, policySteps, learningRate } = config.po4ao;
+  const episodeEffort = frames * effortOf('frame', config);
+  const effort =
+    episodes * episodeEffort + dynamicsSteps * effortOf('dynamics', config) + policySteps * effortOf('policy', config);
+  const advance = progressOf(operation, 'warm-up', effort);
+  const reconstructor = policy.current?.reconstructor;
+  const settings = { ...config.integrator, gain, leak: config.policy.leak };
+  const driver: Choice = { name: 'integrator', settings, reconstructor: reconstructor ? 'learned' : 'linear' };
+
+  const numerics = workers.startNumerics(frames);
+  const trainer = workers.startTrainer();
+  const minimise = minimiser(trainer, config, advance);
+  try {
+    await trainer.call.beginWarmUp({ capacity: episodes * frames, reconstructor: { trained: reconstructor } });
+    await light.select('sky');
+    for (let episode = 0; episode < episodes; episode++) {
+      const noise = await numerics.call.noise(config.po4ao.noise * (1 - episode / episodes), noiseKind);
+      await trainer.call.ingest(await loop.play(driver, { frames, noise }, operation.signal), 'sky');
+      advance(episodeEffort);
+    }
+    await minimise('dynamics', cosineRates(dynamicsSteps, learningRate, 1));
+    await minimise('policy', cosineRates(policySteps, learningRate, 1));
+    return { state: await trainer.call.state(), warmUp: await trainer.call.warmUpArrays() };
+  } finally {
+    await Promise.all([trainer.stop(), numerics.stop()]);
+  }
+}

@@ -1,0 +1,149 @@
+// Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
+import { type Bundle, calibratedBench, measuredDelay, noiseIn } from '../calibration/index.js';
+import { dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../compute/index.js';
+import { ValidationError } from '../errors.js';
+import { type BenchDescription, signalProcessing, signalProgram } from '../hal/index.js';
+import type { Needs } from '../system/index.js';
+
+const FRAMES_PER_SCRIPT = 400;
+// Longer than any delay that a loop can be closed with.
+const STEP_FRAMES = 32;
+const STEPS = 9;
+const NOISE_SHAPES = 8;
+const LOOK_FRAMES = 4;
+
+export class Probe {
+  private readonly none: Float32Array;
+  private compiled: Promise<Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>> | undefined;
+
+  /** `bundle` gains its parts as they are measured, and `advance` is told the share of each measurement done. */
+  constructor(
+    private readonly system: Needs<'loop' | 'config' | 'bench' | 'describedBench'>,
+    private readonly bundle: Bundle,
+    readonly signal: AbortSignal,
+    private readonly advance: (share: number) => void,
+  ) {
+    this.none = new Float32Array(bundle.flat.length);
+  }
+
+  /** With the pupil images that have been found so far. */
+  get bench(): BenchDescription {
+    return calibratedBench(this.system.describedBench, this.bundle);
+  }
+
+  get amplitude(): number {
+    return this.system.config.calibration.pokeNm / this.system.bench.mirror.unitNm;
+  }
+
+  async flatFrames(count: number): Promise<Float32Array[]> {
+    const [frames] = await this.hold([this.none], STEP_FRAMES + count);
+    this.advance(1);
+    return frames.slice(STEP_FRAMES);
+  }
+
+  /** As the guard would clip it, so that it is known what the mirror was sent. */
+  withinStroke(shape: Float32Array): Float32Array {
+    const [{ strokeMin, strokeMax }, { flat }] = [this.bench.mirror, this.bundle];
+    return shape.map((value, cell) => Math.min(strokeMax - flat[cell], Math.max(strokeMin - flat[cell], value)));
+  }
+
+  /** The last frame under each shape. It needs no known delay. */
+  async lastFrames(shapes: Float32Array[]): Promise<Float32Array[]> {
+    const held = await this.hold(shapes, this.bench.delayFrames + LOOK_FRAMES);
+    this.advance(1);
+    return held.map((frames) => frames.at(-1)!);
+  }
+
+  /** The signals after each of several steps between a push and a pull of this shape. */
+  async stepResponses(shape: Float32Array): Promise<Float32Array[][]> {
+    const shapes = Array.from({ length: STEPS }, (_, step) =>
+      mixRows([shape], [step % 2 ? -this.amplitude : this.amplitude]),
+    );
+    const steps = await this.hold(shapes, STEP_FRAMES);
+    this.advance(1);
+    return Promise.all(steps.map((frames) => Promise.all(frames.map((frame) => this.signalOf(frame)))));
+  }
+
+  /** The signal of one unit of each pattern, and the size of the noise in it. */
+  async responses(
+    patterns: Float32Array[],
+    amplitude = this.amplitude,
+  ): Promise<{ rows: Float32Array[]; noise: number }> {
+    // Each pull follows its push, so that slow drifts of the bench cancel.
+    const pokes = patterns.flatMap((pattern) => [mixRows([pattern], [amplitude]), mixRows([pattern], [-amplitude])]);
+    const signals = await this.settled([...pokes, ...Array.from({ length: NOISE_SHAPES }, () => this.none)], (frame) =>
+      this.signalOf(frame),
+    );
+    return {
+      rows: patterns.map((_, index) =>
+        mixRows(signals.slice(2 * index, 2 * index + 2), [0.5 / amplitude, -0.5 / amplitude]),
+      ),
+      noise: noiseIn(signals.slice(pokes.length)) / (Math.SQRT2 * amplitude),
+    };
+  }
+
+  /** The light behind each value of this frame's signal. */
+  async lightIn(pixels: Float32Array): Promise<Float32Array> {
+    const valid = new Float32Array(sizeOf(signalProcessing(this.bench.camera).shape)).fill(1);
+    return (await (await this.reader).run({ pixels, dark: this.bundle.dark!, valid })).light;
+  }
+
+  async signalOf(pixels: Float32Array, valid = this.bundle.validPixels): Promise<Float32Array> {
+    const { dark } = this.bundle;
+    if (!dark || !valid) return pixels;
+    const { signal, light } = await (await this.reader).run({ pixels, dark, valid });
+    if (!(dot(light, valid) > 0)) throw new ValidationError('the light went out during the measurement');
+    return signal;
+  }
+
+  /** What `read` makes of the mean frame under each shape, once the mirror has settled. */
+  async settled(
+    shapes: Float32Array[],
+    read: (frame: Float32Array) => Float32Array | Promise<Float32Array>,
+  ): Promise<Float32Array[]> {
+    const { framesPerPoke } = this.system.config.calibration;
+    const delay = measuredDelay(this.bundle, this.system.bench);
+    const settled = Math.max(this.bundle.settleFrames!, Math.ceil(delay));
+    // In lockstep a poke starts to show exactly one delay later, so only frames that blend two are passed over.
+    // In real time it is held for one frame more, in case it was late.
+    const lag = this.system.bench.clock === 'lockstep' ? Math.floor(delay) : 0;
+    const settling = this.system.bench.clock === 'lockstep' ? settled - lag : settled + 1;
+    const framesEach = settling + framesPerPoke;
+    const signals: Float32Array[] = [];
+    while (signals.length < shapes.length) {
+      const some = shapes.slice(signals.length, signals.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
+      const held = await this.hold(some, framesEach, lag);
+      for (const frames of held) signals.push(await read(meanRow(frames.slice(settling))));
+      this.advance(some.length / shapes.length);
+    }
+    return signals;
+  }
+
+  async release(): Promise<void> {
+    await (await this.compiled)?.release();
+  }
+
+  /** Not before the pupil images are known, since the signal depends on them. */
+  private get reader(): NonNullable<Probe['compiled']> {
+    return (this.compiled ??= new Engine().compile(signalProgram(this.bench.camera)));
+  }
+
+  private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {
+    const { system, signal } = this;
+    const { first } = await system.loop.play(
+      { name: 'pokes', shapes, framesEach },
+      { frames: shapes.length * framesEach },
+      signal,
+    );
+    await system.loop.passFrames(lag);
+    signal.throwIfAborted();
+    return shapes.map((_, shape) =>
+      Array.from({ length: framesEach }, (_, step) => {
+        const frame = system.loop.telemetry.copy(first + shape * framesEach + step + lag, 'pixels');
+        if (!frame) throw new Error('calibration frames were overwritten before they were read');
+        if (!frame.every(Number.isFinite)) throw new ValidationError('the camera gave a frame that is not finite');
+        return frame;
+      }),
+    );
+  }
+}

@@ -1,0 +1,125 @@
+// The only way to the mirror: a sum of channels, then one guard, then the write.
+import type { DeformableMirror, MirrorDescription } from '../../hal/index.js';
+
+/** Writes over which the loop's channels go to zero, and over which a script's turbulence fades in. */
+export const RAMP_FRAMES = 10;
+
+export const TRIP_KINDS = ['stale', 'light', 'saturation', 'non-finite', 'bench', 'thread'] as const;
+export type TripKind = (typeof TRIP_KINDS)[number];
+
+/** The loop must stop correcting until an operator has looked. The message is the reason. */
+export class Trip extends Error {
+  constructor(
+    readonly kind: TripKind,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+export class GuardedMirror {
+  /** `background` is kept up by its owner; `turbulence` is a script's, or the closed loop's dither. */
+  readonly channels: Record<'background' | 'turbulence' | 'loop', Float32Array>;
+  /** What was last sent. */
+  readonly command: Float32Array;
+  /** The last step of the loop channel as it was applied, so that what the guard cut does not wind up. */
+  readonly action: Float32Array;
+  /** 1 where the loop may move an actuator. A dead one gets only the background. */
+  driven: Uint8Array;
+  /** Actuators held at a stroke limit by the last write. */
+  saturated = 0;
+  private readonly low: number;
+  private readonly high: number;
+  private rampLeft = 0;
+
+  constructor(
+    private readonly mirror: DeformableMirror,
+    private readonly description: MirrorDescription,
+    background: Float32Array = new Float32Array(description.geometry.actuatorMap.length),
+  ) {
+    const cells = background.length;
+    this.channels = { background, turbulence: new Float32Array(cells), loop: new Float32Array(cells) };
+    this.command = new Float32Array(cells);
+    this.action = new Float32Array(cells);
+    this.driven = description.geometry.actuatorMap;
+    this.low = innerFloat32(description.strokeMin);
+    this.high = innerFloat32(description.strokeMax);
+  }
+
+  /** Only the background is left. */
+  get isRelaxed(): boolean {
+    return this.rampLeft === 0;
+  }
+
+  /** Eq. 3. Throws a `Trip`, and sends nothing, if any value is not finite. */
+  apply(action: Float32Array, leak: number, frame: number): void {
+    const { background, turbulence, loop } = this.channels;
+    if (!allFinite(action) || !allFinite(turbulence) || !allFinite(background))
+      throw new Trip('non-finite', 'the command was not finite');
+    this.saturated = 0;
+    for (let cell = 0; cell < loop.length; cell++) {
+      if (!this.driven[cell]) {
+        // The published networks feed back what they put in cells that drive nothing.
+        this.action[cell] = action[cell];
+        this.command[cell] = this.safe(background[cell], cell);
+        continue;
+      }
+      const kept = leak * loop[cell];
+      const others = background[cell] + turbulence[cell];
+      const wanted = others + kept + action[cell];
+      const sent = Math.min(this.high, Math.max(this.low, wanted));
+      if (sent !== wanted) this.saturated++;
+      this.command[cell] = sent;
+      loop[cell] = sent - others;
+      this.action[cell] = loop[cell] - kept;
+    }
+    this.rampLeft = RAMP_FRAMES;
+    this.mirror.write(this.command, frame);
+  }
+
+  /** One step along a straight line to the background. */
+  relax(frame: number): void {
+    const keep = this.isRelaxed ? 0 : (this.rampLeft - 1) / this.rampLeft;
+    this.rampLeft = Math.max(0, this.rampLeft - 1);
+    const { background, turbulence, loop } = this.channels;
+    for (let cell = 0; cell < loop.length; cell++) {
+      const before = finiteOrZero(loop[cell]);
+      turbulence[cell] = this.driven[cell] * keep * finiteOrZero(turbulence[cell]);
+      loop[cell] = keep * before;
+      this.action[cell] = loop[cell] - before;
+      this.command[cell] = this.safe(background[cell] + turbulence[cell] + loop[cell], cell);
+    }
+    this.saturated = 0;
+    this.mirror.write(this.command, frame);
+  }
+
+  /** Takes over a mirror that another thread left in this shape. */
+  resumeFrom(command: Float32Array): void {
+    this.channels.loop.set(command.map((value, cell) => value - this.channels.background[cell]));
+    this.rampLeft = RAMP_FRAMES;
+  }
+
+  /** The action that leaves the loop channel as it is. */
+  heldAction(leak: number): Float32Array {
+    return this.channels.loop.map((value) => (1 - leak) * value);
+  }
+
+  private safe(value: number, cell: number): number {
+    return this.description.geometry.actuatorMap[cell]
+      ? Math.min(this.high, Math.max(this.low, finiteOrZero(value)))
+      : 0;
+  }
+}
+
+const finiteOrZero = (value: number): number => (Number.isFinite(value) ? value : 0);
+
+/** A float32 limit that is not outside the given one. */
+function innerFloat32(limit: number): number {
+  const rounded = Math.fround(limit);
+  return Math.abs(rounded) <= Math.abs(limit) ? rounded : Math.fround(rounded * (1 - 2 ** -23));
+}
+
+export function allFinite(values: Float32Array): boolean {
+  for (let index = 0; index < values.length; index++) if (!Number.isFinite(values[index])) return false;
+  return true;
+}

@@ -1,0 +1,128 @@
+// A controller that follows another's frames and moves nothing: for shadow mode and for replays.
+import type { Calibration } from '../calibration/index.js';
+import { dot, type Engine, mixRows, rowsOf } from '../compute/index.js';
+import {
+  type Controller,
+  History,
+  integrator,
+  type IntegratorSettings,
+  type Observation,
+  PolicyController,
+} from '../controllers/index.js';
+import type { BenchDescription } from '../hal/index.js';
+import type { Policy } from '../learning/index.js';
+import { buildCalibration, buildPolicy } from './builds.js';
+import type { Reconstructor } from './loop.js';
+import type { LoopRecord } from './records.js';
+
+type Role = { policy: Policy } | { integrator: IntegratorSettings };
+
+/** Without `pixels` it has to take the recorded observation for its own. */
+export type Followed = Pick<LoopRecord, 'frame' | 'streak' | 'correction'> &
+  Partial<Pick<LoopRecord, 'pixels' | 'setpoint' | 'observation'>>;
+
+/** Each is an rms over the pupil, in nm, or null before there are frames to judge by. */
+export interface ShadowScore {
+  frames: number;
+  /** Between its command and the one that was applied. */
+  differenceNm: number | null;
+  /** What the applied commands left, and what its own would have left in the same frames. */
+  appliedResidualNm: number | null;
+  ownResidualNm: number | null;
+}
+
+export class ShadowRunner {
+  private readonly history: History;
+  private readonly analysers: Float32Array[];
+  private readonly sums = { frames: 0, difference: 0, applied: 0, own: 0 };
+  /** Its command less the applied one, by mode, for the frames whose outcome is still to come. */
+  private differences: Float32Array[] = [];
+  private last: Pick<Followed, 'frame' | 'correction'> | undefined;
+  private framesInARow = 0;
+
+  private constructor(
+    private readonly bench: BenchDescription,
+    private readonly calibration: Calibration,
+    private readonly reconstructor: Reconstructor,
+    private readonly controller: Controller,
+    private readonly historyFrames: number,
+  ) {
+    const cells = bench.mirror.geometry.actuatorMap.length;
+    this.history = new History(cells);
+    this.analysers = rowsOf(calibration.basis.analysers, cells);
+  }
+
+  static async create(
+    role: Role,
+    calibration: Calibration,
+    bench: BenchDescription,
+    engine: Engine,
+  ): Promise<ShadowRunner> {
+    if ('integrator' in role) {
+      const build = buildCalibration(calibration, bench, engine.name);
+      const controller = integrator(await engine.load(build.integrator), build.modes, role.integrator);
+      return new ShadowRunner(bench, calibration, await engine.load(build.reconstructor), controller, 1);
+    }
+    const { leak, history, recall, act, reconstructor } = buildPolicy(role.policy, calibration, bench, engine.name);
+    const controller = new PolicyController(leak, history, await engine.load(recall), await engine.load(act));
+    return new ShadowRunner(
+      bench,
+      calibration,
+      await engine.load(reconstructor as Exclude<typeof reconstructor, 'same'>),
+      controller,
+      history,
+    );
+  }
+
+  get score(): ShadowScore {
+    const { frames, difference, applied, own } = this.sums;
+    const rmsNm = (sum: number): number | null =>
+      frames > 0 ? Math.sqrt(sum / frames) * this.bench.mirror.unitNm : null;
+    return { frames, differenceNm: rmsNm(difference), appliedResidualNm: rmsNm(applied), ownResidualNm: rmsNm(own) };
+  }
+
+  /** Its action for this frame, given all that was really applied before. Undefined until its history is full. */
+  async follow(record: Followed): Promise<Float32Array | undefined> {
+    const { controller, last } = this;
+    this.last = { frame: record.frame, correction: record.correction.slice() };
+    if (last?.frame !== record.frame - 1 || record.streak === 0) {
+      [this.framesInARow, this.differences] = [0, []];
+      return undefined;
+    }
+    const observed = await this.observe(record);
+    await controller.prepareNext?.(this.history);
+    const action = await controller.act(observed);
+    // The step that it would itself have had to take, with its own leak, to send what was sent.
+    const { driven } = this.calibration.bundle;
+    const applied = action.map((own, cell) =>
+      driven[cell] ? record.correction[cell] - controller.leak * last.correction[cell] : own,
+    );
+    this.history.push(observed.observation, applied);
+    if (++this.framesInARow < this.historyFrames) return undefined;
+    this.judge(observed.coefficients, this.byMode(mixRows([action, applied], [1, -1])));
+    return action;
+  }
+
+  private async observe({ pixels, setpoint, observation: recorded }: Followed): Promise<Observation> {
+    if (!pixels) return { observation: recorded!, coefficients: this.byMode(recorded!) };
+    const sensed = await this.reconstructor.run({ pixels });
+    if (!setpoint?.some((value) => value !== 0)) return sensed;
+    const observation = mixRows([sensed.observation, setpoint], [1, 1]);
+    return { observation, coefficients: this.byMode(observation) };
+  }
+
+  /** An observation is what the command one delay ago still lacked. */
+  private judge(lacking: Float32Array, difference: Float32Array): void {
+    if (this.differences.push(difference) <= this.bench.delayFrames) return;
+    const then = this.differences.shift()!;
+    const left = mixRows([lacking, then], [1, -1]);
+    this.sums.frames++;
+    this.sums.difference += dot(then, then);
+    this.sums.applied += dot(lacking, lacking);
+    this.sums.own += dot(left, left);
+  }
+
+  private byMode(image: Float32Array): Float32Array {
+    return Float32Array.from(this.analysers, (analyser) => dot(analyser, image));
+  }
+}

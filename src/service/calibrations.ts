@@ -1,0 +1,116 @@
+// Measures, imports, applies and deletes calibrations.
+import { stringify } from 'smol-toml';
+import { blankBundle, type Bundle, type Calibration, decodeBundle, withFlat } from '../calibration/index.js';
+import { policyMismatch } from '../controllers/index.js';
+import { Refusal, ValidationError } from '../errors.js';
+import { requireWithinStroke } from '../hal/index.js';
+import { calibrate, requireAgreement, wholeCalibration, withPart } from '../procedures/index.js';
+import type { CalibrationEntry, Format, Params, UploadOptions } from '../protocol/index.js';
+import { calibrationMadeWith, newId } from '../store/index.js';
+import { hasTwin, twinOf, twinProblem } from '../twin/index.js';
+import { type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
+import type { Offsets } from './offsets.js';
+
+export class CalibrationService {
+  /** `release` ends whatever works from the calibration in use. */
+  constructor(
+    private readonly context: Omit<Context, 'store' | 'policies'>,
+    private readonly offsets: Offsets,
+    private readonly release: () => Promise<unknown>,
+  ) {}
+
+  run({ steps, from, apply, label }: Params<'calibration.run'>): Promise<CalibrationEntry> {
+    const { system, loop, operations, calibrations } = this.context;
+    return operations.run('calibration', async (operation) => {
+      requireLoop(loop, 'open');
+      requireArmed(loop);
+      this.offsets.requireNone();
+      const { parent, base } = await this.baseOf(from);
+      const { bundle, made } = await restoringAfter(system, async () => {
+        await loop.adjust({ flat: requireWithinStroke(base.flat, system.bench.mirror) });
+        return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
+      }).catch((error: Error) => {
+        throw error instanceof ValidationError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
+      });
+      this.context.session.followSimulator();
+      const madeWith = calibrationMadeWith(system.config);
+      const entry = await calibrations.save(bundle, { id: newId(), label, parent, made, madeWith });
+      if (apply) await this.use(await calibrations.load(entry.id));
+      return entry;
+    });
+  }
+
+  apply(id: string): Promise<void> {
+    const { loop, operations, calibrations } = this.context;
+    return operations.change(async () => {
+      requireLoop(loop, 'open');
+      this.offsets.requireNone();
+      await this.use(await calibrations.load(id));
+    });
+  }
+
+  /** Only from within a change or an operation, with the loop open. */
+  async use(calibration: Calibration): Promise<void> {
+    const { system, session } = this.context;
+    requireWithinStroke(calibration.bundle.flat, system.bench.mirror);
+    await this.release();
+    const policy = system.policy.current;
+    await system.useCalibration(calibration);
+    if (policy && session.policy && !system.policy.current) {
+      this.context.events.alarm(`no policy is live any more: ${policyMismatch(policy, system.bench, calibration)}`);
+      session.policy = undefined;
+    }
+    await session.save();
+  }
+
+  /** Stores a new calibration, and does not apply it. */
+  async import(file: Uint8Array, { part, from, label }: UploadOptions<'calibrations'>): Promise<CalibrationEntry> {
+    const { system, calibrations } = this.context;
+    const about = { id: newId(), label, made: [`import ${part}`], madeWith: null };
+    if (part === 'bundle') {
+      const bundle = decodeBundle(file, system.describedBench);
+      requireWithinStroke(bundle.flat, system.bench.mirror);
+      requireAgreement(bundle, bundle.interaction);
+      return calibrations.save(bundle, { ...about, parent: null });
+    }
+    const { parent, base } = await this.baseOf(from);
+    const numerics = system.workers.startNumerics();
+    try {
+      return await calibrations.save(await withPart(base, part, file, system, numerics), { ...about, parent });
+    } finally {
+      void numerics.stop();
+    }
+  }
+
+  /** As `toml`, the settings of its twin. */
+  async export(id: string, format: Format<'calibrations'>): Promise<Uint8Array> {
+    const { system, calibrations } = this.context;
+    if (format === 'fits') return calibrations.read(id, (bytes) => bytes);
+    const [bundle, bench] = [await calibrations.bundle(id), system.describedBench];
+    if (!hasTwin(bundle)) throw new Refusal(`calibration ${id} has no twin: ${twinProblem(bundle, bench)}`);
+    const { seed: _, ...twin } = twinOf(bench, bundle, system.config.firstStage);
+    const calibration = { modes: bundle.controlledModes ?? system.config.calibration.modes };
+    return Buffer.from(`# The twin of calibration ${id}.\n\n${stringify({ ...twin, calibration })}\n`);
+  }
+
+  delete(id: string): Promise<string[]> {
+    const { system, operations, calibrations, recordings } = this.context;
+    return operations.change(async () => {
+      await calibrations.get(id);
+      if (system.calibration?.id === id) throw new Refusal(`calibration ${id} is in use; apply another first`);
+      const recording = (await recordings.list()).find(({ calibration }) => calibration === id);
+      if (recording)
+        throw new Refusal(`recording ${recording.id} cannot be replayed or exported without it; delete that first`);
+      await calibrations.remove(id);
+      return [id];
+    });
+  }
+
+  /** A stored one brings its own flat. The others take the flat that the mirror has. */
+  private async baseOf(from: string): Promise<{ parent: string | null; base: Bundle }> {
+    const { system, loop, calibrations } = this.context;
+    if (from !== 'current' && from !== 'nothing') return { parent: from, base: await calibrations.bundle(from) };
+    const current = from === 'current' ? system.calibration : undefined;
+    return { parent: current?.id ?? null, base: withFlat(current?.bundle ?? blankBundle(system.bench), loop.flat) };
+  }
+}

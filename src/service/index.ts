@@ -1,0 +1,2 @@
+export { type ConnectionMethod, type Handlers, handlersOf } from './handlers.js';
+export { Service } from './service.js';

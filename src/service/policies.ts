@@ -1,0 +1,192 @@
+// Which policy is live, and the stored ones: bootstrap, import, export, activate, pin, roll back and delete.
+import type { Calibration } from '../calibration/index.js';
+import { bindingOf, policyMismatch } from '../controllers/index.js';
+import { InputError, Refusal } from '../errors.js';
+import { runBootstrap } from '../experiments/index.js';
+import { readSafetensors } from '../formats/index.js';
+import { decodePolicy, encodePolicy, isPublishedPolicy, type Policy, publishedPolicy } from '../learning/index.js';
+import { describeGrade, type Operation } from '../procedures/index.js';
+import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../protocol/index.js';
+import { policyAsOnnx } from '../rtc/index.js';
+import { bootstrapMadeWith, newId } from '../store/index.js';
+import { calibrationInUse, type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
+import type { Offsets } from './offsets.js';
+import type { Training } from './training.js';
+
+export class PolicyService {
+  constructor(
+    private readonly context: Omit<Context, 'calibrations' | 'recordings'>,
+    private readonly training: Training,
+    private readonly offsets: Offsets,
+    /** Whether the loop is closed on a policy. */
+    private readonly isDriving: () => boolean,
+  ) {}
+
+  async entryOf(id: string): Promise<PolicyEntry> {
+    const { policies } = this.context;
+    return (await policies.find(id)) ?? (await this.training.storeRecent(id)) ?? policies.get(id);
+  }
+
+  /** A stored policy that may drive this bench. */
+  async fitting(id: string): Promise<{ entry: PolicyEntry; policy: Policy }> {
+    const entry = await this.entryOf(id);
+    return { entry, policy: this.requireFit(await this.context.policies.load(id), this.context.system.calibration) };
+  }
+
+  bootstrap({ activate, label }: Params<'bootstrap.run'>): Promise<PolicyEntry> {
+    return this.context.operations.run('bootstrap', async (operation) => {
+      const entry = await this.train(newId(), label, operation);
+      if (activate) await this.goLive(entry.id, { isPinned: false });
+      return entry;
+    });
+  }
+
+  /** Only from within an operation. */
+  async train(agent: string, label: string, operation: Operation): Promise<PolicyEntry> {
+    const { system, loop, store, policies, events } = this.context;
+    requireLoop(loop, 'open');
+    requireArmed(loop);
+    calibrationInUse(system);
+    this.offsets.requireNone();
+    await this.training.leave();
+    await this.requireRoom();
+    this.context.session.followSimulator();
+    const trained = await restoringAfter(system, () => runBootstrap(system, store, operation));
+    const { report } = trained;
+    if (report.problem)
+      throw new Refusal(`the bootstrap was refused, because its policy ${report.problem}: ${describeGrade(report)}`);
+    events.log.info(
+      `the bootstrap trained on ${report.lampOnlyBecause ? `the lamp alone, because ${report.lampOnlyBecause}` : 'the twin'}`,
+    );
+    if (report.trailsIntegrator)
+      events.log.warn(`the bootstrap's policy trails the integrator: ${describeGrade(report)}`);
+    return policies.saveBootstrap(agent, trained, bootstrapMadeWith(system.config), label);
+  }
+
+  activate({ id, trial }: Params<'policy.activate'>): Promise<Result<'policy.activate'>> {
+    return this.context.operations.change(async () => ({
+      id,
+      frame: await this.goLive(id, { isPinned: true, trial }),
+    }));
+  }
+
+  /** Only from within a change or an operation. Returns the policy's first frame. */
+  async goLive(id: string, { isPinned = false, trial = false }): Promise<number> {
+    const { system, session } = this.context;
+    calibrationInUse(system);
+    const { entry, policy } = await this.fitting(id);
+    await this.training.leave([id]);
+    const isTried = trial && this.isDriving() && system.config.supervision.enabled;
+    const frame = isTried ? await this.passTrial(policy) : await system.policy.use(policy);
+    if (session.policy && session.policy.id !== id) session.previous = session.policy.id;
+    Object.assign(session, { policy: entry, isPinned });
+    await session.save();
+    return frame;
+  }
+
+  pin(isPinned: boolean): Promise<void> {
+    const { session, operations } = this.context;
+    return operations.change(async () => {
+      this.live();
+      await this.training.leave();
+      session.isPinned = isPinned;
+      if (!isPinned) session.previous = undefined;
+      await session.save();
+    });
+  }
+
+  rollBack(): Promise<Result<'policy.rollback'>> {
+    const { session, operations, policies } = this.context;
+    return operations.change(async () => {
+      await this.training.leave();
+      const live = await policies.get(this.live().id);
+      const id = (session.isPinned ? session.previous : undefined) ?? live.parent;
+      if (!id) throw new Refusal(`policy ${live.id} has no parent to go back to; call policy.activate`);
+      const frame = await this.goLive(id, { isPinned: true });
+      session.previous = undefined;
+      await session.save();
+      return { id, frame };
+    });
+  }
+
+  delete({ id, descendants }: Params<'policy.delete'>): Promise<string[]> {
+    const { session, operations, policies } = this.context;
+    return operations.change(async () => {
+      await this.training.leave([id]);
+      const doomed = [await policies.get(id)];
+      let all = await policies.list();
+      for (const ancestor of descendants ? doomed : [])
+        doomed.push(...all.filter((entry) => entry.parent === ancestor.id && !doomed.includes(entry)));
+      const ids = doomed.map((entry) => entry.id);
+      if (ids.includes(session.policy?.id ?? ''))
+        throw new Refusal(`policy ${session.policy!.id} is live; activate another first`);
+      if (ids.includes(session.previous ?? '')) session.previous = undefined;
+      this.training.forget(ids);
+      for (const doomedId of ids.toReversed()) all = await policies.delete(doomedId, all);
+      return ids;
+    });
+  }
+
+  import(file: Uint8Array, { label, ...published }: UploadOptions<'policies'>): Promise<PolicyEntry> {
+    const { system, operations, policies } = this.context;
+    const tensors = readSafetensors(file);
+    if (!isPublishedPolicy(tensors) && !tensors.metadata.format?.startsWith('pclb')) {
+      throw new InputError(
+        'this is neither a pclb policy nor published PO4AO weights, which have a tensor named "net.0.weight"',
+      );
+    }
+    const policy = this.requireFit(
+      isPublishedPolicy(tensors)
+        ? publishedPolicy(tensors, bindingOf(system.bench), { ...published, actuators: system.bench.mirror.actuators })
+        : decodePolicy(file),
+    );
+    return operations.inTurn(async () => {
+      await this.requireRoom();
+      const entry = await policies.save(policy, { origin: 'import', parent: null, agent: null, label });
+      // One that was there already is kept from now on, as any import is.
+      return policies.update(entry.id, (old) => ({
+        label: label || old.label,
+        origin: old.origin === 'trainer' ? 'import' : old.origin,
+      }));
+    });
+  }
+
+  async export(id: string, format: Format<'policies'>): Promise<Uint8Array> {
+    const { system, policies } = this.context;
+    const policy = this.training.recentPolicy(id) ?? (await policies.load(id));
+    if (format === 'safetensors') return encodePolicy(policy);
+    this.requireFit(policy, system.calibration);
+    return policyAsOnnx(policy, calibrationInUse(system), system.bench, format === 'onnx' ? 'observation' : 'pixels');
+  }
+
+  private live(): PolicyEntry {
+    const { policy } = this.context.session;
+    if (!policy) throw new Refusal('no policy is live; call bootstrap.run or policy.activate');
+    return policy;
+  }
+
+  private async passTrial(policy: Policy): Promise<number> {
+    await this.context.loop.call.untilJudged();
+    const { frame, verdict } = await this.context.system.policy.putOnTrial(policy);
+    const outcome = await verdict;
+    if (outcome.kind === 'kept') return frame;
+    throw new Refusal(
+      `the policy was rolled back: ${'reason' in outcome ? outcome.reason : 'its trial was interrupted'}; trial=false keeps it regardless`,
+    );
+  }
+
+  private requireFit(policy: Policy, calibration?: Calibration): Policy {
+    const mismatch = policyMismatch(policy, this.context.system.bench, calibration);
+    if (mismatch) throw new InputError(mismatch);
+    return policy;
+  }
+
+  private async requireRoom(): Promise<void> {
+    const { system, policies, session } = this.context;
+    const most = system.config.store.policies;
+    if (await policies.makeRoom(most - 1, await session.policiesInUse())) return;
+    throw new Refusal(
+      `the store is full, with ${most} policies that must be kept; delete one, or raise store.policies`,
+    );
+  }
+}

@@ -1,0 +1,187 @@
+// Keeps a served policy learning, and stores what has been learned so that a restart goes on from there.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type AgentState, type Policy, policyId, policyOf, trainable } from '../learning/index.js';
+import {
+  awaitedLater,
+  type Learning,
+  type LearningCounts,
+  learnOnline,
+  OnlineAgent,
+  type UpdateSummary,
+} from '../procedures/index.js';
+import type { PolicyEntry, Status } from '../protocol/index.js';
+import type { Context } from './context.js';
+
+const POLL_MS = 20;
+const RETRY_MS = 1000;
+const RECENT_POLICIES = 200;
+
+/** Learning that began at one stored policy. */
+interface TrainingRun {
+  agentId: string;
+  agent: OnlineAgent;
+  learning?: Promise<void>;
+  saved: { state: AgentState; id: string; atMs: number };
+}
+
+export class Training {
+  private readonly counts: LearningCounts = { swaps: 0, refusals: 0, rollbacks: 0 };
+  /** Most policies are never stored, but a client that has just seen an id may ask for it. */
+  private readonly recent = new Map<string, { policy: Policy; agent: string; parent: string }>();
+  private run: TrainingRun | undefined;
+  private lastUpdate: UpdateSummary | null = null;
+  private episodeStart = 0;
+  private isStopped = false;
+  private readonly running: Promise<void>;
+
+  constructor(
+    private readonly context: { system: Learning } & Pick<
+      Context,
+      'loop' | 'operations' | 'session' | 'policies' | 'events'
+    >,
+  ) {
+    context.system.policy.on('changed', (policy) => {
+      if (!this.run) return;
+      this.recent.set(policyId(policy), { policy, agent: this.run.agentId, parent: this.run.saved.id });
+      if (this.recent.size > RECENT_POLICIES) this.recent.delete(this.recent.keys().next().value!);
+    });
+    this.running = this.keepLearning();
+  }
+
+  get status(): Status['training'] {
+    const { waitsFor } = this;
+    const { count, shared } = this.context.loop.records;
+    const bufferShare = Math.min(1, (count - (this.run?.agent.firstRecord ?? count)) / shared.capacity);
+    return { running: waitsFor === null, waitsFor, ...this.counts, lastUpdate: this.lastUpdate, bufferShare };
+  }
+
+  private get waitsFor(): string | null {
+    const { system, loop, session, operations } = this.context;
+    if (!system.config.training.enabled) return 'trainer.start';
+    if (operations.progress) return `the end of ${operations.progress.name}`;
+    if (session.policy && !session.policy.agent) return 'a policy that was bootstrapped here';
+    return loop.isDrivenByPolicy ? null : 'a policy to drive the mirror';
+  }
+
+  /** Only from within a change or an operation. Afterwards the live policy is a proven one, and stored. */
+  async leave(spared: string[] = []): Promise<void> {
+    const { run } = this;
+    const { system, session } = this.context;
+    if (!run) return;
+    this.run = undefined;
+    run.agent.stop.abort();
+    await run.learning?.catch(() => undefined);
+    if (!session.isPinned) await system.policy.returnTo(policyOf(run.agent.best));
+    await this.save(run, spared);
+  }
+
+  async storeRecent(id: string): Promise<PolicyEntry | undefined> {
+    const { policies } = this.context;
+    const known = this.recent.get(id);
+    if (!known) return undefined;
+    const parent = (await policies.find(known.parent))?.id ?? null;
+    return policies.save(known.policy, { origin: 'trainer', parent, agent: known.agent, label: '' });
+  }
+
+  recentPolicy(id: string): Policy | undefined {
+    return this.recent.get(id)?.policy;
+  }
+
+  /** So that what has been deleted does not come back. */
+  forget(ids: string[]): void {
+    for (const [id, { parent }] of this.recent) if (ids.includes(id) || ids.includes(parent)) this.recent.delete(id);
+  }
+
+  /** After the system has stopped. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    await this.context.operations.inTurn(() => this.leave());
+    await this.running;
+  }
+
+  private async keepLearning(): Promise<void> {
+    const { loop, events } = this.context;
+    while (await this.nextEpisode()) {
+      await this.learn().catch(async (error: Error) => {
+        if (this.isStopped || loop.state.loop === 'tripped') return;
+        events.alarm(`training failed, and starts again from its last proven policy: ${error.message}`);
+        await sleep(RETRY_MS);
+      });
+    }
+  }
+
+  /** In real time the next episode goes by while the trainer works. False once the server is stopping. */
+  private async nextEpisode(signal?: AbortSignal): Promise<boolean> {
+    const { system, loop } = this.context;
+    for (await sleep(POLL_MS, null, { signal }); !this.isStopped; await sleep(POLL_MS, null, { signal })) {
+      const { count } = loop.records;
+      if (this.waitsFor) this.episodeStart = count;
+      if (count - this.episodeStart < system.config.training.episodeFrames || system.policy.isOnTrial) continue;
+      this.episodeStart = count;
+      return true;
+    }
+    return false;
+  }
+
+  private async *episodesOf(run: TrainingRun): AsyncGenerator<void> {
+    const { system, operations } = this.context;
+    do {
+      yield;
+      if (performance.now() - run.saved.atMs < 1000 * system.config.store.saveEverySeconds) continue;
+      run.saved.atMs = performance.now();
+      // Not awaited, since whoever has the turn may be waiting for this run to end.
+      void operations.inTurn(() => (run === this.run ? this.save(run) : undefined));
+    } while (await this.nextEpisode(run.agent.stop.signal));
+  }
+
+  private async learn(): Promise<void> {
+    const { system, operations, events } = this.context;
+    await operations.inTurn(async () => {
+      if (this.waitsFor || this.isStopped) return;
+      const run = (this.run ??= await this.begin());
+      const report = (summary: UpdateSummary): void => events.post({ kind: 'update', ...(this.lastUpdate = summary) });
+      run.learning = awaitedLater(learnOnline(system, run.agent, this.episodesOf(run), report));
+    });
+    await this.run?.learning;
+  }
+
+  private async begin(): Promise<TrainingRun> {
+    const { system, loop, session, policies } = this.context;
+    const { id, agent } = session.policy as PolicyEntry & { agent: string };
+    const pretrained = await policies.loadBootstrap(agent);
+    if (!pretrained) throw new Error(`the files of agent ${agent} are missing; call bootstrap.run`);
+    const checkpoint = (await policies.loadCheckpoint(agent)) ?? pretrained.state;
+    const live = system.policy.current!;
+    // The optimiser's moments belong to the checkpoint's own weights.
+    const start =
+      policyId(policyOf(checkpoint)) === policyId(live)
+        ? checkpoint
+        : {
+            ...checkpoint,
+            description: live.description,
+            reconstructor: live.reconstructor,
+            policy: trainable(live.weights),
+          };
+    const firstRecord = Math.max(0, loop.records.count - system.config.training.episodeFrames);
+    const online = new OnlineAgent(system, pretrained);
+    Object.assign(online, { best: start, firstRecord, isPinned: session.isPinned, counts: this.counts });
+    return { agentId: agent, agent: online, saved: { state: start, id, atMs: performance.now() } };
+  }
+
+  private async save(run: TrainingRun, spared: string[] = []): Promise<void> {
+    const { system, session, policies, events } = this.context;
+    const [{ agentId: agent, saved }, state] = [run, run.agent.best];
+    if (state === saved.state) return;
+    try {
+      const entry = await policies.save(policyOf(state), { origin: 'trainer', parent: saved.id, agent, label: '' });
+      saved.id = entry.id;
+      if (!session.isPinned) session.policy = entry;
+      await session.save();
+      await policies.makeRoom(system.config.store.policies, [entry.id, ...spared, ...(await session.policiesInUse())]);
+      await policies.saveCheckpoint(agent, state);
+      saved.state = state;
+    } catch (error) {
+      events.alarm(`what has been learned is not stored: ${(error as Error).message}`);
+    }
+  }
+}

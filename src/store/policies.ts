@@ -1,0 +1,112 @@
+// The stored policies with their lineage, and the agents that can train them further.
+import {
+  type AgentState,
+  decodeCheckpoint,
+  decodePolicy,
+  decodeWarmUp,
+  encodeCheckpoint,
+  encodePolicy,
+  encodeWarmUp,
+  type Policy,
+  policyId,
+  policyOf,
+  type Pretrained,
+} from '../learning/index.js';
+import { type BootstrapReport, models, type PolicyEntry } from '../protocol/index.js';
+import { Catalogue } from './catalogue.js';
+import type { Store } from './store.js';
+
+const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
+
+/** Of entries that are newest first, the one whose loss leaves the smallest gap for its age. */
+function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): PolicyEntry | undefined {
+  const ages = entries.map(({ created }) => 1 + nowMs - Date.parse(created));
+  const ageOf = (index: number): number => ages[Math.min(index, entries.length - 1)];
+  const gaps = entries.flatMap((entry, index) =>
+    index > 0 && isExpendable(entry) && !inUse.includes(entry.id)
+      ? { entry, gap: ageOf(index + 1) / ageOf(index - 1) }
+      : [],
+  );
+  return gaps.sort((a, b) => a.gap - b.gap).at(0)?.entry;
+}
+
+export class Policies extends Catalogue<PolicyEntry> {
+  constructor(store: Store) {
+    super(store, { folder: 'policies', ending: '.safetensors', noun: 'policy' }, models.policyEntry);
+  }
+
+  load(id: string): Promise<Policy> {
+    return this.read(id, decodePolicy);
+  }
+
+  /** A policy that is there already keeps its entry. Its file is written again, in case that was damaged. */
+  async save(
+    policy: Policy,
+    about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>,
+  ): Promise<PolicyEntry> {
+    const id = policyId(policy);
+    const { history, filters, calibration } = policy.description;
+    const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
+    await this.store.write(this.nameOf(id), encodePolicy(policy));
+    return (
+      (await this.find(id)) ??
+      this.add({
+        id,
+        bootstrap: null,
+        madeWith: null,
+        ...about,
+        ...summary,
+        reconstructor: policy.reconstructor ? 'learned' : 'linear',
+      })
+    );
+  }
+
+  /** Its children become its parent's. An agent goes with the last of its policies. Takes the list, and returns what is left. */
+  async delete(id: string, entries: PolicyEntry[]): Promise<PolicyEntry[]> {
+    const { parent, agent } = entries.find((entry) => entry.id === id)!;
+    const others: PolicyEntry[] = [];
+    for (const entry of entries)
+      if (entry.id !== id) others.push(entry.parent === id ? await this.update(entry.id, () => ({ parent })) : entry);
+    await this.remove(id);
+    if (agent && !others.some((entry) => entry.agent === agent)) await this.store.remove(`agents/${agent}`);
+    return others;
+  }
+
+  /** Thins out the trainer's policies until there are at most `count`, and says whether it could. */
+  async makeRoom(count: number, inUse: string[]): Promise<boolean> {
+    if ((await this.ids()).length <= count) return true;
+    for (let entries = await this.list(); entries.length > count;) {
+      const victim = leastMissed(entries, inUse, Date.now());
+      if (!victim) return false;
+      entries = await this.delete(victim.id, entries);
+    }
+    return true;
+  }
+
+  async saveBootstrap(
+    agent: string,
+    { state, warmUp, report }: Pretrained & { report: BootstrapReport },
+    madeWith: PolicyEntry['madeWith'],
+    label = '',
+  ): Promise<PolicyEntry> {
+    await this.store.remove(`agents/${agent}/checkpoint.safetensors`);
+    await this.store.write(`agents/${agent}/warm-up.safetensors`, encodeWarmUp(warmUp));
+    // This one marks the folder as complete.
+    await this.store.write(`agents/${agent}/bootstrap.safetensors`, encodeCheckpoint(state));
+    return this.save(policyOf(state), { origin: 'bootstrap', parent: null, agent, label, bootstrap: report, madeWith });
+  }
+
+  async loadBootstrap(agent: string): Promise<Pretrained | undefined> {
+    const state = await this.store.read(`agents/${agent}/bootstrap.safetensors`, decodeCheckpoint);
+    const warmUp = state && (await this.store.read(`agents/${agent}/warm-up.safetensors`, decodeWarmUp));
+    return warmUp && { state, warmUp };
+  }
+
+  saveCheckpoint(agent: string, state: AgentState): Promise<void> {
+    return this.store.write(`agents/${agent}/checkpoint.safetensors`, encodeCheckpoint(state));
+  }
+
+  loadCheckpoint(agent: string): Promise<AgentState | undefined> {
+    return this.store.read(`agents/${agent}/checkpoint.safetensors`, decodeCheckpoint);
+  }
+}

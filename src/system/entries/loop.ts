@@ -1,0 +1,48 @@
+// Entry point of the loop's thread.
+import { Engine, type EngineSettings } from '../../compute/index.js';
+import {
+  type BenchState,
+  Interlock,
+  LoopControl,
+  type LoopControlOptions,
+  type LoopState,
+  type Verdict,
+} from '../../rtc/index.js';
+import { answerCalls, collectorInSlack, type Scheduling, startData, takeRole } from '../../threads/index.js';
+import { type BenchLink, connect } from '../connect.js';
+
+export interface LoopOptions extends Pick<
+  LoopControlOptions,
+  'telemetry' | 'guard' | 'supervision' | 'flat' | 'openings'
+> {
+  link: BenchLink;
+  firstFrame: number;
+  isArmed: boolean;
+  engine: EngineSettings;
+  core: number | undefined;
+}
+
+export interface LoopEvents {
+  started(scheduling: Scheduling): void;
+  stateChanged(state: LoopState): void;
+  benchChanged(state: BenchState): void;
+  judged(verdict: Verdict, frame: number): void;
+}
+
+const { link, firstFrame, isArmed, engine, core, ...options } = startData.options as LoopOptions;
+const bench = await connect(link, firstFrame);
+const control = new LoopControl({
+  ...options,
+  bench,
+  interlock: new Interlock(bench, isArmed, (state) => void main.benchChanged.asEvent(state)),
+  engine: new Engine(engine),
+  onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
+  onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),
+  onState: (state) => void main.stateChanged.asEvent(state),
+});
+const main = answerCalls<LoopEvents>(control, () => {
+  control.stop();
+  return running;
+});
+void main.started.asEvent(takeRole('loop', link.description.clock, core));
+const running = control.run();

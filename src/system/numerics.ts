@@ -1,0 +1,104 @@
+// The slow parts of procedures: bases, reconstructors, turbulence and noise. Runs on a thread of its own.
+import { invertInteraction, undoHadamard } from '../calibration/index.js';
+import { defineProgram, Engine, type Executable, joinRows, mixRows, Random, rowsOf } from '../compute/index.js';
+import type { BenchDescription } from '../hal/index.js';
+import {
+  basisFromCommands,
+  type FirstStageSettings,
+  type Geometry,
+  karhunenLoeveBasis,
+  MirrorTurbulence,
+  type ModalBasis,
+  Modes,
+  type Weather,
+  zernikeBasis,
+} from '../optics/index.js';
+import { strokeFit } from '../rtc/index.js';
+import { fitOptics, type Measurements } from '../twin/index.js';
+
+export interface NumericsOptions {
+  bench: BenchDescription;
+  seed: number;
+  firstStage: FirstStageSettings;
+  /** For turbulence and noise, once the bench is calibrated. */
+  episodes?: { basis: ModalBasis; geometry: Geometry; frames: number; outerScaleM: number };
+}
+
+export class Numerics {
+  readonly invertInteraction = invertInteraction;
+  readonly undoHadamard = undoHadamard;
+  readonly basisFromCommands = basisFromCommands;
+  private readonly engine = new Engine();
+  private readonly random: Random;
+  private source: MirrorTurbulence | undefined;
+  private projection: Executable<'white', 'noise'> | undefined;
+
+  constructor(private readonly options: NumericsOptions) {
+    this.random = new Random(options.seed, 'episodes');
+  }
+
+  basis(kind: 'kl' | 'zernike', geometry: Geometry, count: number): ModalBasis {
+    return { kl: karhunenLoeveBasis, zernike: zernikeBasis }[kind](geometry, count);
+  }
+
+  fitOptics(bench: BenchDescription, measured: Measurements): ReturnType<typeof fitOptics> {
+    return fitOptics(bench, measured, this.engine);
+  }
+
+  /** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
+  byMode(basis: ModalBasis, by: 'commands' | 'analysers', cells: number[], rows: Float32Array[]): Float32Array {
+    return joinRows(
+      rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) =>
+        mixRows(
+          rows,
+          cells.map((cell) => mode[cell]),
+        ),
+      ),
+    );
+  }
+
+  /** One episode of a fresh sky, scaled down to `share` if the stroke beside `flat` cannot hold it. */
+  async turbulence(
+    weather: Weather,
+    flat: Float32Array,
+    frames: number,
+  ): Promise<{ turbulence: Float32Array; share: number }> {
+    const source = await this.turbulenceSource(weather);
+    source.restart();
+    const shapes = await source.generate(weather, frames);
+    const share = strokeFit(shapes, flat, this.options.bench.mirror);
+    return { turbulence: mixRows([shapes], [share]), share };
+  }
+
+  /** The same sky goes on. In shared memory, so that the loop's thread does not have to copy it. */
+  async moreTurbulence(weather: Weather): Promise<Float32Array> {
+    const shapes = await (await this.turbulenceSource(weather)).generate(weather, this.options.episodes!.frames);
+    const shared = new Float32Array(new SharedArrayBuffer(shapes.byteLength));
+    shared.set(shapes);
+    return shared;
+  }
+
+  /** White over the actuators, then projected on the controlled modes. */
+  async noise(level: number, kind: 'normal' | 'signs' = 'normal'): Promise<Float32Array> {
+    const { basis, frames } = this.options.episodes!;
+    const cells = basis.actuatorsAcross ** 2;
+    this.projection ??= await this.engine.compile(
+      defineProgram({ white: [frames, cells] }, ({ white }) => ({ noise: new Modes(basis).project(white) })),
+    );
+    const draws = this.random.normals(frames * cells, level);
+    const white = kind === 'signs' ? draws.map((draw) => level * Math.sign(draw)) : draws;
+    return (await this.projection.run({ white })).noise;
+  }
+
+  private async turbulenceSource({ layers }: Weather): Promise<MirrorTurbulence> {
+    const { mirror, frameRateHz } = this.options.bench;
+    const options = {
+      ...mirror,
+      ...this.options.episodes!,
+      frameRateHz,
+      firstStage: this.options.firstStage,
+      layerCount: layers.length,
+    };
+    return (this.source ??= await MirrorTurbulence.create(options, this.engine, this.random));
+  }
+}

@@ -1,0 +1,47 @@
+// Starts the threads that work beside the loop. Whoever starts one stops it.
+import { measuredGeometry } from '../calibration/index.js';
+import { Thread } from '../threads/index.js';
+import type { Trainer, TrainerOptions } from '../trainer/index.js';
+import { hasTwin, type TwinTrainer, type TwinTrainerOptions } from '../twin/index.js';
+import { withFreeCores } from './cores.js';
+import type { Numerics, NumericsOptions } from './numerics.js';
+import type { Needs } from './system.js';
+
+export type TrainerThread = Thread<Trainer, TrainerOptions>;
+export type NumericsThread = Thread<Numerics, NumericsOptions>;
+export type TwinThread = Thread<TwinTrainer, TwinTrainerOptions>;
+
+export class Workers {
+  constructor(private readonly system: Needs<'config' | 'bench' | 'calibration' | 'loop'>) {}
+
+  /** A stored agent may have another `history` than the settings have now. */
+  startTrainer(history = this.system.config.policy.history): TrainerThread {
+    const {
+      config,
+      bench,
+      calibration,
+      loop: { telemetry, flat },
+    } = this.system;
+    const { seed, policy, objective, training } = config;
+    const engine = withFreeCores(training.engine, policy.filters * flat.length, config);
+    const settings = { seed, policy: { ...policy, history }, objective, training: { ...training, engine } };
+    return new Thread('trainer', { bench, telemetry: telemetry.shared, calibration: calibration!, flat, ...settings });
+  }
+
+  /** With `frames`, it can make turbulence and noise in stretches of that length. */
+  startNumerics(frames?: number, seed = this.system.config.seed): NumericsThread {
+    const { bench, calibration, config } = this.system;
+    const modes = frames && { basis: calibration!.basis, geometry: measuredGeometry(calibration!.bundle, bench) };
+    const episodes = modes ? { frames, outerScaleM: config.bootstrap.outerScaleM, ...modes } : undefined;
+    return new Thread('numerics', { bench, seed, firstStage: config.firstStage, episodes });
+  }
+
+  /** Undefined if the calibration has no twin, or the settings forbid it. */
+  startTwin(of: Needs<'bench' | 'calibration'> = this.system, seed = this.system.config.seed): TwinThread | undefined {
+    const [{ bench, calibration }, { twin: settings, firstStage, objective }] = [of, this.system.config];
+    const bundle = calibration?.bundle;
+    if (!bundle || !hasTwin(bundle) || settings.use === 'never') return undefined;
+    const options = { bench, telemetry: this.system.loop.telemetry.shared, firstStage, objective, settings, seed };
+    return new Thread('twin', { ...options, calibration: { ...calibration, bundle } });
+  }
+}

@@ -1,0 +1,80 @@
+// The main thread's handle on a worker: calls, its death, and stopping it.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import { type BirpcReturn, createBirpc } from 'birpc';
+import { ValidationError } from '../errors.js';
+import { STOP_ACKNOWLEDGED, STOP_REQUESTED, type WorkerData } from './signals.js';
+
+const STOP_TIMEOUT_MS = 3000;
+
+const alive = new Set<Int32Array>();
+
+type Call = (...args: unknown[]) => Promise<unknown>;
+
+function rethrow(error: Error | { invalid: string }): never {
+  throw 'invalid' in error ? new ValidationError(error.invalid) : error;
+}
+
+function requestStop(signals: Int32Array): void {
+  Atomics.store(signals, STOP_REQUESTED, 1);
+  Atomics.notify(signals, STOP_REQUESTED);
+}
+
+// However the process ends, the loop gets to flatten the mirror and every worker to leave the runtime.
+process.on('exit', () => {
+  const deadline = Date.now() + STOP_TIMEOUT_MS;
+  for (const signals of alive) requestStop(signals);
+  for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());
+});
+
+export class Thread<Api extends object, Options> {
+  readonly call: BirpcReturn<Api, object>;
+  /** Resolves if the worker ends without being asked to. */
+  readonly died: Promise<Error>;
+  private readonly exited: Promise<unknown>;
+  private readonly worker: Worker;
+  private readonly signals = new Int32Array(new SharedArrayBuffer(8));
+
+  /** `events` are functions that the worker may call on this thread. */
+  constructor(name: string, options: Options, events: object = {}) {
+    const { signals } = this;
+    // By way of the package's root, so that tests that run from `src` find the built worker too.
+    const entry = new URL(`../../dist/system/entries/${name}.js`, import.meta.url);
+    const worker = (this.worker = new Worker(entry, {
+      workerData: { signals, options } satisfies WorkerData<Options>,
+    }));
+    alive.add(signals);
+    const rpc = createBirpc<Api, object>(events, {
+      post: (message) => worker.postMessage(message),
+      on: (listener) => void worker.on('message', listener),
+      timeout: -1,
+    });
+
+    let [cause, ending]: (Error | undefined)[] = [];
+    // A call to a thread that has ended says why it did.
+    this.call = new Proxy(rpc, {
+      get:
+        (target, method) =>
+        (...args: unknown[]) =>
+          ending ? Promise.reject(ending) : (Reflect.get(target, method) as Call)(...args).catch(rethrow),
+    });
+
+    worker.on('error', (error: Error) => (cause = error));
+    this.exited = new Promise((resolve) => worker.once('exit', resolve));
+    this.died = new Promise((resolve) => {
+      worker.once('exit', () => {
+        alive.delete(signals);
+        ending = new Error(`the ${name} thread stopped${cause ? `: ${cause.message}` : ''}`, { cause });
+        rpc.$close(ending);
+        if (Atomics.load(signals, STOP_REQUESTED) === 0) resolve(ending);
+      });
+    });
+  }
+
+  async stop(): Promise<void> {
+    requestStop(this.signals);
+    // A worker deep in a decomposition is left to finish by itself.
+    await Promise.race([this.exited, sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
+    this.worker.unref();
+  }
+}

@@ -30,7 +30,7 @@ const run = (engine: string, ...users: string[]): string[] => {
   ];
 };
 
-it.each(working)(
+it.each(working.filter((name) => name !== 'cpu'))(
   'runs loop, trainer and simulator on %s as on the cpu',
   async (engine) => {
     const [reference, result] = [

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { encodePolicy } from '../src/learning/index.js';
+import { type ConvolutionalPolicy, encodePolicy } from '../src/learning/index.js';
 import { type Bench, largest, serveBench, UNTRAINED } from './support/bench.js';
 import { crash, expectFlatMirror, expectWholeStore, mirrorOf } from './support/faults.js';
 import { serveForTest, stopServer } from './support/server.js';
@@ -68,7 +68,7 @@ it('trips when the mirror saturates', async () => {
 
 it('refuses NaN weights at the door, and trips on any that got past it', async () => {
   const bench = await serveBench([UNTRAINED]);
-  const sound = bench.system.policy.current!;
+  const sound = bench.system.policy.current as ConvolutionalPolicy;
   const poisoned = { ...sound, weights: sound.weights.map(() => NaN) };
   await expect(bench.client.upload('policies', encodePolicy(poisoned))).rejects.toThrow('not finite');
   await bench.system.policy.use(poisoned);

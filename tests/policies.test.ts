@@ -2,18 +2,23 @@ import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
 import { writeSafetensors } from '../src/formats/index.js';
-import { decodePolicy, encodePolicy, type Policy } from '../src/learning/index.js';
+import { decodePolicy, encodePolicy, type ConvolutionalPolicy } from '../src/learning/index.js';
 import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
 
 import { relativeError } from './support/numbers.js';
 
 const EAGER = 'store.saveEverySeconds=0.1';
 
-async function importVariant(bench: Bench, change: (policy: Policy) => Partial<Policy>): Promise<string> {
-  const policy = bench.system.policy.current!;
+async function importVariant(
+  bench: Bench,
+  change: (policy: ConvolutionalPolicy) => Partial<ConvolutionalPolicy>,
+): Promise<string> {
+  const policy = bench.system.policy.current as ConvolutionalPolicy;
   return (await bench.client.upload('policies', encodePolicy({ ...policy, ...change(policy) }))).id;
 }
-const scaled = (factor: number) => (policy: Policy) => ({ weights: policy.weights.map((weight) => factor * weight) });
+const scaled = (factor: number) => (policy: ConvolutionalPolicy) => ({
+  weights: policy.weights.map((weight) => factor * weight),
+});
 const afterSwaps = (bench: Bench, swaps: number) =>
   bench.until(({ training }) => training.swaps - training.rollbacks >= swaps);
 
@@ -128,7 +133,7 @@ describe('an operator', () => {
     const file = await bench.download('policies', id);
     expect((await bench.client.upload('policies', file)).id).toBe(id);
     expect(decodePolicy(file)).toEqual(bench.system.policy.current);
-    const slower = ({ description }: Policy) => ({
+    const slower = ({ description }: ConvolutionalPolicy) => ({
       description: { ...description, binding: { ...description.binding, delayFrames: 3 } },
     });
     await expect(importVariant(bench, slower)).rejects.toThrow('trained for delayFrames 3, but this bench has 2');

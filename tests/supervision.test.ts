@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { Random } from '../src/compute/index.js';
-import { type Policy, policyOf } from '../src/learning/index.js';
+import { type ConvolutionalPolicy, policyOf } from '../src/learning/index.js';
 import { learnOnline, OnlineAgent } from '../src/procedures/index.js';
 import { SkyCorrection } from '../src/procedures/sky-correction.js';
 import type { Verdict } from '../src/rtc/index.js';
@@ -20,12 +20,12 @@ async function closedOnPolicy(...set: string[]) {
 }
 
 const random = new Random(1);
-const scaled = (policy: Policy, change: (weight: number) => number): Policy => ({
+const scaled = (policy: ConvolutionalPolicy, change: (weight: number) => number): ConvolutionalPolicy => ({
   ...policy,
   weights: policy.weights.map(change),
 });
 
-it.each<[string, (policy: Policy) => Policy]>([
+it.each<[string, (policy: ConvolutionalPolicy) => ConvolutionalPolicy]>([
   ['does nothing', (policy) => scaled(policy, () => 0)],
   ['has noisy weights', (policy) => scaled(policy, (weight) => weight + 0.1 * random.normal())],
   ['has far too much gain', (policy) => scaled(policy, (weight) => 2 * weight)],

@@ -105,9 +105,28 @@ class Client:
                 self.call("stream.unsubscribe", name=name)
             self._newest.pop(name, None)
 
+    def episodes(self, frames=None):
+        """Yields one episode of the closed loop after another, from now on, as a dictionary of arrays.
+
+        They follow on without a gap, and `lost` counts the frames passed over for a reader that fell too far behind.
+        """
+        position, lost = None, 0
+        while True:
+            with self._request("episode", {"from": position, "frames": frames}) as response:
+                answer = msgpack.unpackb(response.read(), object_hook=_unpack)
+            position, lost = answer["next"], lost + answer["lost"]
+            if episode := answer["episode"]:
+                counts = {name: np.array(episode[name], dtype=np.int64) for name in ("frame", "streak")}
+                yield {**episode, **counts, "lost": lost}
+                lost = 0
+
+    def offer(self, file, **options):
+        """Uploads a trainer's policy, which goes live if it passes its check and trial. See `isLive` and `reason`."""
+        return self.call("policy.offer", id=self.upload("policies", file, origin="trainer", **options)["id"])
+
     def upload(self, kind, path, **options):
-        """Imports a file as one of `policies` or `calibrations`, and returns its entry."""
-        with self._request(kind, options, Path(path).read_bytes()) as response:
+        """Imports a file, or its bytes, as one of `policies` or `calibrations`, and returns its entry."""
+        with self._request(kind, options, path if isinstance(path, bytes) else Path(path).read_bytes()) as response:
             return json.load(response)
 
     def download(self, kind, id, path, **options):
@@ -121,7 +140,7 @@ class Client:
             unfinished.unlink(missing_ok=True)
 
     def _request(self, route, options, body=None):
-        query = urlencode({key.removesuffix("_"): value for key, value in options.items()})
+        query = urlencode({key.removesuffix("_"): value for key, value in options.items() if value is not None})
         headers = {"pclb-client": quote(self._name), "content-type": "application/octet-stream"}
         if self._token:
             headers["authorization"] = f"Bearer {self._token}"

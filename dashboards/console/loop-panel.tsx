@@ -48,9 +48,9 @@ export function LoopPanel() {
         )}
       </Group>
       <Group title="Controller">
-        {models.controller.options.map((name) => (
+        {now?.controllers.map((name) => (
           <Action
-            pressed={now?.controller === name}
+            pressed={now.controller === name}
             needs={[idle, () => isClosed && name === 'policy' && hasPolicy()]}
             run={() => call('controller.select', { name })}
           >

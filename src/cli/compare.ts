@@ -1,8 +1,14 @@
 // Controllers × r0 × seeds. Each cell is one run and one file, so the work can be interrupted or spread over machines.
 import { join } from 'node:path';
 import { InputError } from '../errors.js';
-import { decodeResult, encodeResult, type Experiment, runExperiment, settingsIdOf } from '../experiments/index.js';
-import type { Method } from '../experiments/methods.js';
+import {
+  decodeResult,
+  encodeResult,
+  type Experiment,
+  METHODS,
+  runExperiment,
+  settingsIdOf,
+} from '../experiments/index.js';
 import { Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult } from './output.js';
 import { ProgressBar } from './progress.js';
@@ -10,7 +16,7 @@ import { report } from './report/command.js';
 import { configFor } from './run.js';
 
 interface CompareOptions extends CommonOptions {
-  controllers: Method[];
+  controllers?: string[];
   r0: number[];
   seeds: number[];
   episodes?: number;
@@ -23,7 +29,7 @@ interface Cell extends Experiment {
 }
 
 // Roughly how long each takes, for the time left: a run, and the tuning or bootstrap that the first of its kind needs.
-const EFFORT: Record<Method, { run: number; once: number; sharedBy: 'seed' | 'r0' }> = {
+const EFFORT: Partial<Record<string, { run: number; once: number; sharedBy: 'seed' | 'r0' }>> = {
   integrator: { run: 1, once: 5, sharedBy: 'r0' },
   ideal: { run: 0.7, once: 3.5, sharedBy: 'r0' },
   pclb: { run: 3, once: 3.5, sharedBy: 'seed' },
@@ -34,7 +40,7 @@ const EFFORT: Record<Method, { run: number; once: number; sharedBy: 'seed' | 'r0
 function effortsOf(cells: Cell[]): { preparing: number; episodes: number }[] {
   const prepared = new Set<string>();
   return cells.map(({ controller, config }) => {
-    const { run, once, sharedBy } = EFFORT[controller];
+    const { run, once, sharedBy } = EFFORT[controller] ?? { run: 1, once: 0, sharedBy: 'r0' };
     const key = `${controller} ${sharedBy === 'seed' ? config.seed : config.simulator.sky.r0M}`;
     // The original PO4AO warms up on every sky anew.
     const preparing = prepared.has(key) && controller !== 'po4ao' ? 0 : once;
@@ -65,7 +71,7 @@ function commandFor({ controller, config, file }: Cell, options: CompareOptions)
 
 async function cellsToDo(options: CompareOptions, results: Store): Promise<Cell[]> {
   const cells = options.seeds.flatMap((seed) =>
-    options.controllers.flatMap((controller) =>
+    (options.controllers ?? METHODS).flatMap((controller) =>
       options.r0.map((r0) => ({
         controller,
         config: configFor({ ...options, controller, r0, seed }),

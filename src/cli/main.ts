@@ -2,8 +2,8 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
-import { type Method, METHODS } from '../experiments/methods.js';
 import {
+  ACTIVATIONS,
   CALIBRATION_PARTS,
   DOWNLOAD_FORMATS,
   type FileKind,
@@ -24,12 +24,6 @@ function wholeNumber(low: number, high: number) {
     if (Number.isInteger(value) && value >= low && value <= high) return value;
     throw new InvalidArgumentError(`It must be a whole number from ${low} to ${high}.`);
   };
-}
-
-function method(text: string): Method {
-  const known = METHODS.find((name) => name === text);
-  if (!known) throw new InvalidArgumentError(`Choose from ${METHODS.join(', ')}.`);
-  return known;
 }
 
 const listOf =
@@ -122,11 +116,17 @@ const policy = command(
 importer(
   policy,
   'policies',
-  'Store an exported policy, or the weights of a published PO4AO network.',
+  'Store an exported policy, an ONNX model, or the weights of a published PO4AO network.',
   'policy import po4ao.safetensors --leak 0.95',
 )
-  .option('--leak <share>', 'published weights: the leak that they were trained with (default: 0.99)', number)
-  .option('--action-limit <units>', 'published weights: their clamp (default: 0.08)', number)
+  .option(
+    '--leak <share>',
+    'the leak that it was trained with (published weights: 0.99; ONNX: its own, or policy.leak)',
+    number,
+  )
+  .option('--action-limit <units>', 'the limit on each step (published weights: 0.08; ONNX: none)', number)
+  .option('--reconstructor <id>', 'the stored policy through whose learned reconstructor it sees; or live, or linear')
+  .addOption(new Option('--activation <name>', 'published weights: what is between the layers').choices(ACTIVATIONS))
   .addOption(new Option('--order <by>', 'published weights: how F numbers the actuators').choices(['rows', 'columns']));
 exporter(policy, 'policies', 'policy export 5f1c09b2e7aa policy.onnx --format onnx');
 
@@ -159,7 +159,7 @@ exporter(
 
 configured(program, 'replay', 'Run a controller over a recording.', 'replay 9ac2d05b71e4 --policy 5f1c09b2e7aa')
   .argument('<recording>', 'a stored id, or an exported FITS file')
-  .option('--policy <policy>', 'a stored id, or a file (default: the integrator of the settings)')
+  .option('--policy <policy>', 'a stored id, a file, or another controller of the settings (default: integrator)')
   .option('--out <file>', 'also write its actions as a FITS cube')
   .action(async (recording, options) => (await import('./replay.js')).replayRecording(recording, options));
 
@@ -169,11 +169,12 @@ configured(
   'Run one lockstep experiment, from calibration to result.',
   'run --controller pclb --r0 0.07',
 )
-  .addOption(new Option('--controller <name>', 'what controls the mirror').choices(METHODS).default('pclb'))
+  .option('--controller <name>', 'pclb, pclb-linear, po4ao, ideal, or a controller such as integrator', 'pclb')
   .option('--r0 <metres>', 'Fried parameter at 500 nm', number)
   .option('--seed <n>', 'fixes the sky, the noise and the training', number)
   .option('--episodes <n>', 'episodes on the sky', number)
-  .option('--policy <file>', 'score this policy as it is, without learning')
+  .option('--policy <file>', 'score this policy or ONNX model as it is, without learning')
+  .option('--reconstructor <id>', 'the stored policy through whose learned reconstructor it sees, or linear')
   .option('--out <file>', 'also write the result, with its images, for `pclb report`')
   .action(async (options) => (await import('./run.js')).run(options));
 
@@ -183,7 +184,7 @@ configured(
   'Run controllers over a range of seeing on the same skies, and report.',
   'compare --r0 0.07,0.16 --seeds 1,2',
 )
-  .option('--controllers <names>', 'separated by commas', listOf(method), [...METHODS])
+  .option('--controllers <names>', 'separated by commas (default: all)', listOf(String))
   .option('--r0 <metres>', 'separated by commas', listOf(number), [0.05, 0.07, 0.1, 0.16])
   .option('--seeds <list>', 'separated by commas', listOf(number), [1, 2, 3])
   .option('--episodes <n>', 'episodes on the sky', number)

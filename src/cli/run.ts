@@ -1,14 +1,13 @@
 import { basename, dirname } from 'node:path';
+import { describeBench } from '../config/index.js';
+import { InputError } from '../errors.js';
 import { convergedEpisodes, encodeResult, experimentConfig, runExperiment } from '../experiments/index.js';
-import type { Method } from '../experiments/methods.js';
-import { readDecoded } from '../formats/index.js';
-import { decodePolicy } from '../learning/index.js';
-import { Store } from '../store/index.js';
+import { Policies, readPolicyFile, Store } from '../store/index.js';
 import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
 
 export interface RunOptions extends CommonOptions {
-  controller: Method;
+  controller: string;
   r0?: number;
   seed?: number;
   episodes?: number;
@@ -28,20 +27,24 @@ export function configFor({
   return experimentConfig(controller, { ...sources, set: [...set, ...assignments] });
 }
 
-export async function run(options: RunOptions & { policy?: string; out?: string }): Promise<void> {
+export async function run(
+  options: RunOptions & { policy?: string; reconstructor?: string; out?: string },
+): Promise<void> {
   const config = configFor(options);
-  const policy = options.policy === undefined ? undefined : await readDecoded(options.policy, decodePolicy);
+  const [store, { policy: file, reconstructor }] = [new Store(options.data), options];
+  if (reconstructor && file === undefined) throw new InputError('--reconstructor is only for --policy');
+  const target = { config, bench: describeBench(config) };
+  const policy =
+    file === undefined ? undefined : await readPolicyFile(file, target, new Policies(store), { reconstructor });
   requireApart(options.out, [options.policy, options.config]);
   // Opened first, so that a bad path does not cost a run.
   const out =
     options.out === undefined ? undefined : { folder: new Store(dirname(options.out)), name: basename(options.out) };
   const bar = new ProgressBar();
   const operation = { signal: interruption(), report: (name: string, fraction: number) => bar.report(name, fraction) };
-  const result = await runExperiment(
-    { controller: options.controller, config, policy },
-    new Store(options.data),
-    operation,
-  ).finally(() => bar.finish());
+  const result = await runExperiment({ controller: options.controller, config, policy }, store, operation).finally(() =>
+    bar.finish(),
+  );
 
   const { exposure: _, ...numbers } = result;
   const { controller, r0M, seed, strehl, episodes, integrator, learning, seconds } = result;

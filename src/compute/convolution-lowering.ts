@@ -1,12 +1,13 @@
-// 3 × 3 "same" convolutions and their gradients as ONNX operations.
-// Arguments and results are channels-first: images [n, channel, y, x], filters [out, in, 3, 3].
-// A light layer is the runtime's own convolution. Of the others, one from or to a single plane is a matrix product
+// "Same" convolutions and their gradients as ONNX operations.
+// Arguments and results are channels-first: images [n, channel, y, x], filters [out, in, k, k].
+// A light layer, or one whose k is not 3, is the runtime's own convolution. Of the others, one from or to a single plane is a matrix product
 // with that plane's nine shifts, and the rest are Winograd's.
 import { constant, gather, matMul, node, reshape, slice, transpose, type Value } from './graph.js';
 import { sizeOf } from './program.js';
 import { convolveTiles, filterGradientOfTiles } from './winograd.js';
 
-const SAME = { pads: { ints: [1, 1, 1, 1] } };
+const padsFor = (kernel: number) => ({ pads: { ints: Array.from({ length: 4 }, () => (kernel - 1) / 2) } });
+const SAME = padsFor(3);
 
 /** Exchanges the two outer axes with the two inner ones. Between layers these cancel. */
 const turned = (image: Value): Value => transpose(image, [2, 3, 0, 1]);
@@ -46,7 +47,8 @@ function correlate(image: Value, filter: Value, isTurned: boolean): Value {
 export const isLight = (samples: number, channels: number): boolean => samples === 1 && channels <= 32;
 
 export function convolve(image: Value, filter: Value): Value {
-  const [outputs, inputs] = filter.shape;
+  const [outputs, inputs, kernel] = filter.shape;
+  if (kernel !== 3) return node('Conv', [image, filter], image.shape.with(1, outputs), padsFor(kernel));
   if (!isLight(image.shape[0], Math.max(outputs, inputs))) return correlate(image, swapped(filter), false);
   if (outputs > 1) return node('Conv', [image, filter], image.shape.with(1, outputs), SAME);
   // `Conv` shifts every input plane nine times, and `ConvTranspose` every output plane.
@@ -62,6 +64,8 @@ export function withBias(image: Value, addend: Value): Value | undefined {
 }
 
 export function inputGradient(upstream: Value, filter: Value): Value {
+  const [, inputs, kernel] = filter.shape;
+  if (kernel !== 3) return node('ConvTranspose', [upstream, filter], upstream.shape.with(1, inputs), padsFor(kernel));
   const whole = correlate(upstream, filter, true);
   // In a roll-out only the newest planes depend on the policy, and the rest is then never computed.
   const plane = (input: number): Value =>
@@ -69,7 +73,12 @@ export function inputGradient(upstream: Value, filter: Value): Value {
   return Math.min(filter.shape[0], filter.shape[1]) > 1 ? turned({ ...turned(whole), plane }) : whole;
 }
 
-export function filterGradient(image: Value, upstream: Value): Value {
+export function filterGradient(image: Value, upstream: Value, kernel: number): Value {
+  if (kernel !== 3) {
+    // With samples for channels, it is the image convolved with the upstream gradient.
+    const shape = [image.shape[1], upstream.shape[1], kernel, kernel];
+    return swapped(node('Conv', [swapped(image), swapped(upstream)], shape, padsFor(kernel)));
+  }
   if (upstream.shape[1] > 1) return filterGradientOfTiles(turned(image), turned(upstream));
   const byTap = matMul(transpose(shiftsOf(upstream, true), [1, 0]), pixelRows(image));
   return reshape(transpose(byTap, [1, 0]), [1, image.shape[1], 3, 3]);

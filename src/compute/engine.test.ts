@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, inject, it } from 'vitest';
 import { expectEqualToEager, runOnce } from '../../tests/support/numbers.js';
 import { convolve, defineProgram, Engine, leakyRelu, record, take } from './index.js';
 
@@ -29,6 +29,47 @@ describe('an engine', () => {
       await expectEqualToEager(program);
     },
   );
+
+  it.each([
+    [3, 4, 6, 5],
+    [1, 4, 1, 7],
+    [2, 1, 3, 1],
+  ])(
+    'differentiates %i samples of %i planes to %i through filters of side %i',
+    async (samples, inputs, outputs, side) => {
+      const program = defineProgram(
+        { image: [samples, inputs, 5, 13], filter: [outputs, inputs, side, side] },
+        ({ image, filter }) => {
+          const loss = (x: tf.Tensor, w: tf.Tensor): tf.Tensor => tf.sum(tf.square(convolve(x, w)));
+          const { value, grads } = tf.valueAndGrads(loss)([image, filter], tf.scalar(1));
+          return { value, byImage: grads[0], byFilter: grads[1] };
+        },
+      );
+      await expectEqualToEager(program);
+    },
+  );
+
+  it.each<[string, (x: tf.Tensor) => tf.Tensor, (x: number) => number, (x: number) => number]>([
+    ['relu', (x) => tf.relu(x), (x) => Math.max(0, x), (x) => Number(x > 0)],
+    ['tanh', (x) => tf.tanh(x), Math.tanh, (x) => Math.cosh(x) ** -2],
+    ['sigmoid', (x) => tf.sigmoid(x), (x) => 1 / (1 + Math.exp(-x)), (x) => 1 / (2 + 2 * Math.cosh(x))],
+    ['exp', (x) => tf.exp(x), Math.exp, Math.exp],
+    ['abs', (x) => tf.abs(x), Math.abs, Math.sign],
+    ['a cube', (x) => tf.pow(x, 3), (x) => x ** 3, (x) => 3 * x ** 2],
+    ['a power of 2', (x) => tf.pow(tf.fill([4], 2), x), (x) => 2 ** x, (x) => Math.LN2 * 2 ** x],
+  ])('gives %s and its slope', async (_, operation, value, slope) => {
+    const x = [-1.5, -0.25, 0.5, 2];
+    const program = defineProgram({ x: [4] }, (inputs) => ({
+      y: operation(inputs.x),
+      slopes: tf.grad((values) => tf.sum(operation(values)))(inputs.x, tf.scalar(1)),
+    }));
+    for (const engine of inject('engines')) {
+      const { y, slopes } = await runOnce(program, { x: Float32Array.from(x) }, engine);
+      expect([...y, ...slopes], engine).toEqual(
+        [...x.map(value), ...x.map(slope)].map((one) => expect.closeTo(one, 4)),
+      );
+    }
+  });
 
   it('convolves as PyTorch does, without turning the filter', async () => {
     const program = defineProgram({ image: [1, 1, 2, 3], filter: [1, 1, 3, 3] }, ({ image, filter }) => ({

@@ -1,5 +1,6 @@
 export { runEagerly } from './eager.js';
 export { Engine } from './engine.js';
+export { inspectOnnx, type OnnxPort, withMetadata } from './onnx-model.js';
 export { sessionsBuilt } from './onnx-runtime.js';
 export * from './linear-algebra.js';
 export { convolve, gatherRows, leakyRelu, storedOrder, take } from './operations.js';

@@ -76,10 +76,16 @@ const channelsFirst = (image: Value): Value => transpose(image, [0, 3, 1, 2]);
 const channelsLast = (image: Value): Value => transpose(image, [0, 2, 3, 1]);
 const outputsFirst = (filter: Value): Value => transpose(filter, [3, 2, 0, 1]);
 
-function requireSame3x3(filterShape: Shape, { pad: padding, strides, dataFormat }: tf.Conv2DAttrs): void {
+function requireSame(filterShape: Shape, { pad: padding, strides, dataFormat }: tf.Conv2DAttrs): void {
   const unitStride = [strides].flat().every((stride) => stride === 1);
-  if (filterShape[0] !== 3 || filterShape[1] !== 3 || padding !== 'same' || !unitStride || dataFormat !== 'NHWC') {
-    throw new Error('only 3 × 3 channels-last convolutions with stride 1 and "same" padding can be recorded');
+  if (
+    filterShape[0] % 2 === 0 ||
+    filterShape[1] !== filterShape[0] ||
+    padding !== 'same' ||
+    !unitStride ||
+    dataFormat !== 'NHWC'
+  ) {
+    throw new Error('only odd, square, channels-last convolutions with stride 1 and "same" padding can be recorded');
   }
 }
 
@@ -92,12 +98,18 @@ export const lowerings: Record<string, Lowering> = {
   GreaterEqual: binary('GreaterOrEqual'),
   LessEqual: binary('LessOrEqual'),
   Less: binary('Less'),
+  Greater: binary('Greater'),
+  Pow: binary('Pow'),
   LogicalAnd: binary('And'),
   Select: ({ condition, t, e }) => elementwise('Where', condition, t, e),
   Neg: unary('Neg'),
   Sqrt: unary('Sqrt'),
   Log: unary('Log'),
   Exp: unary('Exp'),
+  Abs: unary('Abs'),
+  Relu: unary('Relu'),
+  Tanh: unary('Tanh'),
+  Sigmoid: unary('Sigmoid'),
   Sin: unary('Sin'),
   Cos: unary('Cos'),
   Square: ({ x }) => elementwise('Mul', x, x),
@@ -134,12 +146,13 @@ export const lowerings: Record<string, Lowering> = {
   },
 
   Conv2D: ({ x, filter }, attributes: tf.Conv2DAttrs) => {
-    requireSame3x3(filter.shape, attributes);
+    requireSame(filter.shape, attributes);
     return channelsLast(convolve(channelsFirst(x), outputsFirst(filter)));
   },
   Conv2DBackpropInput: ({ dy, filter }, attributes: tf.Conv2DAttrs) => {
-    requireSame3x3(filter.shape, attributes);
+    requireSame(filter.shape, attributes);
     return channelsLast(inputGradient(channelsFirst(dy), outputsFirst(filter)));
   },
-  Conv2DBackpropFilter: ({ x, dy }) => transpose(filterGradient(channelsFirst(x), channelsFirst(dy)), [2, 3, 1, 0]),
+  Conv2DBackpropFilter: ({ x, dy }, { filterShape }: tf.Conv2DBackpropFilterAttrs) =>
+    transpose(filterGradient(channelsFirst(x), channelsFirst(dy), filterShape[0]), [2, 3, 1, 0]),
 };

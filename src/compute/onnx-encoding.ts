@@ -1,30 +1,7 @@
 // Serialises a graph as an ONNX model. Only what the outputs depend on is written.
-import protobuf from 'protobufjs';
 import type { Attribute, Value } from './graph.js';
+import { FLOAT, Model } from './onnx-model.js';
 
-// The fields of onnx.proto that we write, under their official numbers.
-const Model = protobuf
-  .parse(
-    `syntax = "proto2";
-    message Model { optional int64 irVersion = 1; optional Graph graph = 7; repeated OperatorSet opsetImport = 8; }
-    message OperatorSet { optional string domain = 1; optional int64 version = 2; }
-    message Graph { repeated Node node = 1; optional string name = 2; repeated Tensor initializer = 5;
-      repeated Port input = 11; repeated Port output = 12; }
-    message Node { repeated string input = 1; repeated string output = 2; optional string opType = 4;
-      repeated Attribute attribute = 5; optional string domain = 7; }
-    message Attribute { optional string name = 1; optional float float = 2; optional int64 int = 3;
-      repeated int64 ints = 8; optional int32 type = 20; }
-    message Tensor { repeated int64 dims = 1; optional int32 dataType = 2; optional string name = 8;
-      optional bytes rawData = 9; }
-    message Port { optional string name = 1; optional Type type = 2; }
-    message Type { optional TensorType tensorType = 1; }
-    message TensorType { optional int32 elemType = 1; optional Shape shape = 2; }
-    message Shape { repeated Dimension dim = 1; }
-    message Dimension { optional int64 dimValue = 1; }`,
-  )
-  .root.lookupType('Model');
-
-const FLOAT = 1;
 const INT64 = 7;
 // Enough for the indices of a convolution's tiles. Larger constants are weights, which do not repeat.
 const MOST_BYTES_COMPARED = 2 ** 15;

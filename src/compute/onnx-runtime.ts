@@ -40,7 +40,10 @@ export async function loadOnnx(
   });
   building.add(creation);
   const session = await creation.finally(() => building.delete(creation));
-  const names = mapValues(outputs, (_, name) => outputName(name));
+  // A user's model may leave out the prefix.
+  const names = mapValues(outputs, (_, name) =>
+    session.outputNames.includes(outputName(name)) ? outputName(name) : name,
+  );
   return {
     async run(inputs) {
       const results = await session.run(mapValues(shapes, (shape, name) => new Tensor(inputs[name], shape)));

@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { isLight } from './convolution-lowering.js';
 
-/** 3 × 3 convolution with zero padding, in PyTorch's layout: planes [n, channel, y, x], filter [out, in, 3, 3]. */
+/** Convolution with zero padding, in PyTorch's layout: planes [n, channel, y, x], filter [out, in, k, k] for an odd k. */
 export function convolve(planes: tf.Tensor, filter: tf.Tensor): tf.Tensor {
   const image = tf.transpose(planes, [0, 2, 3, 1]) as tf.Tensor4D;
   const taps = tf.transpose(filter, [2, 3, 1, 0]) as tf.Tensor4D;

@@ -8,7 +8,7 @@ import { mapValues, type Program, type RecordedProgram, type Shape, type Tape } 
 import type { EngineName } from './settings.js';
 
 const BACKEND = 'recorder';
-const COMPARISONS = new Set(['GreaterOrEqual', 'LessOrEqual', 'Less', 'And']);
+const COMPARISONS = new Set(['GreaterOrEqual', 'LessOrEqual', 'Less', 'Greater', 'And']);
 const known = new WeakMap<object, { value: Value; step: number }>();
 let steps: Tape['steps'] = [];
 

@@ -1,7 +1,7 @@
 // The whole configuration. Each folder owns the schema of its own section.
 import { z } from 'zod';
 import { calibrationSettings } from '../calibration/index.js';
-import { integratorSettings } from '../controllers/index.js';
+import { controllerSettings } from '../controllers/index.js';
 import { benchSettings, hardwareSettings, mirrorSettings } from '../hal/index.js';
 import { objectiveSettings, policySettings, reconstructorSettings, trainingSettings } from '../learning/index.js';
 import { firstStageSettings } from '../optics/index.js';
@@ -22,7 +22,7 @@ export const configSchema = z.strictObject({
   loop: loopSettings,
   guard: guardSettings,
   calibration: calibrationSettings,
-  integrator: integratorSettings,
+  ...controllerSettings,
   reconstructor: reconstructorSettings,
   policy: policySettings,
   objective: objectiveSettings,

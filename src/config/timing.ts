@@ -1,8 +1,11 @@
 // When each setting may be changed. The longest key or section that matches decides.
+import { mapValues } from '../compute/index.js';
+import { controllerSettings } from '../controllers/index.js';
+
 export type Timing = 'live' | 'open loop' | 'start-up';
 
 const TIMINGS: Partial<Record<string, Timing>> = {
-  integrator: 'live',
+  ...mapValues(controllerSettings, (): Timing => 'live'),
   guard: 'live',
   supervision: 'live',
   store: 'live',

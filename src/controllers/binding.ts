@@ -15,7 +15,7 @@ export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDes
 
 /** Why this policy must not drive this bench, or not with this calibration, if it must not. */
 export function policyMismatch(
-  { description: { binding }, reconstructor }: Policy,
+  { description: { binding }, reconstructor }: Pick<Policy, 'reconstructor'> & { description: { binding: Binding } },
   bench: BenchDescription,
   calibration?: Calibration,
 ): string | undefined {

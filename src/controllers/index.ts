@@ -1,7 +1,6 @@
 export { bindingOf, policyMismatch, requireKnownDelay } from './binding.js';
-export { type Controller, type ControllerName, CONTROLLERS, type Observation } from './controller.js';
-export { expert } from './expert.js';
+export * from './choice.js';
+export type { Controller, Observation } from './controller.js';
 export { History } from './history.js';
 export * from './integrator.js';
-export { pokes } from './pokes.js';
-export { PolicyController } from './policy.js';
+export { buildNetwork, loadNetwork, type NetworkBuild, type PolicyController } from './policy.js';

@@ -1,10 +1,10 @@
 // The leaky integrator, with a gain for each mode.
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { defineProgram, type Executable, type Program } from '../compute/index.js';
+import { defineProgram, type Program } from '../compute/index.js';
 import { leak } from '../learning/index.js';
 import { type ModalBasis, Modes } from '../optics/index.js';
-import type { Controller } from './controller.js';
+import { defineController } from './controller.js';
 
 export const MAX_GAIN = 3;
 export const MAX_MODAL_GAIN = 100;
@@ -30,9 +30,7 @@ export const integratorSettings = z
 
 export type IntegratorSettings = z.infer<typeof integratorSettings>;
 
-export type IntegratorInput = 'coefficients' | 'gains';
-
-export function integratorProgram(basis: ModalBasis): Program<IntegratorInput, 'action'> {
+export function integratorProgram(basis: ModalBasis): Program<'coefficients' | 'gains', 'action'> {
   return defineProgram({ coefficients: [1, basis.count], gains: [1, basis.count] }, ({ coefficients, gains }) => ({
     action: new Modes(basis).synthesise(tf.mul(coefficients, gains)),
   }));
@@ -44,15 +42,11 @@ export function modeGains({ gain, modeShare, modalGains }: IntegratorSettings, m
   );
 }
 
-export function integrator(
-  step: Executable<IntegratorInput, 'action'>,
-  modes: number,
-  settings: IntegratorSettings,
-): Controller {
-  const gains = modeGains(settings, modes);
-  return {
-    name: 'integrator',
-    leak: settings.leak,
-    act: async ({ coefficients }) => (await step.run({ coefficients, gains })).action,
-  };
-}
+export const integrator = defineController({
+  settings: integratorSettings,
+  programs: ({ basis }) => ({ step: integratorProgram(basis) }),
+  create(settings, { step }, { modes }) {
+    const gains = modeGains(settings, modes);
+    return { leak: settings.leak, act: async ({ coefficients }) => (await step.run({ coefficients, gains })).action };
+  },
+});

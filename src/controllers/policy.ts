@@ -1,28 +1,49 @@
-// A learned policy (Eq. 2), in two parts: the history's share is summed before the frame comes.
-import type { Executable } from '../compute/index.js';
-import type { Controller, Observation } from './controller.js';
+// The live policy (Eq. 2), whichever network it is.
+import { type Engine, type EngineName, type Executable, record, type RecordedProgram } from '../compute/index.js';
+import { type Policy, policyPrograms } from '../learning/index.js';
+import type { ModalBasis } from '../optics/index.js';
+import { type Controller, defineController, type Observation } from './controller.js';
 import type { History } from './history.js';
+import { buildOnnx, loadOnnxPolicy, type OnnxBuild } from './onnx-model.js';
 
-export class PolicyController implements Controller {
-  readonly name = 'policy';
-  private memory: Float32Array = new Float32Array();
+export const policy = defineController({ create: (_, __, loop) => loop.livePolicy() });
 
-  constructor(
-    readonly leak: number,
-    readonly historyFrames: number,
-    private readonly recall: Executable<'pastObservations' | 'pastActions', 'memory'>,
-    private readonly head: Executable<'observation' | 'memory', 'action'>,
-  ) {}
+export interface PolicyController extends Controller {
+  /** Observations that it sees, with one action fewer. */
+  readonly historyFrames: number;
+  readonly executables: Pick<Executable, 'release'>[];
+  act(observed: Pick<Observation, 'observation'>): Promise<Float32Array>;
+  prepareNext(history: History): Promise<void>;
+}
 
-  async act({ observation }: Pick<Observation, 'observation'>): Promise<Float32Array> {
-    return (await this.head.run({ observation, memory: this.memory })).action;
-  }
+/** Plain data, so that it can cross threads. */
+export type NetworkBuild = { leak: number; history: number } & (
+  | {
+      recall: RecordedProgram<'pastObservations' | 'pastActions', 'memory'>;
+      act: RecordedProgram<'observation' | 'memory', 'action'>;
+    }
+  | OnnxBuild
+);
 
-  async prepareNext(history: History): Promise<void> {
-    this.memory = (await this.recall.run(history.newest(this.historyFrames - 1))).memory;
-  }
+export function buildNetwork(network: Policy, basis: ModalBasis, engine: EngineName): NetworkBuild {
+  const { leak, history } = network.description;
+  if ('model' in network) return { leak, history, ...buildOnnx(network, basis, engine) };
+  const { recall, act } = policyPrograms(network, basis);
+  return { leak, history, recall: record(recall, engine), act: record(act, engine) };
+}
 
-  get executables(): Pick<Executable, 'release'>[] {
-    return [this.recall, this.head];
-  }
+export async function loadNetwork(build: NetworkBuild, engine: Pick<Engine, 'load'>): Promise<PolicyController> {
+  const common = { name: 'policy', isPolicy: true, leak: build.leak, historyFrames: build.history };
+  if ('model' in build) return { ...common, ...(await loadOnnxPolicy(build, engine)) };
+  const [recall, head] = [await engine.load(build.recall), await engine.load(build.act)];
+  // The history's share of the first layer, which is summed before the frame comes.
+  let memory: Float32Array = new Float32Array();
+  return {
+    ...common,
+    executables: [recall, head],
+    act: async ({ observation }) => (await head.run({ observation, memory })).action,
+    async prepareNext(history) {
+      ({ memory } = await recall.run(history.newest(build.history - 1)));
+    },
+  };
 }

@@ -3,16 +3,15 @@ import { existsSync } from 'node:fs';
 import { calibratedBench } from '../calibration/index.js';
 import { Engine } from '../compute/index.js';
 import { type Config, describeBench } from '../config/index.js';
-import { policyMismatch } from '../controllers/index.js';
+import { choiceFrom, policyMismatch, SELECTABLE } from '../controllers/index.js';
 import { InputError } from '../errors.js';
-import { readDecoded } from '../formats/index.js';
-import { decodePolicy, type Policy } from '../learning/index.js';
 import { type Operation, progressOf } from '../procedures/index.js';
 import { models, type RecordedStream } from '../protocol/index.js';
 import { ShadowRunner, type ShadowScore } from '../rtc/index.js';
-import { Calibrations, Policies, Recording, Recordings, type Store } from '../store/index.js';
+import { Calibrations, Policies, readPolicyFile, Recording, Recordings, type Store } from '../store/index.js';
+import { checkNetwork } from '../system/index.js';
 
-/** Each is a stored id or a file. Without a policy, the integrator of the settings is run. */
+/** Each is a stored id or a file. In place of a policy, any other controller can be named; the default is the integrator. */
 export interface Replay {
   recording: string;
   policy?: string;
@@ -28,10 +27,6 @@ export interface Replayed {
 const SAME_BENCH = '; give the --preset, --config and --data of the server that recorded it';
 
 const isStoredId = (name: string): boolean => models.id.safeParse(name).success && !existsSync(name);
-
-function loadPolicy(name: string, store: Store): Promise<Policy> {
-  return isStoredId(name) ? new Policies(store).load(name) : readDecoded(name, decodePolicy);
-}
 
 /** The score is complete once the actions have been taken. */
 export async function replay(named: Replay, config: Config, store: Store, operation: Operation): Promise<Replayed> {
@@ -52,11 +47,15 @@ export async function replay(named: Replay, config: Config, store: Store, operat
   const calibration = await new Calibrations(store, bench)
     .load(calibrationId)
     .catch((error: Error) => Promise.reject(new InputError(error.message + SAME_BENCH)));
-  const policy =
-    named.policy === undefined || named.policy === 'integrator' ? undefined : await loadPolicy(named.policy, store);
-  const mismatch = policy && policyMismatch(policy, calibratedBench(bench, calibration.bundle), calibration);
+  const { policy: name = 'integrator' } = named;
+  const calibrated = { config, calibration, bench: calibratedBench(bench, calibration.bundle) };
+  const policy = SELECTABLE.includes(name)
+    ? undefined
+    : await (isStoredId(name) ? new Policies(store).load(name) : readPolicyFile(name, calibrated, new Policies(store)));
+  const mismatch = policy && policyMismatch(policy, calibrated.bench, calibration);
   if (mismatch) throw new InputError(mismatch);
-  const role = policy ? { policy } : { integrator: config.integrator };
+  if (policy && 'model' in policy) await checkNetwork(policy, calibrated, Infinity);
+  const role = policy ? { policy } : { choice: choiceFrom(config, name, 'linear') };
   const shadow = await ShadowRunner.create(role, calibration, bench, new Engine(config.loop.engine));
 
   async function* actions(): Replayed['actions'] {

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { mean } from '../compute/index.js';
 import { integratorSettings } from '../controllers/index.js';
 import type { LongExposure } from '../hal/index.js';
-import { METHODS } from './methods.js';
 
 const episode = z.object({
   strehl: z.number(),
@@ -17,7 +16,7 @@ const episode = z.object({
 const resultSchema = z.object({
   format: z.literal('pclb-run'),
   version: z.literal(1),
-  controller: z.enum(METHODS),
+  controller: z.string().regex(/^[\w-]{1,12}$/),
   r0M: z.number(),
   seed: z.int(),
   /** Runs can be compared if they agree on `setup`, which covers the bench and the sky but for r0 and the seed. */

@@ -1,21 +1,21 @@
 // One lockstep experiment, from calibration to result.
 import { type Config, type ConfigSources, loadConfig, withSettings } from '../config/index.js';
-import { policyMismatch, requireKnownDelay } from '../controllers/index.js';
+import { type Choice, choiceFrom, policyMismatch, requireKnownDelay, requireSelectable } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { digest } from '../formats/index.js';
 import { type Policy, policyId, policyOf, type Pretrained } from '../learning/index.js';
 import { learnOnline, OnlineAgent, type Operation, warmUpWithIntegrator } from '../procedures/index.js';
-import type { Choice } from '../rtc/index.js';
 import { describeSimulatedBench } from '../sim-backend/index.js';
 import { cacheKey, mapsDigest, type Store } from '../store/index.js';
+import { checkNetwork } from '../system/index.js';
 import { scoreEpisodes } from './episodes.js';
-import type { Method } from './methods.js';
+import { isLearning, METHODS } from './methods.js';
 import { ensureBootstrapped, onCalibratedSystem, SIMULATED } from './preparation.js';
 import type { RunResult } from './result.js';
 import { tuneIntegrator } from './tune-integrator.js';
 
 export interface Experiment {
-  controller: Method;
+  controller: string;
   config: Config;
   /** Scored as it is, in place of the bootstrap and the learning. */
   policy?: Policy;
@@ -24,16 +24,18 @@ export interface Experiment {
 const LINEAR = { reconstructor: { kind: 'linear' } };
 // A controller that diverges is a result, not a reason to end the run.
 const SCORED_WHATEVER_HAPPENS = { guard: { saturatedShare: 1 } };
+// The integrator, reading the true residual.
 const IDEAL = { simulator: { sensor: { kind: 'ideal' } } };
 
-export function experimentConfig(controller: Method, sources: ConfigSources): Config {
-  const implied = { integrator: {}, po4ao: LINEAR, 'pclb-linear': LINEAR, pclb: {}, ideal: {} }[controller];
+export function experimentConfig(controller: string, sources: ConfigSources): Config {
+  requireSelectable(controller, METHODS);
+  const implied = controller === 'po4ao' || controller === 'pclb-linear' ? LINEAR : {};
   // A real bench runs in real time, and an experiment on its settings in lockstep.
   const set = [...(sources.set ?? []), 'hardware.backend=simulator', 'bench.clock=lockstep'];
   // The paper's methods have no supervision. A server keeps it whatever the method.
   const supervision = { enabled: loadConfig({ ...sources, set }, implied).reconstructor.kind !== 'linear' };
   const config = loadConfig({ ...sources, set }, { ...implied, ...SCORED_WHATEVER_HAPPENS, supervision });
-  const forced = { integrator: {}, po4ao: {}, 'pclb-linear': LINEAR, pclb: {}, ideal: IDEAL }[controller];
+  const forced = { 'pclb-linear': LINEAR, ideal: IDEAL }[controller] ?? {};
   return withSettings(config, forced, SIMULATED);
 }
 
@@ -71,8 +73,7 @@ interface Start {
 
 async function prepare({ controller, config, policy }: Experiment, store: Store, operation: Operation): Promise<Start> {
   if (policy) {
-    if (controller === 'integrator' || controller === 'ideal')
-      throw new InputError(`--policy cannot be used with --controller ${controller}`);
+    if (!isLearning(controller)) throw new InputError(`--policy cannot be used with --controller ${controller}`);
     const mismatch = policyMismatch(policy, describeSimulatedBench(config));
     if (mismatch) throw new InputError(mismatch);
     return { choice: { name: 'policy' }, policy };
@@ -85,10 +86,12 @@ async function prepare({ controller, config, policy }: Experiment, store: Store,
       : undefined;
   const lender = bootstrapped && policyOf(bootstrapped.state);
 
+  const reconstructor = lender ? 'learned' : 'linear';
   if (controller === 'integrator' || controller === 'ideal') {
     const settings = await tuneIntegrator(config, store, operation, lender);
-    return { choice: { name: 'integrator', settings, reconstructor: lender ? 'learned' : 'linear' }, policy: lender };
+    return { choice: { name: 'integrator', settings, reconstructor }, policy: lender };
   }
+  if (!isLearning(controller)) return { choice: choiceFrom(config, controller, reconstructor), policy: lender };
   const pretrained = isPclb
     ? bootstrapped!
     : await onCalibratedSystem(config, store, operation, async (system) => {
@@ -113,6 +116,7 @@ export async function runExperiment(experiment: Experiment, store: Store, operat
 
   return onCalibratedSystem(config, store, operation, async (system) => {
     if (choice.name === 'policy') requireKnownDelay(system);
+    if (experiment.policy) await checkNetwork(experiment.policy, system);
     if (policy) await system.policy.use(policy);
     // Every controller meets this sky at its first frame, and nothing was trained or tuned on it.
     await system.simulator.changeConditions({ skyName: 'scored' });

@@ -5,5 +5,5 @@ export { type Column, decodeRows, encodeTable, encodeTableHeader, type Row, rowB
 export { encodeHeader, type FitsUnit, type Header, padding, scanFits, valuesIn } from './fits-units.js';
 export { FormatError } from './format-error.js';
 export { readDecoded } from './read-decoded.js';
-export { readSafetensors, type Safetensors, writeSafetensors } from './safetensors.js';
+export { isSafetensors, readSafetensors, type Safetensors, writeSafetensors } from './safetensors.js';
 export { type Bytes, UNFINISHED, writeWhole } from './write-whole.js';

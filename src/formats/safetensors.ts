@@ -10,6 +10,8 @@ const ARRAY_TYPES = new Map(
 export interface Safetensors {
   metadata: Record<string, string>;
   tensors: Record<string, { shape: number[]; data: Float32Array }>;
+  /** Whole files, which are kept as U8 tensors whose names begin with `file.`. */
+  files?: Record<string, Uint8Array>;
 }
 
 const count = z.int().nonnegative();
@@ -28,6 +30,8 @@ function parseHeader(text: string): {
   }
 }
 
+export const isSafetensors = (file: Uint8Array): boolean => file[7] === 0 && file[8] === '{'.charCodeAt(0);
+
 export function readSafetensors(file: Uint8Array): Safetensors {
   const bytes = Buffer.from(file.buffer, file.byteOffset, file.byteLength);
   const headerBytes = bytes.length < 8 ? Infinity : Number(bytes.readBigUInt64LE());
@@ -35,7 +39,8 @@ export function readSafetensors(file: Uint8Array): Safetensors {
   const { metadata, entries } = parseHeader(bytes.toString('utf8', 8, 8 + headerBytes));
   const body = bytes.subarray(8 + headerBytes);
   let claimed = 0;
-  const tensors = Object.entries(entries).map(([name, { dtype, shape, data_offsets: offsets }]) => {
+  const files: [string, Uint8Array][] = [];
+  const tensors = Object.entries(entries).flatMap(([name, { dtype, shape, data_offsets: offsets }]) => {
     const [begin, end] = offsets;
     const Stored = ARRAY_TYPES.get(dtype);
     if (!Stored)
@@ -48,26 +53,38 @@ export function readSafetensors(file: Uint8Array): Safetensors {
     if (Math.max(end, claimed) > body.length) throw new FormatError('the safetensors data are cut short');
     // A copy, because the bytes need not be aligned.
     const stored = new Stored(new Uint8Array(body.subarray(begin, end)).buffer);
+    if (stored instanceof Uint8Array && name.startsWith('file.')) {
+      files.push([name, stored]);
+      return [];
+    }
     return [
-      name,
-      { shape, data: stored instanceof Float32Array ? stored : Float32Array.from<number | bigint>(stored, Number) },
-    ] as const;
+      [
+        name,
+        { shape, data: stored instanceof Float32Array ? stored : Float32Array.from<number | bigint>(stored, Number) },
+      ] as const,
+    ];
   });
-  return { metadata, tensors: Object.fromEntries(tensors) };
+  return {
+    metadata,
+    tensors: Object.fromEntries(tensors),
+    ...(files.length > 0 && { files: Object.fromEntries(files) }),
+  };
 }
 
-export function writeSafetensors({ metadata, tensors }: Safetensors): Uint8Array {
+export function writeSafetensors({ metadata, tensors, files = {} }: Safetensors): Uint8Array {
+  const all = [
+    ...Object.entries(tensors).map(([name, tensor]) => ({ name, dtype: 'F32', ...tensor })),
+    ...Object.entries(files).map(([name, data]) => ({ name, dtype: 'U8', shape: [data.length], data })),
+  ];
   let offset = 0;
-  const entries = Object.entries(tensors).map(([name, { shape, data }]) => {
+  const entries = all.map(({ name, dtype, shape, data }) => {
     offset += data.byteLength;
-    return [name, { dtype: 'F32', shape, data_offsets: [offset - data.byteLength, offset] }] as const;
+    return [name, { dtype, shape, data_offsets: [offset - data.byteLength, offset] }] as const;
   });
   const json = Buffer.from(JSON.stringify({ __metadata__: metadata, ...Object.fromEntries(entries) }));
   const header = Buffer.alloc(8 + Math.ceil(json.length / 8) * 8, ' ');
   header.writeBigUInt64LE(BigInt(header.length - 8));
   json.copy(header, 8);
-  const bodies = Object.values(tensors).map(
-    ({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
-  );
+  const bodies = all.map(({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
   return Buffer.concat([header, ...bodies]);
 }

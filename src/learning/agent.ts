@@ -5,7 +5,7 @@ import { dynamicsArchitecture, dynamicsGradient, imitationGradient, policyGradie
 import { initialWeights } from './network.js';
 import type { Task } from './objective.js';
 import { Optimiser, trainable, type Trainable } from './optimiser.js';
-import { type Policy, policyArchitecture, type PolicyDescription } from './policy.js';
+import { type ConvolutionalPolicy, policyArchitecture, type PolicyDescription } from './policy.js';
 import type { Batch } from './replay.js';
 import type { WarmUpArrays } from './warm-up-buffer.js';
 
@@ -13,12 +13,14 @@ import type { WarmUpArrays } from './warm-up-buffer.js';
 export interface AgentState {
   description: PolicyDescription;
   reconstructor?: LearnedReconstructor;
+  /** Of an imported policy that brought its own. */
+  projection?: Float32Array;
   policy: Trainable;
   dynamics: Trainable[];
 }
 
-export function policyOf({ description, policy, reconstructor }: AgentState): Policy {
-  return { description, weights: policy.weights, reconstructor };
+export function policyOf({ description, policy, reconstructor, projection }: AgentState): ConvolutionalPolicy {
+  return { description, weights: policy.weights, reconstructor, projection };
 }
 
 export function untrainedAgent(description: PolicyDescription, ensemble: number, random: Random): AgentState {

@@ -2,9 +2,11 @@ export { Agent, type AgentState, policyOf, type Pretrained, untrainedAgent } fro
 export {
   decodeCheckpoint,
   decodePolicy,
+  decodeReconstructor,
   decodeWarmUp,
   encodeCheckpoint,
   encodePolicy,
+  encodeReconstructor,
   encodeWarmUp,
   policyId,
 } from './files.js';
@@ -17,10 +19,18 @@ export {
   reconstructorGradient,
   type Sampling,
 } from './learned-reconstructor.js';
-export { initialWeights, layerShapes } from './network.js';
+export { formOf, initialWeights, layerShapes } from './network.js';
+export { onnxSignature, PAST_INPUTS } from './onnx-signature.js';
 export type { Task } from './objective.js';
-export { adam, Optimiser, trainable, type Trainable } from './optimiser.js';
-export { type Binding, type Policy, policyPrograms } from './policy.js';
+export { adam, cosineRates, Optimiser, trainable, type Trainable } from './optimiser.js';
+export {
+  type Binding,
+  cellsOf,
+  type ConvolutionalPolicy,
+  type OnnxPolicy,
+  type Policy,
+  policyPrograms,
+} from './policy.js';
 export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';
 export { type NormalEquations, normalEquations, type RegressionSize, type Sample, solveRidge } from './ridge.js';

@@ -4,17 +4,17 @@ import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
 import { type Arrays, type Engine, joinRows, take } from '../compute/index.js';
 import { registrationSchema } from '../optics/index.js';
-import { forward, type Layers, unpack } from './network.js';
+import { formSchema, forward, type Layers, unpack } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
 import { gradientProgram, type GradientProgram, Optimiser, trainable, type Trainable } from './optimiser.js';
-import { filters, layers } from './settings.js';
+import { filters } from './settings.js';
 
 export const reconstructorDescriptionSchema = z.object({
   inputPlanes: z.int().min(1).max(64),
   filters,
   /** A typical linear observation, in command units. */
   scale: z.number().positive(),
-  layers: layers.optional(),
+  ...formSchema.shape,
   biasAcross: z.int().min(1).max(64).optional(),
   /** Each pupil image gives the square of this many planes. One unless it is given. */
   samplesPerPitch: z.int().min(1).max(2).optional(),
@@ -48,11 +48,11 @@ const OUTPUT_GAIN = 1.5;
 function estimate(
   [filter, ...rest]: Layers,
   planes: tf.Tensor,
-  { inputPlanes, scale, readsSky }: ReconstructorDescription,
+  { inputPlanes, scale, readsSky, activation }: ReconstructorDescription,
 ): tf.Tensor {
   const perPlane = Array.from({ length: inputPlanes }, (_, plane) => (plane === 0 ? 1 / scale : 1));
   const scaledFilter = tf.mul(filter, tf.tensor(perPlane, [inputPlanes, 1, 1]));
-  const output = tf.mul(forward([scaledFilter, ...rest], planes), OUTPUT_GAIN * scale);
+  const output = tf.mul(forward([scaledFilter, ...rest], planes, { activation }), OUTPUT_GAIN * scale);
   return readsSky ? tf.add(output, take(planes, 1, 0, 1)) : output;
 }
 

@@ -9,8 +9,8 @@ import { stepCost } from './reward.js';
 
 type Window = 'observations' | 'actions';
 
-export function dynamicsArchitecture({ history, filters }: PolicyDescription): Architecture {
-  return { inputPlanes: 2 * history, filters };
+export function dynamicsArchitecture(description: PolicyDescription): Architecture {
+  return { ...policyArchitecture(description), inputPlanes: 2 * description.history };
 }
 
 function windowShapes({ history }: PolicyDescription, task: Task): Record<Window, Shape> {
@@ -33,7 +33,9 @@ const actionIn = (window: Record<Window, tf.Tensor>, { history }: PolicyDescript
 /** The next observation in command units, as the mean of the models. */
 function predict(models: Layers[], state: State, action: tf.Tensor, description: PolicyDescription): tf.Tensor {
   const planes = [...statePlanes(state), tf.mul(action, 1 / description.actionScale)];
-  const total = models.map((layers) => forward(layers, tf.concat(planes, 1))).reduce((sum, next) => tf.add(sum, next));
+  const total = models
+    .map((layers) => forward(layers, tf.concat(planes, 1), description))
+    .reduce((sum, next) => tf.add(sum, next));
   return tf.mul(total, description.observationScale / models.length);
 }
 

@@ -1,14 +1,30 @@
-// The one architecture that policy, dynamics and reconstructor share: 3 × 3 convolutions down to one plane.
+// The family that policy, dynamics and reconstructor share: convolutions down to one plane, as a description has them.
+import { z } from 'zod';
 import * as tf from '@tensorflow/tfjs';
 import { convolve, leakyRelu, type Random, sizeOf } from '../compute/index.js';
+import { activation, kernel, layers } from './settings.js';
 
-const NEGATIVE_SLOPE = 0.01;
+const ACTIVATE = {
+  'leaky-relu': (sum: tf.Tensor) => leakyRelu(sum, 0.01),
+  relu: (sum: tf.Tensor) => tf.relu(sum),
+  tanh: (sum: tf.Tensor) => tf.tanh(sum),
+  sigmoid: (sum: tf.Tensor) => tf.sigmoid(sum),
+};
 
-export interface Architecture {
+/** What a description leaves out is as in the published PO4AO networks. */
+export const formSchema = z.object({ layers, kernel, activation }).partial();
+export type Form = z.infer<typeof formSchema>;
+const PUBLISHED_FORM: Required<Form> = { layers: 3, kernel: 3, activation: 'leaky-relu' };
+
+/** Only what differs from that, so that a file which needs nothing else can be read by every release. */
+export function formOf(form: Form): Form {
+  const keys = formSchema.keyof().options.filter((key) => form[key] !== undefined && form[key] !== PUBLISHED_FORM[key]);
+  return Object.fromEntries(keys.map((key) => [key, form[key]]));
+}
+
+export interface Architecture extends Form {
   inputPlanes: number;
   filters: number;
-  /** Three unless it is given. */
-  layers?: number;
   /** The side of a grid for each of whose cells the first layer has a bias, by which it knows the place in the pupil. */
   biasAcross?: number;
 }
@@ -16,12 +32,14 @@ export interface Architecture {
 /** Filter and bias of each layer in turn. At rest they lie end to end in one array, in this order. */
 export type Layers = tf.Tensor[];
 
-export function layerShapes({ inputPlanes, filters, layers = 3, biasAcross }: Architecture): number[][] {
-  const widths = [inputPlanes, ...Array.from({ length: layers - 1 }, () => filters), 1];
+export function layerShapes(architecture: Architecture): number[][] {
+  const { inputPlanes, filters, biasAcross } = architecture;
+  const { layers: depth, kernel: side } = { ...PUBLISHED_FORM, ...formOf(architecture) };
+  const widths = [inputPlanes, ...Array.from({ length: depth - 1 }, () => filters), 1];
   return widths
     .slice(1)
     .flatMap((outputs, layer) => [
-      [outputs, widths[layer], 3, 3],
+      [outputs, widths[layer], side, side],
       layer === 0 && biasAcross ? [outputs, biasAcross, biasAcross] : [outputs],
     ]);
 }
@@ -36,11 +54,11 @@ export function weightCount(architecture: Architecture): number {
  */
 export function initialWeights(architecture: Architecture, random: Random): Float32Array {
   const shapes = layerShapes(architecture);
-  const deeper = shapes.slice(6).map((_, index) => (index % 2 ? 0 : Math.sqrt(6)));
-  const gains = [1, architecture.biasAcross ? 0 : 1, 1, 1, ...deeper, 0.1, 0];
+  const middle = shapes.slice(4).map((_, index) => (index < 2 ? 1 : index % 2 ? 0 : Math.sqrt(6)));
+  const gains = [1, architecture.biasAcross ? 0 : 1, ...middle, 0.1, 0];
   return Float32Array.from(
     shapes.flatMap((shape, index) => {
-      const bound = gains[index] / Math.sqrt(9 * shapes[index - (index % 2)][1]);
+      const bound = gains[index] / Math.sqrt(sizeOf(shapes[index - (index % 2)].slice(1)));
       return Array.from({ length: sizeOf(shape) }, () => random.uniform(-bound, bound));
     }),
   );
@@ -55,13 +73,14 @@ export const addBias = (planes: tf.Tensor, bias: tf.Tensor): tf.Tensor =>
   tf.add(planes, bias.rank === 1 ? tf.reshape(bias, [-1, 1, 1]) : bias);
 
 /** The rest of the network, for callers that assemble the first layer's sum themselves. */
-export function afterFirstLayer(layers: Layers, firstSum: tf.Tensor): tf.Tensor {
+export function afterFirstLayer(layers: Layers, firstSum: tf.Tensor, form: Form): tf.Tensor {
+  const activate = ACTIVATE[form.activation ?? PUBLISHED_FORM.activation];
   let sum = firstSum;
   for (let filter = 2; filter < layers.length; filter += 2)
-    sum = addBias(convolve(leakyRelu(sum, NEGATIVE_SLOPE), layers[filter]), layers[filter + 1]);
+    sum = addBias(convolve(activate(sum), layers[filter]), layers[filter + 1]);
   return sum;
 }
 
-export function forward(layers: Layers, planes: tf.Tensor): tf.Tensor {
-  return afterFirstLayer(layers, addBias(convolve(planes, layers[0]), layers[1]));
+export function forward(layers: Layers, planes: tf.Tensor, form: Form): tf.Tensor {
+  return afterFirstLayer(layers, addBias(convolve(planes, layers[0]), layers[1]), form);
 }

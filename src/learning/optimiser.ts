@@ -114,3 +114,9 @@ export class Optimiser<Batch extends string> {
     return { loss: meanRow(losses)[0], gradient: meanRow(gradients) };
   }
 }
+
+export function cosineRates(steps: number, first: number, finalShare: number): number[] {
+  const share = (step: number): number =>
+    finalShare + ((1 - finalShare) * (1 + Math.cos((Math.PI * step) / steps))) / 2;
+  return Array.from({ length: steps }, (_, step) => first * share(step));
+}

@@ -4,8 +4,17 @@ import { z } from 'zod';
 import { convolve, defineProgram, type Program, storedOrder, take } from '../compute/index.js';
 import { actuatorCells, type ModalBasis, projectOne } from '../optics/index.js';
 import type { LearnedReconstructor } from './learned-reconstructor.js';
-import { addBias, afterFirstLayer, type Architecture, forward, type Layers, unpack } from './network.js';
-import { filters, history, leak } from './settings.js';
+import {
+  addBias,
+  afterFirstLayer,
+  type Architecture,
+  formOf,
+  formSchema,
+  forward,
+  type Layers,
+  unpack,
+} from './network.js';
+import { filters, history, leak, MAX_HISTORY } from './settings.js';
 
 /** The bench that a policy was trained for. It is refused on any other. */
 const bindingSchema = z.object({
@@ -28,13 +37,27 @@ export const policyDescriptionSchema = z.object({
   actionScale: z.number().positive(),
   binding: bindingSchema,
   calibration: z.string(),
+  ...formSchema.shape,
 });
+
+export const onnxDescriptionSchema = policyDescriptionSchema
+  .pick({ leak: true, binding: true, calibration: true })
+  .extend({ history: z.int().min(1).max(MAX_HISTORY), actionLimit: z.number().positive().optional() });
 
 export type Binding = z.infer<typeof bindingSchema>;
 export type PolicyDescription = z.infer<typeof policyDescriptionSchema>;
 
 /** Without a reconstructor of its own, a policy sees the linear reconstruction. */
-export interface Policy {
+export type Policy = ConvolutionalPolicy | OnnxPolicy;
+
+export interface OnnxPolicy {
+  description: z.infer<typeof onnxDescriptionSchema>;
+  model: Uint8Array;
+  reconstructor?: LearnedReconstructor;
+}
+
+/** Of our own family, which the trainer can improve. */
+export interface ConvolutionalPolicy {
   description: PolicyDescription;
   weights: Float32Array;
   reconstructor?: LearnedReconstructor;
@@ -46,7 +69,7 @@ export const cellsOf = ({ actuatorMap }: Pick<Binding, 'actuatorMap'>): number[]
   actuatorCells(Uint8Array.from(actuatorMap, Number));
 
 export function policyArchitecture(description: PolicyDescription): Architecture {
-  return { inputPlanes: 2 * description.history - 1, filters: description.filters };
+  return { inputPlanes: 2 * description.history - 1, filters: description.filters, ...formOf(description) };
 }
 
 /** The networks' input, divided by the scales. The past is oldest first, in pieces, so that each has a gradient of its own. */
@@ -69,7 +92,7 @@ function limited(output: tf.Tensor, { actionScale, actionLimit }: PolicyDescript
 
 /** The action in command units, before its projection on the modes. */
 export function rawAction(layers: Layers, state: State, description: PolicyDescription): tf.Tensor {
-  return limited(forward(layers, tf.concat(statePlanes(state), 1)), description);
+  return limited(forward(layers, tf.concat(statePlanes(state), 1), description), description);
 }
 
 export interface PolicyPrograms {
@@ -81,7 +104,10 @@ export interface PolicyPrograms {
  * The first layer is linear, so the past's share of it (`memory`) can be summed before the frame arrives.
  * The scales are folded into the filters.
  */
-export function policyPrograms({ description, weights, projection }: Policy, basis: ModalBasis): PolicyPrograms {
+export function policyPrograms(
+  { description, weights, projection }: ConvolutionalPolicy,
+  basis: ModalBasis,
+): PolicyPrograms {
   const { observationScale, actionScale } = description;
   const past = description.history - 1;
   const across = basis.actuatorsAcross;
@@ -110,7 +136,7 @@ export function policyPrograms({ description, weights, projection }: Policy, bas
           convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)),
           tf.transpose(memory, order),
         );
-        const raw = limited(afterFirstLayer(layers, firstSum), description);
+        const raw = limited(afterFirstLayer(layers, firstSum, description), description);
         if (!projection) return { action: projectOne(raw, basis, cellsOf(description.binding)) };
         const matrix = tf.tensor(projection, [raw.size, raw.size]);
         return { action: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };

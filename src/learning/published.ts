@@ -1,8 +1,15 @@
 // The state dictionary of a published PO4AO policy (Nousiainen et al.), saved as safetensors.
 import { dot, rowsOf } from '../compute/index.js';
 import { FormatError, type Safetensors } from '../formats/index.js';
-import { networkIn, requireProjection, tensorIn } from './files.js';
-import { type Binding, cellsOf, type Policy, policyArchitecture, policyDescriptionSchema } from './policy.js';
+import { networkIn, networkTensors, requireOnly, requireProjection, tensorIn } from './files.js';
+import { type Form, formOf } from './network.js';
+import {
+  type Binding,
+  cellsOf,
+  type ConvolutionalPolicy,
+  policyArchitecture,
+  policyDescriptionSchema,
+} from './policy.js';
 
 // A projection on a mirror's low-order modes keeps a tilt; one whose actuators are in another order does not.
 const LEAST_TILT_KEPT = 0.8;
@@ -13,6 +20,7 @@ export interface PublishedSettings {
   actionLimit: number;
   /** How `F` numbers the actuators, if the file has no `xvalid` and `yvalid`, and it is not as the mirror does. */
   order?: 'rows' | 'columns';
+  activation?: Form['activation'];
   actuators: number[];
 }
 
@@ -72,9 +80,10 @@ function projectionIn(tensors: Safetensors['tensors'], actuatorMap: string, sett
 }
 
 /** The file does not say what bench it is from, so it is taken to be in this one's units and timing. */
-export function publishedPolicy({ tensors }: Safetensors, binding: Binding, settings: PublishedSettings): Policy {
-  const { leak, actionLimit } = settings;
-  const [filters, planes] = tensors['net.0.weight'].shape;
+export function publishedPolicy(file: Safetensors, binding: Binding, settings: PublishedSettings): ConvolutionalPolicy {
+  const [{ tensors }, { leak, actionLimit, activation }] = [file, settings];
+  const layers = Object.keys(tensors).filter((name) => /^net\.\d+\.weight$/.test(name)).length;
+  const [filters, planes, kernel] = tensors['net.0.weight'].shape;
   if (planes % 2 === 0)
     throw new FormatError(`its network takes ${planes} planes, as a dynamics model does; a policy takes an odd number`);
   const given = {
@@ -86,16 +95,17 @@ export function publishedPolicy({ tensors }: Safetensors, binding: Binding, sett
     actionScale: 1,
     binding,
     calibration: '',
+    ...formOf({ layers, kernel: kernel as Form['kernel'], activation }),
   };
   const { data: description, error } = policyDescriptionSchema.safeParse(given);
   if (!description)
     throw new FormatError(`its ${String(error.issues[0].path[0])} is out of range: ${error.issues[0].message}`);
-  const stray = Object.keys(tensors).find((name) => !/^(net\.[024]\.(weight|bias)|F|[xy]valid)$/.test(name));
-  if (stray)
-    throw new FormatError(`it has a tensor ${JSON.stringify(stray)}, which the published three-layer network does not`);
+  const architecture = policyArchitecture(description);
+  const weights = networkIn(tensors, 'net', architecture);
+  requireOnly(['F', 'xvalid', 'yvalid', ...Object.keys(networkTensors('net', weights, architecture))], file);
   return {
     description,
-    weights: networkIn(tensors, 'net', policyArchitecture(description)),
+    weights,
     projection: 'F' in tensors ? projectionIn(tensors, binding.actuatorMap, settings) : undefined,
   };
 }

@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { engineSettings } from '../compute/index.js';
+import { ACTIVATIONS } from '../protocol/index.js';
 
 export const MAX_HISTORY = 64;
 
 export const filters = z.int().min(1).max(256);
-export const layers = z.int().min(3).max(12);
+export const layers = z.int().min(2).max(12);
+export const kernel = z.literal([1, 3, 5, 7, 9]);
+export const activation = z.enum(ACTIVATIONS);
 export const history = z.int().min(2).max(MAX_HISTORY);
 export const leak = z.number().min(0).max(1);
 export const steps = z.int().min(0).max(1_000_000);
@@ -14,6 +17,9 @@ export const policySettings = z
   .strictObject({
     history: history.default(8).describe('Observations that the policy sees, with one action fewer.'),
     filters: filters.default(16).describe('Channels in each hidden layer of the policy and the dynamics models.'),
+    layers: layers.default(3).describe('Convolutions in each of them.'),
+    kernel: kernel.default(3).describe('Side of their filters. 3 is by far the fastest to train.'),
+    activation: activation.default('leaky-relu').describe('What follows each layer but the last.'),
     leak: leak.default(0.99).describe('Share of the last command that is kept (α in Eq. 3).'),
     actionLimit: z
       .number()

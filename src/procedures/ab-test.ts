@@ -1,8 +1,9 @@
 // An A/B test: two controllers take turns on the same sky, and one reconstructor reads what both leave.
 import { Engine, mean } from '../compute/index.js';
+import type { Choice } from '../controllers/index.js';
 import type { Policy } from '../learning/index.js';
 import type { Result } from '../protocol/index.js';
-import { type Choice, reconstructionProgram } from '../rtc/index.js';
+import { reconstructionProgram } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import { type Operation, progressOf } from './operation.js';
 import { sampleTelemetry } from './telemetry-sample.js';

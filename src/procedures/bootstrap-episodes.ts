@@ -98,7 +98,7 @@ export class BootstrapEpisodes {
       this.shares.push(share);
       await system.light.select('internal', magnitude);
       const span = await system.loop.play(
-        expert ? { name: 'expert', ...expert } : { name: 'policy' },
+        expert ? { name: 'expert', settings: expert } : { name: 'policy' },
         script,
         this.signal,
       );

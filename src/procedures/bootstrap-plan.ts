@@ -1,9 +1,10 @@
 // What a bootstrap trains on and for how long, and which gradient steps go beside each of its episodes.
+import { cosineRates } from '../learning/index.js';
 import { RAMP_FRAMES } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import type { Loss } from '../trainer/index.js';
 import { reconstructorPlan, twinProblem, wantsTwin } from '../twin/index.js';
-import { cosineRates, effortOf } from './gradient-steps.js';
+import { effortOf } from './gradient-steps.js';
 
 // Of a round's episodes, those that are played before the reconstructor starts to learn from it.
 const EARLY_SHARE = 0.25;

@@ -1,8 +1,9 @@
 // Tries the live policy and the integrator in closed loop on the lamp, on the same turbulence, where the residual is known.
 import { dot, mean, mixRows, rowsOf } from '../compute/index.js';
+import type { Choice } from '../controllers/index.js';
 import { weatherSettings } from '../optics/index.js';
 import type { Grade } from '../protocol/index.js';
-import { type Choice, RAMP_FRAMES } from '../rtc/index.js';
+import { RAMP_FRAMES } from '../rtc/index.js';
 import type { Needs, NumericsThread } from '../system/index.js';
 
 export const GRADING_FRAMES = 600;

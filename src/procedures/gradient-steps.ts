@@ -11,12 +11,6 @@ export function effortOf(work: Loss | 'frame', { objective }: KnownConfig): numb
   return work === 'policy' ? objective.horizon * (1 + 0.7 * objective.ensemble) : efforts[work];
 }
 
-export function cosineRates(steps: number, first: number, finalShare: number): number[] {
-  const share = (step: number): number =>
-    finalShare + ((1 - finalShare) * (1 + Math.cos((Math.PI * step) / steps))) / 2;
-  return Array.from({ length: steps }, (_, step) => first * share(step));
-}
-
 export function minimiser(trainer: TrainerThread, config: KnownConfig, advance: (effort: number) => void) {
   return async (loss: Loss, rates: number[]): Promise<void> => {
     for (let step = 0; step < rates.length; step += STEPS_PER_CALL) {

@@ -2,6 +2,7 @@ export { abTest, type Contender } from './ab-test.js';
 export { bootstrap, type Bootstrapped } from './bootstrap.js';
 export { calibrate, wholeCalibration } from './calibrate.js';
 export { describeGrade } from './grade.js';
+export { hindsightRatio } from './hindsight.js';
 export { requireAgreement, withPart } from './import-part.js';
 export { warmUpWithIntegrator } from './integrator-warm-up.js';
 export { type LearningCounts, OnlineAgent } from './online-agent.js';

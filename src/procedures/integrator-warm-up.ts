@@ -1,8 +1,8 @@
 // The original PO4AO's first data: an integrator on the sky, with exploration noise that dies away.
-import type { Pretrained } from '../learning/index.js';
-import type { Choice } from '../rtc/index.js';
+import type { Choice } from '../controllers/index.js';
+import { cosineRates, type Pretrained } from '../learning/index.js';
 import type { Needs } from '../system/index.js';
-import { cosineRates, effortOf, minimiser } from './gradient-steps.js';
+import { effortOf, minimiser } from './gradient-steps.js';
 import { type Operation, progressOf } from './operation.js';
 
 /** If the live policy has a learned reconstructor, the integrator and the new policy both see through it. */

@@ -2,9 +2,8 @@
 // A gain that is too low leaves a residual that persists, and one too high makes it ring. So each is steered until
 // its mode is uncorrelated over half a period of that ringing (the CLOSE method of Deo et al. 2021).
 import { mean } from '../compute/index.js';
-import { MAX_GAIN, modeGains } from '../controllers/index.js';
+import { type Choice, MAX_GAIN, modeGains } from '../controllers/index.js';
 import type { Result } from '../protocol/index.js';
-import type { Choice } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import { type Operation, progressOf } from './operation.js';
 import { sampleTelemetry, type TelemetrySample } from './telemetry-sample.js';

@@ -131,7 +131,7 @@ export class Probe {
   private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {
     const { system, signal } = this;
     const { first } = await system.loop.play(
-      { name: 'pokes', shapes, framesEach },
+      { name: 'pokes', settings: { shapes, framesEach } },
       { frames: shapes.length * framesEach },
       signal,
     );

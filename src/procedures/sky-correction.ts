@@ -1,6 +1,6 @@
 // Corrects the learned reconstructor for what the day could not show: flexure, the real pupil and the real star.
 import { Random } from '../compute/index.js';
-import type { LearnedReconstructor, Policy } from '../learning/index.js';
+import type { ConvolutionalPolicy, LearnedReconstructor, Policy } from '../learning/index.js';
 import type { Point } from '../optics/index.js';
 import type { Needs, TwinThread } from '../system/index.js';
 import { drawInLock } from './bootstrap-episodes.js';
@@ -31,7 +31,7 @@ export class SkyCorrection {
   }
 
   /** The live policy's reconstructor, moved to where the dither shows the mirror to be, if that is elsewhere. */
-  async measure(policy: Policy): Promise<LearnedReconstructor | undefined> {
+  async measure(policy: ConvolutionalPolicy): Promise<LearnedReconstructor | undefined> {
     const { dithering } = this.system;
     await dithering.followFlexure(this.appliesTo(policy));
     await dithering.review();
@@ -45,7 +45,7 @@ export class SkyCorrection {
   }
 
   /** That reconstructor with what the twin has taught it since the last call, if anything. */
-  async retrain(policy: Policy): Promise<LearnedReconstructor | undefined> {
+  async retrain(policy: ConvolutionalPolicy): Promise<LearnedReconstructor | undefined> {
     if (!this.appliesTo(policy)) return undefined;
     this.retraining ??= this.startRetraining(policy);
     const { retraining } = this;
@@ -78,7 +78,7 @@ export class SkyCorrection {
     return reconstructor !== undefined && isOnSky && config.training.correctsReconstructor && !this.isStopped;
   }
 
-  private startRetraining(policy: Policy): SkyCorrection['retraining'] {
+  private startRetraining(policy: ConvolutionalPolicy): SkyCorrection['retraining'] {
     const twin = (this.twin ??= this.system.workers.startTwin());
     if (!twin) return undefined;
     const episodes = drawInLock(this.system.config, this.random, TWIN_EPISODES, false);

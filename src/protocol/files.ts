@@ -1,15 +1,20 @@
 // Files go up and down over HTTP: `POST /api/KIND` and `GET /api/KIND/ID`. These are their query strings.
 import { z } from 'zod';
-import { calibrationBase, type CalibrationEntry, label, type PolicyEntry } from './models.js';
+import { calibrationBase, type CalibrationEntry, id, label, type PolicyEntry } from './models.js';
 
 export const CALIBRATION_PARTS = ['bundle', 'flat', 'actuator-map', 'modes', 'interaction', 'reconstructor'] as const;
+
+export const ACTIVATIONS = ['leaky-relu', 'relu', 'tanh', 'sigmoid'] as const;
 
 export const uploads = {
   policies: z.strictObject({
     label: label.default(''),
-    leak: z.coerce.number<number>().min(0).max(1).default(0.99),
-    actionLimit: z.coerce.number<number>().positive().default(0.08),
+    leak: z.coerce.number<number>().min(0).max(1).optional(),
+    actionLimit: z.coerce.number<number>().positive().optional(),
     order: z.enum(['rows', 'columns']).optional(),
+    activation: z.enum(ACTIVATIONS).optional(),
+    reconstructor: z.union([z.enum(['linear', 'live']), id], 'must be linear, live or the id of a policy').optional(),
+    origin: z.enum(['import', 'trainer']).default('import'),
   }),
   calibrations: z.strictObject({
     label: label.default(''),
@@ -17,6 +22,12 @@ export const uploads = {
     from: calibrationBase,
   }),
 };
+
+/** Of `GET /api/episode`. `from` is the `next` of the last answer. */
+export const episodeQuery = z.strictObject({
+  from: z.coerce.number<number>().int().min(0).optional(),
+  frames: z.coerce.number<number>().int().min(1).max(10_000).optional(),
+});
 
 /** The first is the default. */
 export const DOWNLOAD_FORMATS = {

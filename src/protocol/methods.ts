@@ -19,7 +19,7 @@ const { id, label, status, stream, policyEntry, calibrationEntry, recordingEntry
 const newLabel = label.default('');
 const applied = z.object({ frame: z.int() });
 const deleted = z.object({ deleted: z.array(id) });
-const contender = z.union([models.controller, id]);
+const contender = models.controller;
 const side = z.object({
   name: z.string(),
   residualNm: z.number(),
@@ -58,7 +58,7 @@ export const methods = {
   'loop.reset': method('control', 'Clears a trip and leaves the loop open.', {}, status),
   'controller.select': method(
     'control',
-    'Chooses the controller. A closed loop changes over between two frames.',
+    'Chooses one of the `controllers` in the status. A closed loop changes over between two frames.',
     { name: models.controller },
     status,
   ),
@@ -164,6 +164,12 @@ export const methods = {
     { id, trial: z.boolean().default(true) },
     applied.extend({ id }),
   ),
+  'policy.offer': method(
+    'token',
+    "Makes a stored policy live if it passes the check and the trial that the trainer's own get. A pinned policy stays.",
+    { id },
+    z.object({ id, isLive: z.boolean(), reason: z.string().nullable() }),
+  ),
   'policy.pin': method(
     'control',
     'Keeps the newest proven policy live. The trainer goes on, but only stores candidates.',
@@ -198,7 +204,7 @@ export const methods = {
   'shadow.stop': method('control', 'Ends shadow mode, and gives its score.', {}, models.shadow),
   'ab.run': method(
     'control',
-    'Alternates two controllers in the closed loop, and gives the residual variance of each by mode. Long.',
+    'Alternates two controllers, each a name or the id of a policy, in the closed loop, and gives the residual variance of each by mode. Long.',
     {
       a: contender,
       b: contender,

@@ -3,7 +3,8 @@ import { z } from 'zod';
 
 export const id = z.string().regex(/^[0-9a-f]{12}$/, 'must be an id of 12 hexadecimal digits');
 export const label = z.string().max(200);
-export const controller = z.enum(['integrator', 'policy']);
+/** The server has the registry, and its status lists them. */
+export const controller = z.string().max(12);
 export const source = z.enum(['dark', 'internal', 'sky']);
 export const recordedStream = z.enum([
   'sensor',
@@ -51,6 +52,7 @@ export const status = z.object({
   armed: z.boolean().describe('Whether the mirror may be moved.'),
   benchProblem: z.string().nullable().describe('What is wrong with the camera, or why the mirror was let go.'),
   controller,
+  controllers: z.array(controller).describe('All that can be selected.'),
   source: source.nullable().describe('Null until it has been switched or confirmed.'),
   awaitedSource: source.nullable().describe('What an operation waits for the operator to switch to by hand.'),
   policy: id.nullable().describe('The live policy.'),
@@ -162,10 +164,10 @@ const optics = z.object({
 export const policyEntry = entry.extend({
   origin: z.enum(['bootstrap', 'trainer', 'import']),
   parent: id.nullable().describe('The nearest stored policy that it was trained from.'),
-  agent: id.nullable().describe('The bootstrap whose dynamics models and warm-up buffer can train it further.'),
+  agent: id.nullable().describe('Names the dynamics models and warm-up buffer that can train it further.'),
   calibration: id.nullable(),
   history: z.int(),
-  filters: z.int(),
+  filters: z.int().nullable().describe('Null for an ONNX model.'),
   reconstructor: z.enum(['linear', 'learned']),
   scores: z
     .object({ frames: z.int(), residualNm: z.number(), strehl: z.number().nullable() })

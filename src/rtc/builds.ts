@@ -1,9 +1,16 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
 import { calibratedCamera, type Calibration, measuredGeometry } from '../calibration/index.js';
-import { type EngineName, record, type RecordedProgram } from '../compute/index.js';
-import { type IntegratorInput, integratorProgram } from '../controllers/index.js';
+import {
+  type Engine,
+  type EngineName,
+  type Executable,
+  mapValues,
+  record,
+  type RecordedProgram,
+} from '../compute/index.js';
+import { buildNetwork, controllerPrograms, type ControllerPrograms, type NetworkBuild } from '../controllers/index.js';
 import type { BenchDescription, CameraDescription } from '../hal/index.js';
-import { type Policy, policyId, policyPrograms } from '../learning/index.js';
+import { type Policy, policyId } from '../learning/index.js';
 import type { Geometry } from '../optics/index.js';
 import { type ReconstructionOutput, reconstructionProgram } from './reconstruction.js';
 import { policyNumber } from './records.js';
@@ -16,15 +23,12 @@ export interface CalibrationBuild {
   dark: Float32Array;
   darkNoise: number;
   reconstructor: RecordedProgram<'pixels', ReconstructionOutput>;
-  integrator: RecordedProgram<IntegratorInput, 'action'>;
+  controllers: ControllerPrograms<RecordedProgram>;
 }
 
 export interface PolicyBuild {
   number: number;
-  leak: number;
-  history: number;
-  recall: RecordedProgram<'pastObservations' | 'pastActions', 'memory'>;
-  act: RecordedProgram<'observation' | 'memory', 'action'>;
+  network: NetworkBuild;
   /** `same` keeps the one that the live policy uses. */
   reconstructor: RecordedProgram<'pixels', ReconstructionOutput> | 'same';
 }
@@ -43,7 +47,7 @@ export function buildCalibration(
     dark: calibration.sensor?.dark ?? new Float32Array(camera.shape[0] * camera.shape[1]),
     darkNoise: calibration.sensor?.darkNoise ?? 0,
     reconstructor: record(reconstructionProgram(calibration, camera), engine),
-    integrator: record(integratorProgram(calibration.basis), engine),
+    controllers: mapValues(controllerPrograms(calibration), (own) => mapValues(own, (one) => record(one, engine))),
   };
 }
 
@@ -54,15 +58,21 @@ export function buildPolicy(
   engine: EngineName,
   sameReconstructor = false,
 ): PolicyBuild {
-  const { recall, act } = policyPrograms(policy, calibration.basis);
   return {
     number: policyNumber(policyId(policy)),
-    leak: policy.description.leak,
-    history: policy.description.history,
-    recall: record(recall, engine),
-    act: record(act, engine),
+    network: buildNetwork(policy, calibration.basis, engine),
     reconstructor: sameReconstructor
       ? 'same'
       : record(reconstructionProgram(calibration, camera, policy.reconstructor), engine),
   };
+}
+
+export async function loadPrograms(
+  { controllers }: CalibrationBuild,
+  engine: Pick<Engine, 'load'>,
+): Promise<ControllerPrograms<Executable>> {
+  const loaded = mapValues(controllers, (): Record<string, Executable> => ({}));
+  for (const [name, own] of Object.entries(controllers))
+    for (const [key, program] of Object.entries(own)) loaded[name][key] = await engine.load(program);
+  return loaded;
 }

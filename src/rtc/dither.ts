@@ -1,6 +1,6 @@
 // A small known shake of the mirror in the closed loop.
 import { Random } from '../compute/index.js';
-import type { ControllerName } from '../controllers/index.js';
+import type { Controller } from '../controllers/index.js';
 
 // The dither follows the mean residual over so many frames, within these limits.
 const RESIDUAL_FRAMES = 100;
@@ -28,8 +28,8 @@ export class Dither {
   constructor(private readonly unitNm: number) {}
 
   /** Writes this frame's into `channel`, and returns its signed rms. */
-  shake(frame: number, controller: ControllerName, lastResidual: number, channel: Float32Array): number {
-    if (!this.plan || (!this.plan.sway && controller !== 'policy')) return channel.fill(0)[0];
+  shake(frame: number, { isPolicy }: Controller, lastResidual: number, channel: Float32Array): number {
+    if (!this.plan || (!this.plan.sway && !isPolicy)) return channel.fill(0)[0];
     this.residual += (lastResidual - this.residual) / RESIDUAL_FRAMES;
     const rms = Math.min(RMS_NM[1], Math.max(RMS_NM[0], this.plan.share * this.residual * this.unitNm)) / this.unitNm;
     const [shape, height] = [this.plan.shapes[frame % this.plan.shapes.length], this.signs.below(2) ? rms : -rms];

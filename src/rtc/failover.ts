@@ -30,7 +30,7 @@ export class Failover {
   async review(isClosed: boolean, hasNewFrame: boolean): Promise<void> {
     const { loop, policies, supervisor } = this;
     if (isClosed && this.restFrames !== undefined) return hasNewFrame ? this.seekLock(this.restFrames) : undefined;
-    if (!isClosed || loop.driver?.name !== 'policy' || !supervisor.settings.enabled) {
+    if (!isClosed || !loop.driver?.isPolicy || !supervisor.settings.enabled) {
       // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
       return policies.isOnTrial ? this.rollBack('its trial was interrupted', true) : undefined;
     }

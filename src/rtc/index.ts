@@ -1,9 +1,9 @@
-export { buildCalibration, buildPolicy } from './builds.js';
+export { buildCalibration, buildPolicy, type PolicyBuild } from './builds.js';
 export { swayPhase } from './dither.js';
 export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guard/guarded-mirror.js';
 export { type BenchState, Interlock } from './guard/interlock.js';
 export { LightMeter } from './guard/light-meter.js';
-export { type Adjustment, type Choice, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';
+export { type Adjustment, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';
 export { Loop } from './loop.js';
 export { policyAsOnnx } from './onnx-export.js';
 export { placementOf } from './pupil-sampling.js';

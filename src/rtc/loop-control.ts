@@ -1,17 +1,14 @@
 // The loop's state machine, on the loop's thread. Every change is staged and takes effect between two frames.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Engine, Executable, RecordedProgram } from '../compute/index.js';
+import type { Engine, Executable } from '../compute/index.js';
 import {
-  type Controller,
-  expert,
-  integrator,
-  type IntegratorInput,
-  type IntegratorSettings,
+  type Choice,
+  type ControllerPrograms,
+  createController,
+  loadNetwork,
   type Observation,
-  pokes,
-  PolicyController,
 } from '../controllers/index.js';
-import type { CalibrationBuild, PolicyBuild } from './builds.js';
+import { type CalibrationBuild, loadPrograms, type PolicyBuild } from './builds.js';
 import type { DitherPlan } from './dither.js';
 import { Failover } from './failover.js';
 import type { TripKind } from './guard/guarded-mirror.js';
@@ -26,12 +23,6 @@ import { Supervisor, type Verdict } from './supervisor.js';
 const LONGEST_JUDGING_FRAMES = 1000;
 
 export type LoopState = { loop: 'open' | 'closed' } | { loop: 'tripped'; kind: TripKind; reason: string };
-
-export type Choice =
-  | { name: 'policy' }
-  | { name: 'integrator'; settings: IntegratorSettings; reconstructor: 'linear' | 'learned' }
-  | { name: 'expert'; gain: number; leak: number }
-  | { name: 'pokes'; shapes: Float32Array[]; framesEach: number };
 
 export interface Adjustment {
   guard?: GuardSettings;
@@ -63,12 +54,7 @@ export class LoopControl {
   private readonly loop: Loop;
   private state: LoopState = { loop: 'open' };
   private calibrated:
-    | {
-        modes: number;
-        driven: Uint8Array;
-        reconstructor: Reconstructor;
-        integrator: Executable<IntegratorInput, 'action'>;
-      }
+    | { modes: number; driven: Uint8Array; reconstructor: Reconstructor; programs: ControllerPrograms<Executable> }
     | undefined;
   private readonly policies: PolicySlot;
   private readonly failover: Failover;
@@ -223,8 +209,8 @@ export class LoopControl {
     const next = {
       modes: build.modes,
       driven: build.driven,
-      reconstructor: await this.load(build.reconstructor),
-      integrator: await this.load(build.integrator),
+      reconstructor: await this.loader.load(build.reconstructor),
+      programs: await loadPrograms(build, this.loader),
     };
     await this.rested();
     await this.change(async () => {
@@ -235,19 +221,15 @@ export class LoopControl {
       loop.meter = new LightMeter(build.camera, build.dark);
       this.failover.supervisor.useGeometry(build.geometry);
       loop.watchdog.darkNoise = build.darkNoise;
-      await Promise.all([old?.reconstructor.release(), old?.integrator.release()]);
+      const programs = Object.values(old?.programs ?? {}).flatMap((own) => Object.values(own));
+      await Promise.all([old?.reconstructor, ...programs].map(async (executable) => executable?.release()));
     });
   }
 
   /** A policy on trial gets a verdict, `kept` or `rolledBack`, unless another comes first. */
   async usePolicy(build: PolicyBuild, onTrial: boolean): Promise<number> {
-    const controller = new PolicyController(
-      build.leak,
-      build.history,
-      await this.load(build.recall),
-      await this.load(build.act),
-    );
-    const fresh = build.reconstructor === 'same' ? undefined : await this.load(build.reconstructor);
+    const controller = await loadNetwork(build.network, this.loader);
+    const fresh = build.reconstructor === 'same' ? undefined : await this.loader.load(build.reconstructor);
     return this.change(() => {
       const reconstructor = fresh ?? this.policies.live.reconstructor;
       return this.failover.install({ controller, reconstructor, number: build.number }, onTrial, fresh === undefined);
@@ -255,30 +237,21 @@ export class LoopControl {
   }
 
   private async start(choice: Choice, script?: Script): Promise<void> {
-    const ownReconstructor =
-      choice.name === 'policy' || (choice.name === 'integrator' && choice.reconstructor === 'learned');
-    const controller = this.controllerFor(choice, script);
-    this.loop.reconstructor = ownReconstructor ? this.policies.live.reconstructor : this.calibrated?.reconstructor;
+    const { loop, calibrated, policies } = this;
+    const bench = this.options.bench.description;
+    const controller = createController(choice, calibrated?.programs, {
+      bench,
+      modes: calibrated?.modes ?? 0,
+      correction: loop.mirror.channels.loop,
+      turbulence: (framesAgo) => script!.turbulence(framesAgo),
+      livePolicy: () => policies.live.controller,
+    });
+    const isLearned = controller.isPolicy === true || choice.reconstructor === 'learned';
+    loop.reconstructor = isLearned ? policies.live.reconstructor : calibrated?.reconstructor;
     // A calibration decides for itself which actuators to poke.
-    const { actuatorMap } = this.options.bench.description.mirror.geometry;
-    this.loop.mirror.driven = choice.name === 'pokes' ? actuatorMap : this.calibrated!.driven;
+    loop.mirror.driven = controller.isOpenLoop ? bench.mirror.geometry.actuatorMap : calibrated!.driven;
     this.failover.restart();
-    await this.loop.drive(controller, script);
-  }
-
-  private controllerFor(choice: Choice, script?: Script): Controller {
-    const { delayFrames } = this.options.bench.description;
-    switch (choice.name) {
-      case 'pokes':
-        return pokes(choice.shapes, choice.framesEach);
-      case 'expert':
-        return expert(choice.gain, choice.leak, () => script!.turbulence(delayFrames), this.loop.mirror.channels.loop);
-      case 'policy':
-        return this.policies.live.controller;
-      case 'integrator':
-        if (!this.calibrated) throw new Error('the bench is not calibrated');
-        return integrator(this.calibrated.integrator, this.calibrated.modes, choice.settings);
-    }
+    await loop.drive(controller, script);
   }
 
   private requireOpen(): void {
@@ -308,13 +281,13 @@ export class LoopControl {
   }
 
   /** The session is built on another thread; its slow first run is spent in a frame's slack. */
-  private async load<In extends string, Out extends string>(
-    recording: RecordedProgram<In, Out>,
-  ): Promise<Executable<In, Out>> {
-    const executable = await this.options.engine.load(recording);
-    await this.change(() => executable.warm());
-    return executable;
-  }
+  private readonly loader: Pick<Engine, 'load'> = {
+    load: async (recording) => {
+      const executable = await this.options.engine.load(recording);
+      await this.change(() => executable.warm());
+      return executable;
+    },
+  };
 
   private change(task: () => void | Promise<void>): Promise<number> {
     return new Promise((resolve, reject) => {

@@ -88,6 +88,7 @@ export class Loop {
   async drive(controller: Controller | undefined, script?: Script): Promise<void> {
     if (controller?.name !== this.controller?.name || script !== this.script) this.record.streak = 0;
     if (!this.controller) this.watchdog.restart();
+    if (controller !== this.controller) controller?.restart?.();
     this.controller = controller;
     this.script = script;
     await controller?.prepareNext?.(this.history);
@@ -157,10 +158,10 @@ export class Loop {
     try {
       if (controller) {
         if (!observed) throw new Trip('non-finite', 'the camera frame was not finite');
-        const acts = !script?.isFadingIn && (controller.name === 'pokes' || this.watchdog.isLit(this.record.light));
+        const acts = !script?.isFadingIn && (controller.isOpenLoop === true || this.watchdog.isLit(this.record.light));
         const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
         if (acts && !script) {
-          record.dither = this.dither.shake(frame.number, controller.name, record.residual, mirror.channels.turbulence);
+          record.dither = this.dither.shake(frame.number, controller, record.residual, mirror.channels.turbulence);
           this.replaceLeak(action, controller.leak);
         }
         mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { engineSettings } from '../compute/index.js';
+import { SELECTABLE } from '../controllers/index.js';
 
 export const loopSettings = z
   .strictObject({
@@ -14,10 +15,7 @@ export const loopSettings = z
       .boolean()
       .default(true)
       .describe('Whether a simulated bench is calibrated, bootstrapped and closed without being asked.'),
-    controller: z
-      .enum(['policy', 'integrator'])
-      .default('policy')
-      .describe('What the server closes the loop with at start.'),
+    controller: z.enum(SELECTABLE).default('policy').describe('What the server closes the loop with at start.'),
   })
   .prefault({});
 

@@ -1,21 +1,22 @@
 // A controller that follows another's frames and moves nothing: for shadow mode and for replays.
 import type { Calibration } from '../calibration/index.js';
-import { dot, type Engine, mixRows, rowsOf } from '../compute/index.js';
+import { dot, type Engine, type Executable, mixRows, rowsOf } from '../compute/index.js';
 import {
+  type Choice,
   type Controller,
+  createController,
   History,
-  integrator,
-  type IntegratorSettings,
+  loadNetwork,
   type Observation,
-  PolicyController,
 } from '../controllers/index.js';
+import { InputError } from '../errors.js';
 import type { BenchDescription } from '../hal/index.js';
 import type { Policy } from '../learning/index.js';
-import { buildCalibration, buildPolicy } from './builds.js';
+import { buildCalibration, buildPolicy, loadPrograms } from './builds.js';
 import type { Reconstructor } from './loop.js';
 import type { LoopRecord } from './records.js';
 
-type Role = { policy: Policy } | { integrator: IntegratorSettings };
+type Role = { policy: Policy } | { choice: Choice };
 
 /** Without `pixels` it has to take the recorded observation for its own. */
 export type Followed = Pick<LoopRecord, 'frame' | 'streak' | 'correction'> &
@@ -46,6 +47,8 @@ export class ShadowRunner {
     private readonly reconstructor: Reconstructor,
     private readonly controller: Controller,
     private readonly historyFrames: number,
+    private readonly executables: Pick<Executable, 'release'>[],
+    private readonly correction?: Float32Array,
   ) {
     const cells = bench.mirror.geometry.actuatorMap.length;
     this.history = new History(cells);
@@ -58,20 +61,35 @@ export class ShadowRunner {
     bench: BenchDescription,
     engine: Engine,
   ): Promise<ShadowRunner> {
-    if ('integrator' in role) {
-      const build = buildCalibration(calibration, bench, engine.name);
-      const controller = integrator(await engine.load(build.integrator), build.modes, role.integrator);
-      return new ShadowRunner(bench, calibration, await engine.load(build.reconstructor), controller, 1);
+    if ('policy' in role) {
+      const build = buildPolicy(role.policy, calibration, bench, engine.name);
+      const controller = await loadNetwork(build.network, engine);
+      const reconstructor = await engine.load(build.reconstructor as Exclude<typeof build.reconstructor, 'same'>);
+      return new ShadowRunner(
+        bench,
+        calibration,
+        reconstructor,
+        controller,
+        controller.historyFrames,
+        controller.executables,
+      );
     }
-    const { leak, history, recall, act, reconstructor } = buildPolicy(role.policy, calibration, bench, engine.name);
-    const controller = new PolicyController(leak, history, await engine.load(recall), await engine.load(act));
-    return new ShadowRunner(
-      bench,
-      calibration,
-      await engine.load(reconstructor as Exclude<typeof reconstructor, 'same'>),
-      controller,
-      history,
-    );
+    const build = buildCalibration(calibration, bench, engine.name);
+    const [programs, correction] = [await loadPrograms(build, engine), new Float32Array(build.driven.length)];
+    const lacking = (): never => {
+      throw new InputError(`give a policy, since the controller ${role.choice.name} cannot be run without one`);
+    };
+    const parts = { bench, modes: build.modes, correction, turbulence: lacking, livePolicy: lacking };
+    const [controller, reconstructor] = [
+      createController(role.choice, programs, parts),
+      await engine.load(build.reconstructor),
+    ];
+    const executables = Object.values(programs).flatMap((own) => Object.values(own));
+    return new ShadowRunner(bench, calibration, reconstructor, controller, 1, executables, correction);
+  }
+
+  async release(): Promise<void> {
+    for (const executable of [this.reconstructor, ...this.executables]) await executable.release();
   }
 
   get score(): ShadowScore {
@@ -90,6 +108,7 @@ export class ShadowRunner {
       return undefined;
     }
     const observed = await this.observe(record);
+    this.correction?.set(last.correction);
     await controller.prepareNext?.(this.history);
     const action = await controller.act(observed);
     // The step that it would itself have had to take, with its own leak, to send what was sent.

@@ -7,6 +7,8 @@ import { z } from 'zod';
 import type { Bytes } from '../formats/index.js';
 import {
   DOWNLOAD_FORMATS,
+  encodeMessage,
+  episodeQuery,
   ERROR_CODES,
   type FileKind,
   type Format,
@@ -18,6 +20,7 @@ import {
   type UploadOptions,
   uploads,
 } from '../protocol/index.js';
+import { nextEpisode } from '../service/index.js';
 import type { ConnectionContext } from './connection.js';
 import { needsToken } from './failures.js';
 
@@ -79,6 +82,12 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
       return reply.type('application/octet-stream').send(Readable.from(inBlocks(file), { objectMode: false }));
     });
   }
+
+  app.get('/api/episode', { exposeHeadRoute: false }, async ({ query }, reply) => {
+    const answer = await nextEpisode(service.context.system, checked(episodeQuery, { ...(query as object) }));
+    // The encoder uses its buffer again.
+    return reply.type('application/msgpack').send(Buffer.from(encodeMessage(answer, 'msgpack')));
+  });
 
   upload('policies', (file, options) => service.policies.import(file, options));
   upload('calibrations', (file, options) => service.calibrations.import(file, options));

@@ -122,6 +122,17 @@ export class Metrics {
     };
     read('loop_closed', '1 while the loop is closed.', ({ loop }) => Number(loop === 'closed'));
     read('loop_tripped', '1 while the loop is tripped.', ({ loop }) => Number(loop === 'tripped'));
+    const selected: Gauge = new Gauge({
+      ...this.named(
+        'controller_selected',
+        '1 for the controller that is selected, and 0 for the others.',
+        'controller',
+      ),
+      collect: () => {
+        for (const name of this.status.controllers)
+          selected.set({ controller: name }, Number(name === this.status.controller));
+      },
+    });
     read('mirror_armed', '1 while the mirror may be moved.', ({ armed }) => Number(armed));
     read('frame_period_seconds', 'The budget of one frame.', () => 1 / context.system.bench.frameRateHz);
     read(

@@ -3,7 +3,7 @@ import { withSettings } from '../config/index.js';
 import { MAX_MODAL_GAIN, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import { abTest, type Contender, optimiseGains } from '../procedures/index.js';
-import type { Params, Result } from '../protocol/index.js';
+import { models, type Params, type Result } from '../protocol/index.js';
 import { type Context, requireLoop, restoringAfter } from './context.js';
 import type { LoopService } from './loop.js';
 import type { PolicyService } from './policies.js';
@@ -44,7 +44,7 @@ export class Comparisons {
 
   private async contender(name: string): Promise<Contender> {
     const { system, session } = this.context;
-    if (name === 'integrator' || name === 'policy') {
+    if (!models.id.safeParse(name).success) {
       return { name, choice: this.loopService.choiceOf(name), policy: session.policy && system.policy.current };
     }
     requireKnownDelay(system);

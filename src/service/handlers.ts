@@ -45,6 +45,7 @@ export function handlersOf(service: Service): Handlers<Exclude<MethodName, Conne
     'trainer.stop': () => train(false),
     'policy.list': () => service.scores.store().then(() => context.policies.list()),
     'policy.activate': (params) => policies.activate(params),
+    'policy.offer': ({ id }) => policies.offer(id),
     'policy.pin': () => thenStatus(policies.pin(true)),
     'policy.unpin': () => thenStatus(policies.pin(false)),
     'policy.rollback': () => policies.rollBack(),

@@ -1,9 +1,8 @@
 // Which controller drives the mirror, and on what light.
-import { requireKnownDelay } from '../controllers/index.js';
+import { type Choice, choiceFrom, requireKnownDelay, requireSelectable } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import type { Source } from '../hal/index.js';
 import type { ControllerName, Params } from '../protocol/index.js';
-import type { Choice } from '../rtc/index.js';
 import { calibrationInUse, requireArmed, requireLoop, type Uses } from './context.js';
 
 export class LoopService {
@@ -29,11 +28,8 @@ export class LoopService {
     if (this.needsPolicy(name) && !session.policy) {
       throw new Refusal('there is no policy yet; call bootstrap.run or policy.activate, or select the integrator');
     }
-    if (name === 'integrator') {
-      return { name, settings: system.config.integrator, reconstructor: this.needsPolicy(name) ? 'learned' : 'linear' };
-    }
-    requireKnownDelay(system);
-    return { name };
+    if (name === 'policy') requireKnownDelay(system);
+    return choiceFrom(system.config, name, this.needsPolicy(name) ? 'learned' : 'linear');
   }
 
   async arm(): Promise<void> {
@@ -78,6 +74,7 @@ export class LoopService {
 
   select(name: ControllerName): Promise<void> {
     const { loop, operations } = this.context;
+    requireSelectable(name);
     return operations.change(async () => {
       if (loop.isClosed && name !== this.controller) await loop.adjust({ choice: this.choiceOf(name) });
       this.controller = name;

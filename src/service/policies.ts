@@ -1,19 +1,28 @@
 // Which policy is live, and the stored ones: bootstrap, import, export, activate, pin, roll back and delete.
 import type { Calibration } from '../calibration/index.js';
-import { bindingOf, policyMismatch } from '../controllers/index.js';
+import { policyMismatch } from '../controllers/index.js';
 import { InputError, Refusal } from '../errors.js';
 import { runBootstrap } from '../experiments/index.js';
-import { readSafetensors } from '../formats/index.js';
-import { decodePolicy, encodePolicy, isPublishedPolicy, type Policy, publishedPolicy } from '../learning/index.js';
-import { describeGrade, type Operation } from '../procedures/index.js';
+import { encodePolicy, type Policy, policyId } from '../learning/index.js';
+import { describeGrade, hindsightRatio, type Operation } from '../procedures/index.js';
 import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../protocol/index.js';
 import { policyAsOnnx } from '../rtc/index.js';
-import { bootstrapMadeWith, newId } from '../store/index.js';
+import { bootstrapMadeWith, importPolicy, newId } from '../store/index.js';
+import { checkNetwork } from '../system/index.js';
 import { calibrationInUse, type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
 import type { Offsets } from './offsets.js';
 import type { Training } from './training.js';
 
+class RolledBack extends Refusal {
+  constructor(readonly reason: string) {
+    super(`the policy was rolled back: ${reason}; trial=false keeps it regardless`);
+  }
+}
+
 export class PolicyService {
+  /** Policies from outside that have been run and timed, each with the calibration of that time. */
+  private readonly checked = new Set<string>();
+
   constructor(
     private readonly context: Omit<Context, 'calibrations' | 'recordings'>,
     private readonly training: Training,
@@ -30,7 +39,9 @@ export class PolicyService {
   /** A stored policy that may drive this bench. */
   async fitting(id: string): Promise<{ entry: PolicyEntry; policy: Policy }> {
     const entry = await this.entryOf(id);
-    return { entry, policy: this.requireFit(await this.context.policies.load(id), this.context.system.calibration) };
+    const policy = this.requireFit(await this.context.policies.load(id), this.context.system.calibration);
+    if (entry.origin === 'import' || !entry.agent) await this.check(policy);
+    return { entry, policy };
   }
 
   bootstrap({ activate, label }: Params<'bootstrap.run'>): Promise<PolicyEntry> {
@@ -68,6 +79,32 @@ export class PolicyService {
       id,
       frame: await this.goLive(id, { isPinned: true, trial }),
     }));
+  }
+
+  offer(id: string): Promise<Result<'policy.offer'>> {
+    const { system, loop, session, operations } = this.context;
+    const { counts } = this.training;
+    return operations.change(async () => {
+      if (session.isPinned) throw new Refusal('the live policy is pinned; call policy.unpin');
+      if (!this.isDriving()) throw new Refusal('an offer is judged beside a live policy; close the loop on one');
+      const [{ policy }, { enabled, tolerance }] = [await this.fitting(id), system.config.supervision];
+      const ratio = enabled ? await loop.call.untilJudged().then(() => hindsightRatio(system, policy)) : NaN;
+      if (ratio > tolerance) {
+        counts.refusals++;
+        return { id, isLive: false, reason: `it would have left ${ratio.toFixed(2)} times the live policy's variance` };
+      }
+      if (!this.isDriving()) throw new Refusal('the loop was opened meanwhile');
+      try {
+        await this.goLive(id, { trial: true });
+        counts.swaps++;
+        return { id, isLive: true, reason: null };
+      } catch (error) {
+        if (!(error instanceof RolledBack)) throw error;
+        counts.swaps++;
+        counts.rollbacks++;
+        return { id, isLive: false, reason: error.reason };
+      }
+    });
   }
 
   /** Only from within a change or an operation. Returns the policy's first frame. */
@@ -127,26 +164,24 @@ export class PolicyService {
     });
   }
 
-  import(file: Uint8Array, { label, ...published }: UploadOptions<'policies'>): Promise<PolicyEntry> {
-    const { system, operations, policies } = this.context;
-    const tensors = readSafetensors(file);
-    if (!isPublishedPolicy(tensors) && !tensors.metadata.format?.startsWith('pclb')) {
-      throw new InputError(
-        'this is neither a pclb policy nor published PO4AO weights, which have a tensor named "net.0.weight"',
-      );
-    }
-    const policy = this.requireFit(
-      isPublishedPolicy(tensors)
-        ? publishedPolicy(tensors, bindingOf(system.bench), { ...published, actuators: system.bench.mirror.actuators })
-        : decodePolicy(file),
-    );
+  async import(file: Uint8Array, { label, origin, ...options }: UploadOptions<'policies'>): Promise<PolicyEntry> {
+    const { system, session, operations, policies } = this.context;
+    const load = async (name: string): Promise<Policy> => {
+      if (name !== 'live') return this.training.recentPolicy(name) ?? policies.load(name);
+      this.live();
+      return system.policy.current!;
+    };
+    const policy = await importPolicy(file, system, { load }, options);
+    // Otherwise it is checked when it is activated.
+    if (system.calibration && !policyMismatch(policy, system.bench, system.calibration)) await this.check(policy);
     return operations.inTurn(async () => {
       await this.requireRoom();
-      const entry = await policies.save(policy, { origin: 'import', parent: null, agent: null, label });
-      // One that was there already is kept from now on, as any import is.
+      const parent = origin === 'trainer' ? (session.policy?.id ?? null) : null;
+      const entry = await policies.save(policy, { origin, parent, agent: null, label });
+      // One that was there already keeps its label, and is kept from now on if this is an import.
       return policies.update(entry.id, (old) => ({
-        label: label || old.label,
-        origin: old.origin === 'trainer' ? 'import' : old.origin,
+        label: old.label || label,
+        origin: old.origin === 'trainer' ? origin : old.origin,
       }));
     });
   }
@@ -170,9 +205,15 @@ export class PolicyService {
     const { frame, verdict } = await this.context.system.policy.putOnTrial(policy);
     const outcome = await verdict;
     if (outcome.kind === 'kept') return frame;
-    throw new Refusal(
-      `the policy was rolled back: ${'reason' in outcome ? outcome.reason : 'its trial was interrupted'}; trial=false keeps it regardless`,
-    );
+    throw new RolledBack('reason' in outcome ? outcome.reason : 'its trial was interrupted');
+  }
+
+  private async check(policy: Policy): Promise<void> {
+    const { system } = this.context;
+    const key = `${policyId(policy)} ${system.calibration?.id}`;
+    if (this.checked.has(key) || !system.calibration) return;
+    await checkNetwork(policy, system);
+    this.checked.add(key);
   }
 
   private requireFit(policy: Policy, calibration?: Calibration): Policy {

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { type Config, isSimulated } from '../config/index.js';
+import { SELECTABLE } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { policyId } from '../learning/index.js';
 import type { Operation } from '../procedures/index.js';
@@ -133,6 +134,7 @@ export class Service {
       loop: loop.state.loop,
       reason: loop.state.loop === 'tripped' ? loop.state.reason : null,
       controller: this.loopService.controller,
+      controllers: SELECTABLE,
       armed: loop.benchState.armed,
       benchProblem: loop.benchState.problem,
       source: system.light.current?.name ?? null,

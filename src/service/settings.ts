@@ -57,7 +57,7 @@ export class LiveSettings {
     const { system, loop } = this.context;
     if (section === 'simulator') return system.setSimulator(simulator);
     if (section === 'guard' || section === 'supervision') return loop.adjust({ guard, supervision });
-    const isInUse = section === 'integrator' && this.loopService.controller === section && loop.isClosed;
+    const isInUse = this.loopService.controller === section && loop.isClosed;
     return isInUse ? loop.adjust({ choice: this.loopService.choiceOf() }) : loop.frame + 1;
   }
 }

@@ -1,6 +1,13 @@
 // Keeps a served policy learning, and stores what has been learned so that a restart goes on from there.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AgentState, type Policy, policyId, policyOf, trainable } from '../learning/index.js';
+import {
+  type AgentState,
+  type ConvolutionalPolicy,
+  type Policy,
+  policyId,
+  policyOf,
+  trainable,
+} from '../learning/index.js';
 import {
   awaitedLater,
   type Learning,
@@ -25,12 +32,14 @@ interface TrainingRun {
 }
 
 export class Training {
-  private readonly counts: LearningCounts = { swaps: 0, refusals: 0, rollbacks: 0 };
+  readonly counts: LearningCounts = { swaps: 0, refusals: 0, rollbacks: 0 };
   /** Most policies are never stored, but a client that has just seen an id may ask for it. */
   private readonly recent = new Map<string, { policy: Policy; agent: string; parent: string }>();
   private run: TrainingRun | undefined;
   private lastUpdate: UpdateSummary | null = null;
   private episodeStart = 0;
+  /** No bootstrap was found to lend an imported policy its warm-up buffer. */
+  private lacksBootstrap = false;
   private isStopped = false;
   private readonly running: Promise<void>;
 
@@ -59,7 +68,10 @@ export class Training {
     const { system, loop, session, operations } = this.context;
     if (!system.config.training.enabled) return 'trainer.start';
     if (operations.progress) return `the end of ${operations.progress.name}`;
-    if (session.policy && !session.policy.agent) return 'a policy that was bootstrapped here';
+    const { agent, origin, filters } = session.policy ?? {};
+    if (agent === null && (filters === null || origin !== 'import'))
+      return 'a policy that was bootstrapped or imported as weights';
+    if (agent === null && this.lacksBootstrap) return 'a bootstrap on this bench, for its warm-up buffer';
     return loop.isDrivenByPolicy ? null : 'a policy to drive the mirror';
   }
 
@@ -67,6 +79,7 @@ export class Training {
   async leave(spared: string[] = []): Promise<void> {
     const { run } = this;
     const { system, session } = this.context;
+    this.lacksBootstrap = false;
     if (!run) return;
     this.run = undefined;
     run.agent.stop.abort();
@@ -139,19 +152,23 @@ export class Training {
     await operations.inTurn(async () => {
       if (this.waitsFor || this.isStopped) return;
       const run = (this.run ??= await this.begin());
+      if (!run) return;
       const report = (summary: UpdateSummary): void => events.post({ kind: 'update', ...(this.lastUpdate = summary) });
       run.learning = awaitedLater(learnOnline(system, run.agent, this.episodesOf(run), report));
     });
     await this.run?.learning;
   }
 
-  private async begin(): Promise<TrainingRun> {
+  private async begin(): Promise<TrainingRun | undefined> {
     const { system, loop, session, policies } = this.context;
-    const { id, agent } = session.policy as PolicyEntry & { agent: string };
+    const live = system.policy.current as ConvolutionalPolicy;
+    const entry = session.policy!.agent ? session.policy : await policies.adopt(live, system.bench, system.config.seed);
+    this.lacksBootstrap = !entry;
+    if (!entry) return undefined;
+    const { id, agent } = (session.policy = entry) as PolicyEntry & { agent: string };
     const pretrained = await policies.loadBootstrap(agent);
     if (!pretrained) throw new Error(`the files of agent ${agent} are missing; call bootstrap.run`);
     const checkpoint = (await policies.loadCheckpoint(agent)) ?? pretrained.state;
-    const live = system.policy.current!;
     // The optimiser's moments belong to the checkpoint's own weights.
     const start =
       policyId(policyOf(checkpoint)) === policyId(live)
@@ -160,6 +177,7 @@ export class Training {
             ...checkpoint,
             description: live.description,
             reconstructor: live.reconstructor,
+            projection: live.projection,
             policy: trainable(live.weights),
           };
     const firstRecord = Math.max(0, loop.records.count - system.config.training.episodeFrames);

@@ -1,6 +1,7 @@
 // A recording with its calibration as an AOT file. Commands are wavefront path in metres; the sensor's signal is by valid subaperture.
 import type { Calibration } from '../calibration/index.js';
 import { Engine, joinRows, rowsOf } from '../compute/index.js';
+import { SELECTABLE } from '../controllers/index.js';
 import { type AotSeries, encodeAot, type FitsImage, rowReference } from '../formats/index.js';
 import { type BenchDescription, signalProcessing, signalProgram } from '../hal/index.js';
 import { actuatorCells } from '../optics/index.js';
@@ -27,7 +28,7 @@ async function timesOf(recording: Recording) {
   for await (const { TIME, FRAME, CONTROLLER } of recording.rows()) {
     times[index] = Number(TIME);
     frames[index++] = Number(FRAME);
-    closed += Number(CONTROLLER === 'integrator' || CONTROLLER === 'policy');
+    closed += Number(SELECTABLE.includes(String(CONTROLLER)));
   }
   return { times, frames, isMostlyClosed: 2 * closed > index };
 }

@@ -3,6 +3,7 @@ export * from './cache-keys.js';
 export { Calibrations, storedCalibration } from './calibrations.js';
 export { newId } from './catalogue.js';
 export { Policies } from './policies.js';
+export { importPolicy, readPolicyFile } from './policy-import.js';
 export { COLUMNS, FORMAT, rowOf, shapeOf, TABLE, vectorOf, VERSION } from './recording-layout.js';
 export { Recording } from './recording.js';
 export { Recordings } from './recordings.js';

@@ -1,6 +1,10 @@
 // The stored policies with their lineage, and the agents that can train them further.
+import { Random } from '../compute/index.js';
+import { policyMismatch } from '../controllers/index.js';
+import type { BenchDescription } from '../hal/index.js';
 import {
   type AgentState,
+  type ConvolutionalPolicy,
   decodeCheckpoint,
   decodePolicy,
   decodeWarmUp,
@@ -11,9 +15,11 @@ import {
   policyId,
   policyOf,
   type Pretrained,
+  trainable,
+  untrainedAgent,
 } from '../learning/index.js';
 import { type BootstrapReport, models, type PolicyEntry } from '../protocol/index.js';
-import { Catalogue } from './catalogue.js';
+import { Catalogue, newId } from './catalogue.js';
 import type { Store } from './store.js';
 
 const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
@@ -45,7 +51,10 @@ export class Policies extends Catalogue<PolicyEntry> {
     about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>,
   ): Promise<PolicyEntry> {
     const id = policyId(policy);
-    const { history, filters, calibration } = policy.description;
+    const [{ history, calibration }, filters] = [
+      policy.description,
+      'model' in policy ? null : policy.description.filters,
+    ];
     const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
     await this.store.write(this.nameOf(id), encodePolicy(policy));
     return (
@@ -89,11 +98,23 @@ export class Policies extends Catalogue<PolicyEntry> {
     madeWith: PolicyEntry['madeWith'],
     label = '',
   ): Promise<PolicyEntry> {
-    await this.store.remove(`agents/${agent}/checkpoint.safetensors`);
-    await this.store.write(`agents/${agent}/warm-up.safetensors`, encodeWarmUp(warmUp));
-    // This one marks the folder as complete.
-    await this.store.write(`agents/${agent}/bootstrap.safetensors`, encodeCheckpoint(state));
+    await this.saveAgent(agent, { state, warmUp });
     return this.save(policyOf(state), { origin: 'bootstrap', parent: null, agent, label, bootstrap: report, madeWith });
+  }
+
+  /** Gives an imported policy untrained dynamics models, and the warm-up buffer of a bootstrap on the same bench, if there is one. */
+  async adopt(policy: ConvolutionalPolicy, bench: BenchDescription, seed: number): Promise<PolicyEntry | undefined> {
+    const { description, reconstructor, projection } = policy;
+    for (const { origin, agent: lender } of await this.list()) {
+      const lent = origin === 'bootstrap' && lender ? await this.loadBootstrap(lender) : undefined;
+      if (!lent || policyMismatch(policyOf(lent.state), bench)) continue;
+      const untrained = untrainedAgent(description, lent.state.dynamics.length, new Random(seed, 'imported'));
+      const agent = newId();
+      const state = { ...untrained, reconstructor, projection, policy: trainable(policy.weights) };
+      await this.saveAgent(agent, { state, warmUp: lent.warmUp });
+      return this.update(policyId(policy), () => ({ agent }));
+    }
+    return undefined;
   }
 
   async loadBootstrap(agent: string): Promise<Pretrained | undefined> {
@@ -108,5 +129,12 @@ export class Policies extends Catalogue<PolicyEntry> {
 
   loadCheckpoint(agent: string): Promise<AgentState | undefined> {
     return this.store.read(`agents/${agent}/checkpoint.safetensors`, decodeCheckpoint);
+  }
+
+  private async saveAgent(agent: string, { state, warmUp }: Pretrained): Promise<void> {
+    await this.store.remove(`agents/${agent}/checkpoint.safetensors`);
+    await this.store.write(`agents/${agent}/warm-up.safetensors`, encodeWarmUp(warmUp));
+    // This one marks the folder as complete.
+    await this.store.write(`agents/${agent}/bootstrap.safetensors`, encodeCheckpoint(state));
   }
 }

@@ -1,11 +1,10 @@
 // The main thread's handle on the loop's thread. It owns the flat, and flattens the mirror if that thread is lost.
 import { EventEmitter } from 'node:events';
 import { isSimulated, type KnownConfig } from '../config/index.js';
-import { CONTROLLERS } from '../controllers/index.js';
+import { type Choice, CONTROLLERS } from '../controllers/index.js';
 import {
   type Adjustment,
   type BenchState,
-  type Choice,
   createTelemetry,
   DETAIL_SLOTS,
   type LoopControl,

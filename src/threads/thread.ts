@@ -27,6 +27,9 @@ process.on('exit', () => {
   for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());
 });
 
+/** By way of the package's root, so that tests that run from `src` find the built one too. */
+export const entryOf = (name: string): URL => new URL(`../../dist/system/entries/${name}.js`, import.meta.url);
+
 export class Thread<Api extends object, Options> {
   readonly call: BirpcReturn<Api, object>;
   /** Resolves if the worker ends without being asked to. */
@@ -38,9 +41,7 @@ export class Thread<Api extends object, Options> {
   /** `events` are functions that the worker may call on this thread. */
   constructor(name: string, options: Options, events: object = {}) {
     const { signals } = this;
-    // By way of the package's root, so that tests that run from `src` find the built worker too.
-    const entry = new URL(`../../dist/system/entries/${name}.js`, import.meta.url);
-    const worker = (this.worker = new Worker(entry, {
+    const worker = (this.worker = new Worker(entryOf(name), {
       workerData: { signals, options } satisfies WorkerData<Options>,
     }));
     alive.add(signals);

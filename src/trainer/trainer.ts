@@ -8,7 +8,9 @@ import {
   Agent,
   type AgentState,
   type Batch,
+  cosineRates,
   type Experience,
+  formOf,
   inputPlanesOf,
   layerShapes,
   type LearnedReconstructor,
@@ -36,6 +38,7 @@ export interface TrainerOptions {
 }
 
 const CHECK_BATCHES = 2;
+const FIRST_DYNAMICS_RATES = cosineRates(800, 3e-3, 0.02);
 
 export type Loss = 'reconstructor' | 'imitation' | 'dynamics' | 'policy';
 
@@ -159,6 +162,8 @@ export class Trainer {
   async update(settings: TrainingSettings): Promise<Update> {
     const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = (this.options.training = settings);
     const agent = this.currentAgent();
+    // An imported policy comes without dynamics models.
+    if (agent.state.dynamics[0].steps === 0) await this.minimise('dynamics', FIRST_DYNAMICS_RATES);
     const before = agent.state.policy.weights;
     const dynamicsLoss = await this.minimise(
       'dynamics',
@@ -199,9 +204,10 @@ export class Trainer {
   /** A new agent takes its scales from the warm-up buffer as it stands when the agent is first needed. */
   private currentAgent(): Agent {
     if (this.agent) return this.agent;
-    const { normalise, ...policy } = this.options.policy;
+    const { normalise, layers, kernel, activation, ...policy } = this.options.policy;
     const description = {
       ...policy,
+      ...formOf({ layers, kernel, activation }),
       observationScale: normalise ? this.buffer!.typicalRms('observation') : 1,
       actionScale: normalise ? this.buffer!.typicalRms('action') : 1,
       binding: bindingOf(this.options.bench),

@@ -1,9 +1,9 @@
 // Closed-loop episodes on a twin's sky, on one thread. The twin is our own, so its residual is there to be read.
 import type { Calibration } from '../calibration/index.js';
 import { defineProgram, type Engine, type Executable, mixRows, type Random } from '../compute/index.js';
-import { History, PolicyController } from '../controllers/index.js';
+import { buildNetwork, History, loadNetwork, type PolicyController } from '../controllers/index.js';
 import type { BenchDescription } from '../hal/index.js';
-import { type Policy, policyPrograms, type Sampling } from '../learning/index.js';
+import type { ConvolutionalPolicy, Sampling } from '../learning/index.js';
 import { coverage, Modes, type Turbulence, type Weather } from '../optics/index.js';
 import { GuardedMirror, sensingProgram } from '../rtc/index.js';
 import {
@@ -87,13 +87,12 @@ export class Rehearsal {
   }
 
   /** Before there is a policy, only how its reconstructor will sample the frames. */
-  async use(sampling: Sampling, policy?: Policy): Promise<void> {
+  async use(sampling: Sampling, policy?: ConvolutionalPolicy): Promise<void> {
     const { bench, calibration, engine } = this.setup;
     await this.dropPolicy();
     this.reader = await engine.compile(sensingProgram(calibration, bench.camera, sampling, policy?.reconstructor));
     if (!policy) return;
-    const [{ recall, act }, { leak, history }] = [policyPrograms(policy, calibration.basis), policy.description];
-    this.controller = new PolicyController(leak, history, await engine.compile(recall), await engine.compile(act));
+    this.controller = await loadNetwork(buildNetwork(policy, calibration.basis, engine.name), engine);
   }
 
   /** From a flat mirror. */

@@ -3,9 +3,9 @@ import type { Calibration } from '../calibration/index.js';
 import { type Arrays, dot, Engine, meanRow, mixRows, Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import {
+  type ConvolutionalPolicy,
   type NormalEquations,
   type ObjectiveSettings,
-  type Policy,
   ReconstructorLearner,
   type Sampling,
 } from '../learning/index.js';
@@ -74,7 +74,7 @@ export class TwinTrainer {
   }
 
   /** The twin's mirror goes where the sampling has it. */
-  async use(sampling: Sampling, policy?: Policy): Promise<void> {
+  async use(sampling: Sampling, policy?: ConvolutionalPolicy): Promise<void> {
     const { engine, random, twin } = this;
     const { bench, calibration } = this.options;
     const { shiftPitches: mirrorShiftPitches } = placementOf(sampling, calibration.bundle.registration);
@@ -129,7 +129,7 @@ export class TwinTrainer {
   }
 
   /** New weights for the policy's reconstructor. Undefined while the sky is the one that the reconstructor was last trained for. */
-  async retrain(policy: Policy, episodes: TwinEpisode[]): Promise<Float32Array | undefined> {
+  async retrain(policy: ConvolutionalPolicy, episodes: TwinEpisode[]): Promise<Float32Array | undefined> {
     const { random, options } = this;
     const reconstructor = policy.reconstructor!;
     const sky = await this.skyNow(policy, episodes);
@@ -170,7 +170,7 @@ export class TwinTrainer {
   }
 
   /** Undefined if the loop has not been closed on enough of the newest frames. */
-  private async skyNow(policy: Policy, episodes: TwinEpisode[]): Promise<Sky | undefined> {
+  private async skyNow(policy: ConvolutionalPolicy, episodes: TwinEpisode[]): Promise<Sky | undefined> {
     const { twin, annulus } = this;
     const { bench } = this.options;
     const telemetry = new Telemetry(this.options.telemetry);
@@ -192,7 +192,7 @@ export class TwinTrainer {
       : undefined;
   }
 
-  private async meanFrame(policy: Policy, { weather }: TwinEpisode): Promise<Float32Array> {
+  private async meanFrame(policy: ConvolutionalPolicy, { weather }: TwinEpisode): Promise<Float32Array> {
     await this.use(policy.reconstructor!.description, policy);
     // In seeing that leaves a residual of the mirror's own scale, as most skies do.
     const r0M = this.twin.bench.diameterM / (this.twin.mirror.actuatorsAcross - 1) / 2;

@@ -1,9 +1,9 @@
 // One frame on one thread, back to back and paced at the bench's rate, where the core and its caches go cold in between.
 import { describeTimings, Engine, mapValues, median, type Quantiles, sizeOf, Timings } from '../../compute/index.js';
 import { type Config, loadConfig } from '../../config/index.js';
-import { History, PolicyController } from '../../controllers/index.js';
+import { buildNetwork, History, loadNetwork, type PolicyController } from '../../controllers/index.js';
 import { block, type Frame, nowUs } from '../../hal/index.js';
-import { policyOf, policyPrograms } from '../../learning/index.js';
+import { policyOf } from '../../learning/index.js';
 import { createTelemetry, GuardedMirror, Interlock, Loop, reconstructionProgram } from '../../rtc/index.js';
 import { collectorInSlack, takeRole } from '../../threads/index.js';
 import { type CommonOptions, printResult } from '../output.js';
@@ -16,11 +16,8 @@ type Setup = ReturnType<typeof randomSetup>;
 /** Runs a frame, and gives its µs up to the command and up to the end of the deferred work. */
 type Work = () => Promise<Record<'toCommand' | 'whole', number>>;
 
-async function controllerOf({ agent, basis }: Setup, engine: Engine): Promise<PolicyController> {
-  const { recall, act } = policyPrograms(policyOf(agent), basis);
-  const { leak, history } = agent.description;
-  return new PolicyController(leak, history, await engine.compile(recall), await engine.compile(act));
-}
+const controllerOf = ({ agent, basis }: Setup, engine: Engine): Promise<PolicyController> =>
+  loadNetwork(buildNetwork(policyOf(agent), basis, engine.name), engine);
 
 /** The same work as benchmarks/po4ao_torch.py. */
 async function fromObservation({ bench, random }: Setup, controller: PolicyController): Promise<Work> {

@@ -3,24 +3,31 @@ import * as Plot from '@observablehq/plot';
 import { encode } from 'fast-png';
 import { parseHTML } from 'linkedom';
 import { mean } from '../../compute/index.js';
-import { type Cell, type Contrast, CONTRAST_BAND, distinct, NAMES, type Series } from './summary.js';
+import { METHODS } from '../../experiments/index.js';
+import { type Cell, type Contrast, CONTRAST_BAND, distinct, nameOf, type Series } from './summary.js';
 
 // Okabe and Ito's palette, which colour-blind readers can tell apart.
-const COLOURS: Record<Series, string> = {
-  integrator: '#e69f00',
-  po4ao: '#cc79a7',
-  'pclb-linear': '#009e73',
-  pclb: '#0072b2',
-  ideal: '#777777',
-  fitting: '#000000',
-};
+const COLOURS = new Map(
+  Object.entries({
+    integrator: '#e69f00',
+    po4ao: '#cc79a7',
+    'pclb-linear': '#009e73',
+    pclb: '#0072b2',
+    ideal: '#777777',
+    fitting: '#000000',
+  }),
+);
+const SPARE_COLOURS = ['#d55e00', '#56b4e9', '#882255', '#999933'];
+const colourOf = (series: Series): string =>
+  COLOURS.get(series) ??
+  SPARE_COLOURS.at(METHODS.filter((name) => !COLOURS.has(name)).indexOf(series) % SPARE_COLOURS.length)!;
 const PSF_COLOURS = { type: 'log', domain: [1e-5, 1], scheme: 'inferno', clamp: true } satisfies Plot.ScaleOptions;
 const PAGE_WIDTH = 1040;
 const LEGEND_ROW = 20;
 
 const isCeiling = (series: Series): boolean => series === 'ideal' || series === 'fitting';
 const stroked = (series: Series) => ({
-  stroke: COLOURS[series],
+  stroke: colourOf(series),
   strokeWidth: 1.8,
   strokeDasharray: isCeiling(series) ? '5 3' : undefined,
 });
@@ -51,17 +58,17 @@ function panels(seeings: number[]): Plot.PlotOptions {
   };
 }
 
-const legendText = (series: Series): string => `${isCeiling(series) ? '╍' : '━'} ${NAMES[series]}`;
+const legendText = (series: Series): string => `${isCeiling(series) ? '╍' : '━'} ${nameOf(series)}`;
 
 export function legend(all: Series[]): string {
-  return all.map((series) => `<span style="color: ${COLOURS[series]}">${legendText(series)}</span>`).join(' ');
+  return all.map((series) => `<span style="color: ${colourOf(series)}">${legendText(series)}</span>`).join(' ');
 }
 
 export function strehlAgainstSeeing(cells: Cell[]): string {
   const controllers = distinct(cells.map(({ controller }) => controller)).reverse();
   const marks = controllers.flatMap((controller, row) => {
     const own = cells.filter((cell) => cell.controller === controller).map(({ r0M, strehl }) => ({ r0M, ...strehl }));
-    const fill = COLOURS[controller];
+    const fill = colourOf(controller);
     return [
       Plot.areaY(own, { x: 'r0M', y1: 'min', y2: 'max', fill, fillOpacity: 0.15 }),
       Plot.ruleX(own, { x: 'r0M', y1: 'min', y2: 'max', stroke: fill }),
@@ -104,7 +111,7 @@ export function byEpisode(cells: Cell[], quantity: 'strehl' | 'reward'): string 
     });
     const place = { fx: 'r0M', x: 'episode' };
     return [
-      Plot.areaY(episodes, { ...place, y1: 'min', y2: 'max', fill: COLOURS[controller], fillOpacity: 0.15 }),
+      Plot.areaY(episodes, { ...place, y1: 'min', y2: 'max', fill: colourOf(controller), fillOpacity: 0.15 }),
       Plot.line(episodes, { ...place, y: 'mean', ...stroked(controller) }),
     ];
   });

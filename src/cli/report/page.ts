@@ -9,7 +9,7 @@ import {
   psfImage,
   strehlAgainstSeeing,
 } from './figures.js';
-import { type Cell, type Contrast, CONTRAST_BAND, distinct, NAMES, type Series } from './summary.js';
+import { type Cell, type Contrast, CONTRAST_BAND, distinct, nameOf, type Series } from './summary.js';
 
 const STYLE = `
   body { font: 15px/1.5 system-ui, sans-serif; color: #111; background: white; max-width: 1040px; margin: 2em auto; padding: 0 1em }
@@ -31,7 +31,7 @@ function table<Item extends { r0M: number }>(
   const seeings = distinct(items.map(({ r0M }) => r0M)).sort((a, b) => a - b);
   const rows = distinct(items.map(seriesOf)).map((series) => {
     const found = seeings.map((r0M) => items.find((item) => seriesOf(item) === series && item.r0M === r0M));
-    return `<tr><th>${NAMES[series]}</th>${found.map((item) => `<td>${item ? show(item) : '–'}</td>`).join('')}</tr>`;
+    return `<tr><th>${nameOf(series)}</th>${found.map((item) => `<td>${item ? show(item) : '–'}</td>`).join('')}</tr>`;
   });
   const head = seeings.map((r0M) => `<th>r₀ = ${r0M} m</th>`).join('');
   return `<div class="table"><table><thead><tr><th></th>${head}</tr></thead><tbody>${rows.join('')}</tbody></table></div>`;
@@ -76,7 +76,7 @@ export function reportPage(cells: Cell[], contrasts: Contrast[]): string {
     good reward does not prove a good correction.</p>${key}${byEpisode(cells, 'reward')}
     <h2>Long-exposure images</h2>
     <p>Over the same episodes and all seeds; ${exposure.side / exposure.samplesPerLambdaOverD} λ/D across.</p>
-    ${cellTable(cells, (cell) => `<img alt="${NAMES[cell.controller]} at r₀ = ${cell.r0M} m" src="${psfImage(cell)}">`)}
+    ${cellTable(cells, (cell) => `<img alt="${nameOf(cell.controller)} at r₀ = ${cell.r0M} m" src="${psfImage(cell)}">`)}
     ${psfColourBar()}
     <h2>Raw contrast</h2>
     <p>Azimuthal mean over the star's own peak. The table gives the mean from ${CONTRAST_BAND.join(' to ')} λ/D (shaded), and its

@@ -1,27 +1,29 @@
 // From single runs to the numbers of the report: one cell for each controller and r0, over its seeds.
 import { mean } from '../../compute/index.js';
-import { type RunResult, stackExposures } from '../../experiments/index.js';
-import { type Method, METHODS } from '../../experiments/methods.js';
+import { type Exposure, METHODS, type RunResult, stackExposures } from '../../experiments/index.js';
 import { contrastBetween, contrastProfile } from '../../hal/index.js';
-import type { Exposure } from '../../experiments/index.js';
 
 /** In λ/D: where a planet is sought and the mirror still has authority. */
 export const CONTRAST_BAND = [2, 6] as const;
 
 /** `fitting` is not a controller: it is what a mirror with no delay and a perfect sensor would leave. */
-export type Series = Method | 'fitting';
+export type Series = string;
 
-export const NAMES: Record<Series, string> = {
-  integrator: 'Tuned integrator',
-  po4ao: 'PO4AO',
-  'pclb-linear': 'PCLB, linear reconstruction',
-  pclb: 'PCLB, learned reconstruction',
-  ideal: 'Ideal integrator',
-  fitting: 'Diffraction and fitting alone',
-};
+const NAMES = new Map(
+  Object.entries({
+    integrator: 'Tuned integrator',
+    po4ao: 'PO4AO',
+    'pclb-linear': 'PCLB, linear reconstruction',
+    pclb: 'PCLB, learned reconstruction',
+    ideal: 'Ideal integrator',
+    fitting: 'Diffraction and fitting alone',
+  }),
+);
+
+export const nameOf = (series: Series): string => NAMES.get(series) ?? series;
 
 export interface Cell {
-  controller: Method;
+  controller: string;
   r0M: number;
   runs: RunResult[];
   strehl: { mean: number; min: number; max: number };
@@ -43,7 +45,8 @@ export const distinct = <Value>(values: Value[]): Value[] => [...new Set(values)
 
 export function cellsOf(runs: RunResult[]): Cell[] {
   const seeings = distinct(runs.map(({ r0M }) => r0M)).sort((a, b) => a - b);
-  return METHODS.flatMap((controller) =>
+  // A result may be from a controller that this installation lacks.
+  return distinct([...METHODS, ...runs.map(({ controller }) => controller).sort()]).flatMap((controller) =>
     seeings.flatMap((r0M) => {
       const own = runs
         .filter((run) => run.controller === controller && run.r0M === r0M)

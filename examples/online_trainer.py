@@ -23,8 +23,9 @@ class Policy(nn.Module):
     def __init__(self, scale):
         super().__init__()
         self.scale = scale
-        self.net = nn.Sequential(nn.Conv2d(1 + 2 * PAST, 8, 3, padding=1), nn.LeakyReLU(), nn.Conv2d(8, 1, 3, padding=1))
-        for parameter in self.net[-1].parameters():
+        first, last = nn.Conv2d(1 + 2 * PAST, 8, 3, padding=1), nn.Conv2d(8, 1, 3, padding=1)
+        self.net = nn.Sequential(first, nn.LeakyReLU(), last)
+        for parameter in last.parameters():
             nn.init.zeros_(parameter)
 
     def forward(self, observation, past_observations, past_actions):
@@ -48,7 +49,8 @@ def as_onnx(policy, inputs):
     return file.getvalue()
 
 
-url, seconds = (*sys.argv[1:], *("http://127.0.0.1:8470", "60")[len(sys.argv) - 1 :])
+url = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8470"
+seconds = float(sys.argv[2]) if len(sys.argv) > 2 else 60
 with Client(url, name="online trainer") as client:
     delay = client.call("config.get", path="bench.delayFrames")["value"]
     *inputs, _ = samples(next(client.episodes()), delay)
@@ -61,7 +63,7 @@ with Client(url, name="online trainer") as client:
     client.call("policy.unpin")
     client.call("control.release")
 
-    replay, end = deque(maxlen=4), time.monotonic() + float(seconds)
+    replay, end = deque(maxlen=4), time.monotonic() + seconds
     for episode in client.episodes(EPISODE_FRAMES):
         replay.append(samples(episode, delay))
         data = [torch.cat(parts) for parts in zip(*replay, strict=True)]

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as tf from '@tensorflow/tfjs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { Engine, inspectOnnx, mixRows, rowsOf, take, withMetadata } from '../src/compute/index.js';
 import { Model } from '../src/compute/onnx-model.js';
 import { buildNetwork, History, loadNetwork } from '../src/controllers/index.js';
@@ -10,8 +10,8 @@ import type { RunResult } from '../src/experiments/index.js';
 import { readSafetensors, type Safetensors, writeSafetensors } from '../src/formats/index.js';
 import { decodePolicy, encodePolicy, type Policy, policyId, policyOf } from '../src/learning/index.js';
 import { decodeMessage, ERROR_CODES, fromWireArray, type WireArray } from '../src/protocol/index.js';
+import { restore } from '../src/service/start-up.js';
 import { importPolicy } from '../src/store/index.js';
-import { checkNetwork } from '../src/system/index.js';
 import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
 import { onnx, PLANE, proportional, renamed } from './support/models.js';
 import { relativeError } from './support/numbers.js';
@@ -98,7 +98,7 @@ describe('an ONNX model', () => {
     await expect(read(model)).rejects.toThrow(new RegExp(reason));
   });
 
-  it('is refused, and not stored, if it cannot be run, is not finite or is too slow', async () => {
+  it('is refused, and not stored, if it cannot be run or is not finite', async () => {
     const bench = await serveBench([WAITING]);
     const upload = (model: Uint8Array) => bench.client.upload('policies', model);
     const through = (operation: (x: tf.Tensor) => tf.Tensor): Uint8Array =>
@@ -117,9 +117,25 @@ describe('an ONNX model', () => {
       message: expect.stringMatching('not finite'),
     });
     expect(await bench.call('policy.list')).toHaveLength(1);
-    await expect(checkNetwork(await read(proportional(1)), bench.system, 1)).rejects.toThrow(
-      /too slow, since a frame takes \d+ µs/,
-    );
+  });
+
+  it('is refused in real time if it is too slow, but keeps its place over a restart if it was live', async () => {
+    const slow = onnx({ observation: PLANE }, ({ observation }) => {
+      const wide = tf.matMul(tf.ones([600, 81]), tf.matMul(tf.reshape(observation, [81, 1]), tf.ones([1, 600])));
+      return { action: tf.mul(observation, tf.sigmoid(tf.mean(tf.matMul(wide, wide)))) };
+    });
+    const bench = await serveBench([UNTRAINED, WAITING]);
+    const { id } = await bench.client.upload('policies', slow);
+    await bench.call('policy.activate', { id });
+    // As if the server had been started in real time.
+    bench.system.bench = { ...bench.system.bench, clock: 'realtime' };
+    const refusal = /too slow, since a frame takes \d+ µs .* has 1000 µs/;
+    await expect(bench.client.upload('policies', slow, { leak: 0.5 })).rejects.toThrow(refusal);
+    await expect(bench.call('policy.activate', { id })).rejects.toThrow(refusal);
+    expect(await bench.call('policy.list')).toHaveLength(2);
+    vi.spyOn(bench.system, 'useCalibration').mockResolvedValue();
+    await restore(bench.service.context, bench.service.policies);
+    expect(await bench.call('status')).toMatchObject({ policy: id, pinned: true, alarm: null });
   });
 });
 
@@ -139,6 +155,7 @@ describe('weights', () => {
         ({ metadata }) => (metadata.description = metadata.description.replace('"history"', `${field},"history"`)),
       );
     await expect(read(describedAs('"activation":"gelu"'))).rejects.toThrow('policy.activation');
+    await expect(read(encodePolicy(own), { leak: 0.5 })).rejects.toThrow('option leak is not for');
     await expect(read(describedAs('"slope":0.2'))).rejects.toThrow('slope');
     expect(policyId(await read(describedAs('"activation":"tanh"')))).not.toBe(policyId(own));
   });
@@ -202,6 +219,11 @@ describe('a trainer outside', () => {
     await bench.call('policy.activate', { id: slow, trial: false });
     await expect(trainer.call('policy.offer', { id: brisk })).rejects.toThrow('pinned');
     await bench.call('policy.unpin');
+    await bench.after(500);
+    // The operator steps in between the check and the trial.
+    vi.spyOn(bench.service['training'], 'leave').mockImplementationOnce(() => bench.system.loop.open());
+    await expect(trainer.call('policy.offer', { id: brisk })).rejects.toThrow('opened');
+    expect((await bench.call('loop.close')).policy).toBe(slow);
     await bench.after(500);
     expect(await trainer.call('policy.offer', { id: brisk })).toEqual({ id: brisk, isLive: true, reason: null });
     await bench.after(500);

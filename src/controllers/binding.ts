@@ -1,8 +1,11 @@
 // A policy drives only the kind of bench that it was trained for.
 import { type Calibration, measuredDelay } from '../calibration/index.js';
-import { Refusal } from '../errors.js';
+import { InputError, Refusal } from '../errors.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import type { Binding, Policy } from '../learning/index.js';
+
+type Bound = Pick<Policy, 'reconstructor'> & { description: { binding: Binding } };
+type Benched = { bench: BenchDescription; calibration?: Calibration };
 
 export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDescription): Binding {
   const actuatorMap = mirror.geometry.actuatorMap.join('');
@@ -15,7 +18,7 @@ export function bindingOf({ mirror, camera, delayFrames, frameRateHz }: BenchDes
 
 /** Why this policy must not drive this bench, or not with this calibration, if it must not. */
 export function policyMismatch(
-  { description: { binding }, reconstructor }: Pick<Policy, 'reconstructor'> & { description: { binding: Binding } },
+  { description: { binding }, reconstructor }: Bound,
   bench: BenchDescription,
   calibration?: Calibration,
 ): string | undefined {
@@ -42,16 +45,16 @@ export function policyMismatch(
 }
 
 /** A policy predicts over the delay, and the bootstrap's labels lie one delay back. */
-export function requireKnownDelay({
-  calibration,
-  bench,
-}: {
-  calibration?: Calibration;
-  bench: BenchDescription;
-}): void {
+export function requireKnownDelay({ calibration, bench }: Benched): void {
   const measured = measuredDelay(calibration?.bundle, bench);
   if (Math.abs(measured - bench.delayFrames) <= 0.5) return;
   throw new Refusal(
     `the measured delay is ${measured} frames, but policies here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,
   );
+}
+
+export function requireFit<Fitted extends Bound>(policy: Fitted, { bench, calibration }: Benched): Fitted {
+  const mismatch = policyMismatch(policy, bench, calibration);
+  if (mismatch) throw new InputError(mismatch);
+  return policy;
 }

@@ -26,7 +26,7 @@ export class History {
     for (let frame = 0; frame < Math.min(frames, MAX_HISTORY); frame++) this.push(last, heldAction);
   }
 
-  /** Streams, oldest first. */
+  /** Views, oldest first. */
   newest(frames: number): { pastObservations: Float32Array; pastActions: Float32Array } {
     const end = (this.slot + MAX_HISTORY) * this.cells;
     const start = end - frames * this.cells;

@@ -1,4 +1,4 @@
-export { bindingOf, policyMismatch, requireKnownDelay } from './binding.js';
+export { bindingOf, policyMismatch, requireFit, requireKnownDelay } from './binding.js';
 export * from './choice.js';
 export type { Controller, Observation } from './controller.js';
 export { History } from './history.js';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { calibratedBench } from '../calibration/index.js';
 import { Engine } from '../compute/index.js';
 import { type Config, describeBench } from '../config/index.js';
-import { choiceFrom, policyMismatch, SELECTABLE } from '../controllers/index.js';
+import { choiceFrom, requireFit, SELECTABLE } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { type Operation, progressOf } from '../procedures/index.js';
 import { models, type RecordedStream } from '../protocol/index.js';
@@ -52,8 +52,7 @@ export async function replay(named: Replay, config: Config, store: Store, operat
   const policy = SELECTABLE.includes(name)
     ? undefined
     : await (isStoredId(name) ? new Policies(store).load(name) : readPolicyFile(name, calibrated, new Policies(store)));
-  const mismatch = policy && policyMismatch(policy, calibrated.bench, calibration);
-  if (mismatch) throw new InputError(mismatch);
+  if (policy) requireFit(policy, calibrated);
   if (policy && 'model' in policy) await checkNetwork(policy, calibrated, Infinity);
   const role = policy ? { policy } : { choice: choiceFrom(config, name, 'linear') };
   const shadow = await ShadowRunner.create(role, calibration, bench, new Engine(config.loop.engine));

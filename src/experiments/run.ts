@@ -1,11 +1,10 @@
 // One lockstep experiment, from calibration to result.
 import { type Config, type ConfigSources, loadConfig, withSettings } from '../config/index.js';
-import { type Choice, choiceFrom, policyMismatch, requireKnownDelay, requireSelectable } from '../controllers/index.js';
+import { type Choice, choiceFrom, requireFit, requireKnownDelay, requireSelectable } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { digest } from '../formats/index.js';
 import { type Policy, policyId, policyOf, type Pretrained } from '../learning/index.js';
 import { learnOnline, OnlineAgent, type Operation, warmUpWithIntegrator } from '../procedures/index.js';
-import { describeSimulatedBench } from '../sim-backend/index.js';
 import { cacheKey, mapsDigest, type Store } from '../store/index.js';
 import { checkNetwork } from '../system/index.js';
 import { scoreEpisodes } from './episodes.js';
@@ -74,8 +73,6 @@ interface Start {
 async function prepare({ controller, config, policy }: Experiment, store: Store, operation: Operation): Promise<Start> {
   if (policy) {
     if (!isLearning(controller)) throw new InputError(`--policy cannot be used with --controller ${controller}`);
-    const mismatch = policyMismatch(policy, describeSimulatedBench(config));
-    if (mismatch) throw new InputError(mismatch);
     return { choice: { name: 'policy' }, policy };
   }
   const isPclb = controller === 'pclb' || controller === 'pclb-linear';
@@ -116,7 +113,7 @@ export async function runExperiment(experiment: Experiment, store: Store, operat
 
   return onCalibratedSystem(config, store, operation, async (system) => {
     if (choice.name === 'policy') requireKnownDelay(system);
-    if (experiment.policy) await checkNetwork(experiment.policy, system);
+    if (experiment.policy) await checkNetwork(requireFit(experiment.policy, system), system);
     if (policy) await system.policy.use(policy);
     // Every controller meets this sky at its first frame, and nothing was trained or tuned on it.
     await system.simulator.changeConditions({ skyName: 'scored' });

@@ -169,6 +169,7 @@ export const policyEntry = entry.extend({
   history: z.int(),
   filters: z.int().nullable().describe('Null for an ONNX model.'),
   reconstructor: z.enum(['linear', 'learned']),
+  frameUs: z.number().nullable().default(null).describe('Of one from outside: what a frame took when it was checked.'),
   scores: z
     .object({ frames: z.int(), residualNm: z.number(), strehl: z.number().nullable() })
     .nullable()

@@ -206,6 +206,7 @@ export class Loop {
     record.latencyUs = sentUs - frame.publishedUs;
     record.computeUs = sentUs - takenUs;
     record.controller = CONTROLLERS.indexOf(this.controller?.name ?? 'none');
+    record.scripted = Number(this.script !== undefined);
     record.skipped = skipped;
     record.streak = record.late || !acted ? 0 : skipped > 0 ? 1 : record.streak + 1;
     record.saturated = this.mirror.saturated;

@@ -49,7 +49,7 @@ export function policyAsOnnx(
     delayFrames,
     frameRateHz,
     actuatorMap,
-    calibration: calibration.id,
+    calibration: ('model' in policy && policy.description.calibration) || calibration.id,
     reconstructor,
     ...(limit && { actionLimit: limit }),
   };

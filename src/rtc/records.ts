@@ -15,6 +15,8 @@ const SCALARS = [
   'deferredUs',
   'collectUs',
   'controller',
+  // 1 while a procedure's script is played.
+  'scripted',
   // The loaded policy's id, whose 12 hexadecimal digits fit a double; 0 for none.
   'policy',
   // Frames passed over just before this one, and 1 if the command missed its exposure.

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { joinRows } from '../compute/index.js';
-import { CONTROLLERS, SELECTABLE } from '../controllers/index.js';
+import { CONTROLLERS } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { type episodeQuery, toWireArray } from '../protocol/index.js';
 import { policyIdOf } from '../rtc/index.js';
@@ -28,7 +28,7 @@ export async function nextEpisode(
   let first = from + lost;
   for (let end = first, waitedMs = 0; end - first < frames;) {
     if (end < records.count) {
-      if (!SELECTABLE.includes(controllerAt(end))) first = end + 1;
+      if (controllerAt(end) === 'none' || records.scalar(end, 'scripted')) first = end + 1;
       else if (controllerAt(end) !== controllerAt(first)) first = end;
       end++;
     } else if ((waitedMs += POLL_MS) > LONGEST_WAIT_MS) return { next: first, lost, episode: null };

@@ -1,14 +1,13 @@
 // Which policy is live, and the stored ones: bootstrap, import, export, activate, pin, roll back and delete.
-import type { Calibration } from '../calibration/index.js';
-import { policyMismatch } from '../controllers/index.js';
-import { InputError, Refusal } from '../errors.js';
+import { policyMismatch, requireFit } from '../controllers/index.js';
+import { Refusal } from '../errors.js';
 import { runBootstrap } from '../experiments/index.js';
-import { encodePolicy, type Policy, policyId } from '../learning/index.js';
+import { encodePolicy, type Policy } from '../learning/index.js';
 import { describeGrade, hindsightRatio, type Operation } from '../procedures/index.js';
 import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../protocol/index.js';
 import { policyAsOnnx } from '../rtc/index.js';
 import { bootstrapMadeWith, importPolicy, newId } from '../store/index.js';
-import { checkNetwork } from '../system/index.js';
+import { checkNetwork, frameBudgetUs } from '../system/index.js';
 import { calibrationInUse, type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
 import type { Offsets } from './offsets.js';
 import type { Training } from './training.js';
@@ -20,9 +19,6 @@ class RolledBack extends Refusal {
 }
 
 export class PolicyService {
-  /** Policies from outside that have been run and timed, each with the calibration of that time. */
-  private readonly checked = new Set<string>();
-
   constructor(
     private readonly context: Omit<Context, 'calibrations' | 'recordings'>,
     private readonly training: Training,
@@ -36,12 +32,14 @@ export class PolicyService {
     return (await policies.find(id)) ?? (await this.training.storeRecent(id)) ?? policies.get(id);
   }
 
-  /** A stored policy that may drive this bench. */
-  async fitting(id: string): Promise<{ entry: PolicyEntry; policy: Policy }> {
-    const entry = await this.entryOf(id);
-    const policy = this.requireFit(await this.context.policies.load(id), this.context.system.calibration);
-    if (entry.origin === 'import' || !entry.agent) await this.check(policy);
-    return { entry, policy };
+  /** A stored policy that may drive this bench. One from outside is run and timed first, unless it has passed before. */
+  async fitting(id: string, wasLive = false): Promise<{ entry: PolicyEntry; policy: Policy }> {
+    const { system, policies } = this.context;
+    const [entry, policy] = [await this.entryOf(id), requireFit(await policies.load(id), system)];
+    const hasPassed = entry.frameUs !== null && entry.frameUs <= frameBudgetUs(system.bench);
+    if (wasLive || hasPassed || entry.agent || !system.calibration) return { entry, policy };
+    const frameUs = await checkNetwork(policy, system);
+    return { entry: await policies.update(id, () => ({ frameUs })), policy };
   }
 
   bootstrap({ activate, label }: Params<'bootstrap.run'>): Promise<PolicyEntry> {
@@ -88,14 +86,18 @@ export class PolicyService {
       if (session.isPinned) throw new Refusal('the live policy is pinned; call policy.unpin');
       if (!this.isDriving()) throw new Refusal('an offer is judged beside a live policy; close the loop on one');
       const [{ policy }, { enabled, tolerance }] = [await this.fitting(id), system.config.supervision];
-      const ratio = enabled ? await loop.call.untilJudged().then(() => hindsightRatio(system, policy)) : NaN;
-      if (ratio > tolerance) {
+      const ratio = enabled ? await loop.call.untilJudged().then(() => hindsightRatio(system, policy)) : 0;
+      if (!(ratio <= tolerance)) {
         counts.refusals++;
-        return { id, isLive: false, reason: `it would have left ${ratio.toFixed(2)} times the live policy's variance` };
+        const variance = `it would have left ${ratio.toFixed(2)} times the live policy's variance`;
+        return {
+          id,
+          isLive: false,
+          reason: Number.isNaN(ratio) ? 'too few frames came in a row to judge it' : variance,
+        };
       }
-      if (!this.isDriving()) throw new Refusal('the loop was opened meanwhile');
       try {
-        await this.goLive(id, { trial: true });
+        await this.goLive(id, { trial: true, isOffered: true });
         counts.swaps++;
         return { id, isLive: true, reason: null };
       } catch (error) {
@@ -108,11 +110,12 @@ export class PolicyService {
   }
 
   /** Only from within a change or an operation. Returns the policy's first frame. */
-  async goLive(id: string, { isPinned = false, trial = false }): Promise<number> {
+  async goLive(id: string, { isPinned = false, trial = false, isOffered = false, wasLive = false }): Promise<number> {
     const { system, session } = this.context;
     calibrationInUse(system);
-    const { entry, policy } = await this.fitting(id);
+    const { entry, policy } = await this.fitting(id, wasLive);
     await this.training.leave([id]);
+    if (isOffered && !this.isDriving()) throw new Refusal('the loop was opened before the trial');
     const isTried = trial && this.isDriving() && system.config.supervision.enabled;
     const frame = isTried ? await this.passTrial(policy) : await system.policy.use(policy);
     if (session.policy && session.policy.id !== id) session.previous = session.policy.id;
@@ -139,7 +142,7 @@ export class PolicyService {
       const live = await policies.get(this.live().id);
       const id = (session.isPinned ? session.previous : undefined) ?? live.parent;
       if (!id) throw new Refusal(`policy ${live.id} has no parent to go back to; call policy.activate`);
-      const frame = await this.goLive(id, { isPinned: true });
+      const frame = await this.goLive(id, { isPinned: true, wasLive: true });
       session.previous = undefined;
       await session.save();
       return { id, frame };
@@ -173,11 +176,12 @@ export class PolicyService {
     };
     const policy = await importPolicy(file, system, { load }, options);
     // Otherwise it is checked when it is activated.
-    if (system.calibration && !policyMismatch(policy, system.bench, system.calibration)) await this.check(policy);
+    const canRun = system.calibration && !policyMismatch(policy, system.bench, system.calibration);
+    const frameUs = canRun ? await checkNetwork(policy, system) : null;
     return operations.inTurn(async () => {
       await this.requireRoom();
       const parent = origin === 'trainer' ? (session.policy?.id ?? null) : null;
-      const entry = await policies.save(policy, { origin, parent, agent: null, label });
+      const entry = await policies.save(policy, { origin, parent, agent: null, label, frameUs });
       // One that was there already keeps its label, and is kept from now on if this is an import.
       return policies.update(entry.id, (old) => ({
         label: old.label || label,
@@ -190,7 +194,7 @@ export class PolicyService {
     const { system, policies } = this.context;
     const policy = this.training.recentPolicy(id) ?? (await policies.load(id));
     if (format === 'safetensors') return encodePolicy(policy);
-    this.requireFit(policy, system.calibration);
+    requireFit(policy, system);
     return policyAsOnnx(policy, calibrationInUse(system), system.bench, format === 'onnx' ? 'observation' : 'pixels');
   }
 
@@ -206,20 +210,6 @@ export class PolicyService {
     const outcome = await verdict;
     if (outcome.kind === 'kept') return frame;
     throw new RolledBack('reason' in outcome ? outcome.reason : 'its trial was interrupted');
-  }
-
-  private async check(policy: Policy): Promise<void> {
-    const { system } = this.context;
-    const key = `${policyId(policy)} ${system.calibration?.id}`;
-    if (this.checked.has(key) || !system.calibration) return;
-    await checkNetwork(policy, system);
-    this.checked.add(key);
-  }
-
-  private requireFit(policy: Policy, calibration?: Calibration): Policy {
-    const mismatch = policyMismatch(policy, this.context.system.bench, calibration);
-    if (mismatch) throw new InputError(mismatch);
-    return policy;
   }
 
   private async requireRoom(): Promise<void> {

@@ -33,7 +33,7 @@ export class Shadow {
         policy,
         calibration,
         bench: system.bench,
-        engine: system.config.training.engine,
+        engine: system.config['model' in policy ? 'loop' : 'training'].engine,
         telemetry: loop.telemetry.shared,
         actions: actions.shared,
       };

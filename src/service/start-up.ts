@@ -34,7 +34,7 @@ export async function restore(context: Context, policyService: PolicyService): P
   }
   await system.useCalibration(calibration);
   session.previous = last?.previous ?? undefined;
-  if (last?.policy) await unlessDamaged(policyService.goLive(last.policy, { isPinned: last.pinned }));
+  if (last?.policy) await unlessDamaged(policyService.goLive(last.policy, { isPinned: last.pinned, wasLive: true }));
   const agent = agentId(system.config, calibration);
   const pretrained = !session.policy && (await unlessDamaged(policies.loadBootstrap(agent)));
   if (!pretrained) return;

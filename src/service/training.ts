@@ -71,6 +71,7 @@ export class Training {
     const { agent, origin, filters } = session.policy ?? {};
     if (agent === null && (filters === null || origin !== 'import'))
       return 'a policy that was bootstrapped or imported as weights';
+    if (agent === null && session.isPinned) return 'policy.unpin';
     if (agent === null && this.lacksBootstrap) return 'a bootstrap on this bench, for its warm-up buffer';
     return loop.isDrivenByPolicy ? null : 'a policy to drive the mirror';
   }
@@ -149,14 +150,15 @@ export class Training {
 
   private async learn(): Promise<void> {
     const { system, operations, events } = this.context;
-    await operations.inTurn(async () => {
-      if (this.waitsFor || this.isStopped) return;
+    const started = await operations.inTurn(async () => {
+      if (this.waitsFor || this.isStopped) return undefined;
       const run = (this.run ??= await this.begin());
-      if (!run) return;
+      if (!run) return undefined;
       const report = (summary: UpdateSummary): void => events.post({ kind: 'update', ...(this.lastUpdate = summary) });
       run.learning = awaitedLater(learnOnline(system, run.agent, this.episodesOf(run), report));
+      return run;
     });
-    await this.run?.learning;
+    await started?.learning;
   }
 
   private async begin(): Promise<TrainingRun | undefined> {

@@ -51,16 +51,15 @@ export class Policies extends Catalogue<PolicyEntry> {
     about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>,
   ): Promise<PolicyEntry> {
     const id = policyId(policy);
-    const [{ history, calibration }, filters] = [
-      policy.description,
-      'model' in policy ? null : policy.description.filters,
-    ];
+    const { history, calibration } = policy.description;
+    const filters = 'model' in policy ? null : policy.description.filters;
     const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
     await this.store.write(this.nameOf(id), encodePolicy(policy));
     return (
       (await this.find(id)) ??
       this.add({
         id,
+        frameUs: null,
         bootstrap: null,
         madeWith: null,
         ...about,

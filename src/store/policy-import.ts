@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { inspectOnnx } from '../compute/index.js';
 import type { Config } from '../config/index.js';
-import { bindingOf, policyMismatch } from '../controllers/index.js';
+import { bindingOf, requireFit } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { FormatError, isSafetensors, readDecoded, readSafetensors } from '../formats/index.js';
 import type { BenchDescription } from '../hal/index.js';
@@ -42,11 +42,17 @@ const onnxMetadata = z
   })
   .partial();
 
+function refuseOptions(options: ImportOptions, names: (keyof ImportOptions)[], kind: string): void {
+  const given = names.find((name) => options[name] !== undefined);
+  if (given) throw new InputError(`the option ${given} is not for ${kind}, which has its own`);
+}
+
 function onnxPolicy(
   file: Uint8Array,
   { config, bench }: Target,
   options: ImportOptions,
 ): [OnnxPolicy, lender?: string] {
+  refuseOptions(options, ['order', 'activation'], 'an ONNX model');
   // A copy, since a view would cross threads with all of its buffer.
   const model = new Uint8Array(file);
   const { data, error } = onnxMetadata.safeParse(inspectOnnx(model).metadata);
@@ -61,7 +67,10 @@ function onnxPolicy(
 
 function tensorPolicy(file: Uint8Array, { bench }: Target, options: ImportOptions): [Policy, lender?: string] {
   const tensors = readSafetensors(file);
-  if (tensors.metadata.format?.startsWith('pclb')) return [decodePolicy(file)];
+  if (tensors.metadata.format?.startsWith('pclb')) {
+    refuseOptions(options, ['leak', 'actionLimit', 'order', 'activation'], 'a pclb policy');
+    return [decodePolicy(file)];
+  }
   if (!isPublishedPolicy(tensors))
     throw new InputError(
       'this is neither a pclb policy nor published PO4AO weights, which have a tensor named "net.0.weight"',
@@ -79,16 +88,12 @@ export async function importPolicy(
 ): Promise<Policy> {
   const [policy, own] = (isSafetensors(file) ? tensorPolicy : onnxPolicy)(file, target, options);
   const name = options.reconstructor ?? own;
-  const requireFit = (candidate: Parameters<typeof policyMismatch>[0], whose = ''): void => {
-    const mismatch = policyMismatch(candidate, target.bench);
-    if (mismatch) throw new InputError(whose + mismatch);
-  };
   if (name === 'linear') policy.reconstructor = undefined;
-  requireFit(policy);
+  requireFit(policy, { bench: target.bench });
   if (name === undefined || name === 'linear') return policy;
   const isNamed = name === options.reconstructor || models.id.safeParse(name).success;
   const lender = isNamed ? await policies.load(name) : decodeReconstructor(Buffer.from(name, 'base64'));
-  requireFit(lender, 'its reconstructor does not fit: ');
+  requireFit(lender, { bench: target.bench });
   // Only that knows the sensor, until a calibration has found its pupil images.
   policy.description.binding = lender.description.binding;
   return { ...policy, reconstructor: lender.reconstructor };

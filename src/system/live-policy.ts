@@ -1,8 +1,7 @@
 // The owner of the live policy: the one that the loop runs, and the one that it returns to if that fails its trial.
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
-import { policyMismatch } from '../controllers/index.js';
-import { InputError } from '../errors.js';
+import { policyMismatch, requireFit } from '../controllers/index.js';
 import { type Policy, policyId } from '../learning/index.js';
 import { buildPolicy, type Verdict } from '../rtc/index.js';
 import type { Needs } from './system.js';
@@ -61,8 +60,7 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
 
   private async install(policy: Policy, onTrial: boolean, mayShare = this.live !== undefined) {
     const { loop, bench, calibration, config } = this.system;
-    const mismatch = policyMismatch(policy, bench, calibration);
-    if (mismatch) throw new InputError(mismatch);
+    requireFit(policy, this.system);
     const sharesReconstructor = mayShare && isDeepStrictEqual(policy.reconstructor, this.live!.reconstructor);
     const build = buildPolicy(policy, calibration!, bench, config.loop.engine.name, sharesReconstructor);
     const frame = await loop.call.usePolicy(build, onTrial);

@@ -139,7 +139,8 @@ export class Trainer {
   }
 
   state(): AgentState {
-    return { ...this.currentAgent().state, reconstructor: this.reconstructor };
+    // What is trained here is trained for the calibration's modes.
+    return { ...this.currentAgent().state, reconstructor: this.reconstructor, projection: undefined };
   }
 
   warmUpArrays(mostFrames = Infinity): WarmUpArrays {

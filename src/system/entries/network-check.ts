@@ -39,11 +39,12 @@ async function check({ build, bench, engine: settings }: CheckRequest): Promise<
     // No mirror answers these actions, so they are kept from building up.
     history.push(observation, random.normals(cells, OBSERVATION_NM / bench.mirror.unitNm));
   }
+  for (const executable of [reconstructor, ...controller.executables]) await executable.release();
   return { frameUs: times.sort((a, b) => a - b)[Math.floor(TIME_QUANTILE * times.length)] };
 }
 
 flushDenormals();
-process.once('message', (request: CheckRequest) => {
+process.on('message', (request: CheckRequest) => {
   const failed = (error: Error): CheckResult => {
     const { message } = (error.cause as Error | undefined) ?? error;
     return { problem: `it cannot be run: ${message.replaceAll(/\/onnxruntime_src\S*|\s+/g, ' ').slice(0, 400)}` };

@@ -18,5 +18,5 @@ export * from './rows.js';
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineName, ENGINES, type EngineSettings, engineSettings } from './settings.js';
-export { mean, median } from './statistics.js';
+export { clamp, mean, median } from './statistics.js';
 export { describeTimings, type Quantiles, Timings } from './timings.js';

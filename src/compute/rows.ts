@@ -15,6 +15,10 @@ export function dot(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
+/** The product of a matrix, whose rows lie end to end, and a vector. */
+export const timesRows = (matrix: Float32Array, vector: Float32Array): Float32Array =>
+  Float32Array.from(rowsOf(matrix, vector.length), (row) => dot(row, vector));
+
 export const norm = (values: Float32Array): number => Math.sqrt(dot(values, values));
 
 /** The sum of the rows, each times its weight. Rows past the last weight count for nothing. */

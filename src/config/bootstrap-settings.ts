@@ -70,5 +70,3 @@ export const po4aoSettings = z
     learningRate: learningRate.default(1e-3).describe('Adam step size of both.'),
   })
   .prefault({});
-
-export type BootstrapSettings = z.infer<typeof bootstrapSettings>;

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { deepmergeCustom } from 'deepmerge-ts';
 import { distance } from 'fastest-levenshtein';
 import { parse, TomlError } from 'smol-toml';
 import { z } from 'zod';
@@ -55,13 +56,8 @@ export function listSettings(schema = z.toJSONSchema(configSchema), prefix = '')
 const isTable = (value: unknown): value is Table =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
-function merge(base: Table, over: Table): Table {
-  const overridden = Object.entries(over).map(([key, value]) => {
-    const old = Object.hasOwn(base, key) ? base[key] : undefined;
-    return [key, isTable(old) && isTable(value) ? merge(old, value) : value];
-  });
-  return { ...base, ...(Object.fromEntries(overridden) as Table) };
-}
+const mergeAll = deepmergeCustom({ mergeArrays: false });
+const merge = (base: Table, over: Table): Table => mergeAll(base, over);
 
 function readToml(path: string): Table {
   try {

@@ -1,7 +1,7 @@
 // The dither's gain is that of one frame, before the controller has answered. But the gain varies over the pupil and
 // in time, and a loop that holds an offset pushes furthest where it is lowest: by up to a quarter in all. A slow sway
 // along the offset, which the loop does answer, shows the gain that counts.
-import { dot, mixRows, rowsOf } from '../compute/index.js';
+import { clamp, dot, mixRows, rowsOf } from '../compute/index.js';
 import type { ModalBasis } from '../optics/index.js';
 import { swayPhase, type Telemetry } from '../rtc/index.js';
 import { pooledRatios } from './dither-response.js';
@@ -9,7 +9,7 @@ import { pooledRatios } from './dither-response.js';
 const MEMORY_FRAMES = 10_000;
 const LEAST_FRAMES = 1000;
 // A vibration at the sway's frequency spoils it, so it may only trim the dither's gain.
-const TRIMS = [0.7, 1.1];
+const TRIMS = [0.7, 1.1] as const;
 
 /** A sinusoid's amplitude in each element. */
 type Phasor = [cosine: Float32Array, sine: Float32Array];
@@ -50,9 +50,7 @@ export class SwayResponse {
       weighted((mode) => read[0][mode] * moved[0][mode] + read[1][mode] * moved[1][mode]),
       weighted((mode) => read[0][mode] * moved[1][mode] - read[1][mode] * moved[0][mode]),
     ].map((answers) => pooledRatios(answers, powers));
-    return gains.map(
-      (gain, mode) => gain * Math.min(TRIMS[1], Math.max(TRIMS[0], Math.hypot(along[mode], across[mode]) || 1)),
-    );
+    return gains.map((gain, mode) => gain * clamp(Math.hypot(along[mode], across[mode]) || 1, ...TRIMS));
   }
 
   private catchUp(gains: Float32Array): void {

@@ -14,12 +14,12 @@ function summarise(
   { loop, science, bench }: System,
   { first, count }: RecordSpan,
 ): Omit<EpisodeResult, 'reacquisitions'> {
-  const column = (name: 'residual' | 'diffractedLight'): number[] =>
-    Array.from({ length: count }, (_, offset) => loop.records.scalar(first + offset, name));
-  const diffractedLight = mean(column('diffractedLight'));
+  const diffractedLight = mean(loop.records.column('diffractedLight', first, count));
   return {
     strehl: science.strehl(first, first + count - 1)!,
-    reward: -mean(column('residual').map((residual) => (residual * bench.mirror.unitNm) ** 2)),
+    reward: -mean(
+      loop.records.column('residual', first, count).map((residual) => (residual * bench.mirror.unitNm) ** 2),
+    ),
     diffractedLight: Number.isFinite(diffractedLight) ? diffractedLight : null,
   };
 }

@@ -64,14 +64,8 @@ export async function replay(named: Replay, config: Config, store: Store, operat
     );
     for await (const { FRAME, STREAK } of recording.rows()) {
       const [correction, pixels, setpoint, observation] = streams.map((stream) => stream?.next().value as Float32Array);
-      yield await shadow.follow({
-        frame: Number(FRAME),
-        streak: Number(STREAK),
-        correction,
-        pixels,
-        setpoint,
-        observation,
-      });
+      const [frame, streak] = [FRAME, STREAK].map(Number);
+      yield await shadow.follow({ frame, streak, correction, pixels, setpoint, observation });
       advance(1);
     }
   }

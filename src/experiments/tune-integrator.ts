@@ -8,6 +8,8 @@ import { cacheKey, mapsDigest, settingsOfCalibration, type Store } from '../stor
 import type { SimulatedSystem } from '../system/truth.js';
 import { onCalibratedSystem } from './preparation.js';
 
+type Scorer = (settings: IntegratorSettings, frames: number, stage: number) => Promise<number>;
+
 const tuningFile = z.object({ integrator: integratorSettings });
 
 /** Over the second half, because a lock that is going to fail takes a while to. */
@@ -20,11 +22,8 @@ async function score(
 ): Promise<number> {
   await system.simulator.changeConditions({ skyName });
   await system.light.select('sky');
-  const { first } = await system.loop.play(
-    { name: 'integrator', settings, reconstructor: system.policy.current ? 'learned' : 'linear' },
-    { frames },
-    signal,
-  );
+  const reconstructor = system.policy.current ? 'learned' : 'linear';
+  const { first } = await system.loop.play({ name: 'integrator', settings, reconstructor }, { frames }, signal);
   // In lockstep a record's index is its frame.
   return system.science.strehl(first + Math.floor(frames / 2), first + frames - 1)!;
 }
@@ -33,7 +32,7 @@ async function score(
 export async function search(
   all: IntegratorSettings[],
   stages: Config['experiment']['tuning']['stages'],
-  scoreOf: (settings: IntegratorSettings, frames: number, stage: number) => Promise<number>,
+  scoreOf: Scorer,
   operation: Operation,
 ): Promise<IntegratorSettings> {
   const advance = progressOf(operation, 'tuning', stages.length);
@@ -75,12 +74,9 @@ export async function tuneIntegrator(
   // With a seed of its own, one tuning serves every run's.
   const integrator = await onCalibratedSystem(withSettings(config, { seed: 1 }), store, operation, async (system) => {
     if (lender) await system.policy.use(lender);
-    return search(
-      all,
-      tuning.stages,
-      (settings, frames, stage) => score(system, settings, frames, `tuning ${stage}`, operation.signal),
-      operation,
-    );
+    const scoreOf: Scorer = (settings, frames, stage) =>
+      score(system, settings, frames, `tuning ${stage}`, operation.signal);
+    return search(all, tuning.stages, scoreOf, operation);
   });
   await store.writeJson(file, 1, { integrator });
   return integrator;

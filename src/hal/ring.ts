@@ -61,6 +61,11 @@ export class Ring<Scalar extends string, Vector extends string> {
     return Math.max(0, Number(Atomics.add(this.counters, BEGUN, 0n)) - this.shared.capacity);
   }
 
+  /** One scalar of so many entries in a row. */
+  column(name: Scalar, first: number, count: number): number[] {
+    return Array.from({ length: count }, (_, offset) => this.scalar(first + offset, name));
+  }
+
   write(entry: Entry<Scalar, Vector>): void {
     const { scalars, capacity } = this.shared;
     const index = this.count;

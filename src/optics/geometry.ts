@@ -1,6 +1,6 @@
 // Where the light and the actuators are. Grids are square, row-major and centred on the optical axis.
 import * as tf from '@tensorflow/tfjs';
-import { type Matrix, matrixOf, toFloat32 } from '../compute/index.js';
+import { clamp, type Matrix, matrixOf, toFloat32 } from '../compute/index.js';
 import type { Point } from './registration.js';
 
 export interface Geometry {
@@ -49,7 +49,7 @@ export function pupilOnMirror(
 
 /** With grey edges a pixel wide. */
 export function smoothAnnulus(pixels: number, obstruction: number): Float32Array {
-  const within = (rim: number, radius: number): number => Math.min(1, Math.max(0, rim - radius + 0.5));
+  const within = (rim: number, radius: number): number => clamp(rim - radius + 0.5, 0, 1);
   return Float32Array.from(
     radii(pixels),
     (radius) => within(pixels / 2, radius) - within((obstruction * pixels) / 2, radius),

@@ -1,6 +1,6 @@
 // The modes that the mirror controls, and the projections on them.
 import * as tf from '@tensorflow/tfjs';
-import { toFloat32 } from '../compute/index.js';
+import { mixRows, rowsOf, timesRows, toFloat32 } from '../compute/index.js';
 import { type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 
 /** Piston-free modes of unit rms over the pupil and orthogonal there. Both arrays are [count, grid cells]. */
@@ -74,3 +74,9 @@ export function projectOne(image: tf.Tensor, basis: ModalBasis, cells: number[])
   const projected = tf.pad(tf.reshape(tf.matMul(onCells(image), projector), [-1]), [[0, 1]]);
   return tf.reshape(tf.gather(projected, tf.tensor1d(places, 'int32')), image.shape);
 }
+
+/** As `Modes.analyse` and `Modes.synthesise`, for one image outside a program. Modes that are left out are zero. */
+export const coefficientsOf = ({ analysers }: ModalBasis, image: Float32Array): Float32Array =>
+  timesRows(analysers, image);
+export const commandOf = ({ commands, actuatorsAcross }: ModalBasis, coefficients: Float32Array): Float32Array =>
+  mixRows(rowsOf(commands, actuatorsAcross ** 2), coefficients);

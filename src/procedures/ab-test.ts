@@ -25,9 +25,8 @@ export async function abTest(
 ): Promise<Result<'ab.run'>> {
   const calibration = system.calibration!;
   // The linear one would flatter whichever saturates the sensor.
-  const learned = [system.policy.current, ...contenders.map(({ policy }) => policy)].find(
-    (policy) => policy?.reconstructor,
-  )?.reconstructor;
+  const policies = [system.policy.current, ...contenders.map(({ policy }) => policy)];
+  const learned = policies.find((policy) => policy?.reconstructor)?.reconstructor;
   const reader = await new Engine().compile(reconstructionProgram(calibration, system.bench.camera, learned));
   const tallies = contenders.map(() => ({
     frames: 0,
@@ -47,11 +46,10 @@ export async function abTest(
       tally.strehls.push(sample.strehl);
       tally.lights.push(sample.diffractedLight);
       tally.frames += sample.pixels.length;
+      const held = system.dithering.setpoint?.coefficients;
       for (const pixels of sample.pixels) {
         const { coefficients } = await reader.run({ pixels });
-        coefficients.forEach(
-          (value, mode) => (tally.squares[mode] += (value + (system.dithering.setpoint?.coefficients[mode] ?? 0)) ** 2),
-        );
+        coefficients.forEach((value, mode) => (tally.squares[mode] += (value + (held?.[mode] ?? 0)) ** 2));
       }
       advance(1);
     }
@@ -62,13 +60,8 @@ export async function abTest(
   const [a, b] = tallies.map((tally, side) => {
     const varianceNm2 = Array.from(tally.squares, (sum) => (sum / tally.frames) * system.bench.mirror.unitNm ** 2);
     const residualNm = Math.sqrt(varianceNm2.reduce((sum, variance) => sum + variance));
-    return {
-      name: contenders[side].name,
-      residualNm,
-      varianceNm2,
-      strehl: meanOf(tally.strehls),
-      diffractedLight: meanOf(tally.lights),
-    };
+    const [strehl, diffractedLight] = [tally.strehls, tally.lights].map(meanOf);
+    return { name: contenders[side].name, residualNm, varianceNm2, strehl, diffractedLight };
   });
   return { a, b, readBy: learned ? 'learned' : 'linear' };
 }

@@ -72,10 +72,8 @@ export async function withActuators(
   if (driven.every((works, cell) => works === bundle.driven[cell])) return bundle;
   const imported = bundle.basisKind === 'imported' ? rowsOf(bundle.modes!.commands, driven.length) : undefined;
   const changed = { ...bundle, driven };
-  return withModes(
-    changed,
-    imported && (await numerics.call.basisFromCommands(measuredGeometry(changed, system.bench), imported)),
-  );
+  const geometry = measuredGeometry(changed, system.bench);
+  return withModes(changed, imported && (await numerics.call.basisFromCommands(geometry, imported)));
 }
 
 export async function withReconstructor(
@@ -186,12 +184,8 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
     const dead = deadCells(measuredGeometry(this.bundle, this.system.bench), cells, sizes).filter(
       (cell) => !((this.freshModel?.gains[cell] ?? 0) > WORKING_GAIN),
     );
-    return withActuators(
-      this.bundle,
-      this.bundle.driven.map((works, cell) => (dead.includes(cell) ? 0 : works)),
-      this.system,
-      this.numerics,
-    );
+    const driven = this.bundle.driven.map((works, cell) => (dead.includes(cell) ? 0 : works));
+    return withActuators(this.bundle, driven, this.system, this.numerics);
   }
 
   async registration(): Promise<Partial<Bundle>> {
@@ -212,27 +206,19 @@ class Steps implements Record<CalibrationStep, () => Promise<Partial<Bundle>>> {
   async basis(): Promise<Partial<Bundle>> {
     const { basis: basisKind, modes } = this.system.config.calibration;
     const geometry = measuredGeometry(this.bundle, this.system.bench);
-    if (basisKind === 'file') {
-      const kept = await this.numerics.call.basisFromCommands(
-        geometry,
-        await readBasisFile(this.system.config.calibration, this.system.bench.mirror),
-      );
-      return { ...withModes(this.bundle, kept), basisKind: 'imported' };
-    }
-    return {
-      ...withModes(this.bundle, await this.numerics.call.basis(basisKind, geometry, modes)),
-      basisKind,
-    };
+    const { call } = this.numerics;
+    if (basisKind !== 'file')
+      return { ...withModes(this.bundle, await call.basis(basisKind, geometry, modes)), basisKind };
+    const commands = await readBasisFile(this.system.config.calibration, this.system.bench.mirror);
+    return { ...withModes(this.bundle, await call.basisFromCommands(geometry, commands)), basisKind: 'imported' };
   }
 
   async matrix(): Promise<Partial<Bundle>> {
     const { modes } = this.bundle;
     if (this.system.config.calibration.method === 'hadamard') {
       const { cells, rows } = await this.actuatorResponses();
-      return {
-        interaction: await this.numerics.call.byMode(modes!, 'commands', cells, rows),
-        reconstructor: undefined,
-      };
+      const interaction = await this.numerics.call.byMode(modes!, 'commands', cells, rows);
+      return { interaction, reconstructor: undefined };
     }
     await this.lightUp();
     const { rows, noise } = await this.probe.responses(rowsOf(modes!.commands, this.bundle.flat.length));

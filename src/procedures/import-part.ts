@@ -87,24 +87,18 @@ export async function withPart(
       return withActuators(bundle, Uint8Array.from(map), system, numerics);
     }
     case 'modes': {
-      const modes = await numerics.call.basisFromCommands(
-        measuredGeometry(bundle, system.bench),
-        modesIn(image, mirror),
-      );
+      const geometry = measuredGeometry(bundle, system.bench);
+      const modes = await numerics.call.basisFromCommands(geometry, modesIn(image, mirror));
       return { ...withModes(bundle, modes), basisKind: 'imported' };
     }
     default: {
       const matrix = await matrixByMode(image, bundle, part, system, numerics);
       if (!matrix.some((value) => value !== 0)) throw new ValidationError('it is all zeros');
+      const controlledModes = matrix.length / sizeOf(signalProcessing(camera).shape);
       const changed =
         part === 'interaction'
           ? await withReconstructor({ ...bundle, interaction: matrix }, system, numerics)
-          : {
-              ...bundle,
-              reconstructor: matrix,
-              controlledModes: matrix.length / sizeOf(signalProcessing(camera).shape),
-              conditionNumber: undefined,
-            };
+          : { ...bundle, reconstructor: matrix, controlledModes, conditionNumber: undefined };
       requireAgreement(changed, bundle.interaction);
       return changed;
     }

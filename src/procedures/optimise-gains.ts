@@ -1,7 +1,7 @@
 // Tunes an integrator's gain mode by mode, in the closed loop and with no model of the sensor's optical gain.
 // A gain that is too low leaves a residual that persists, and one too high makes it ring. So each is steered until
 // its mode is uncorrelated over half a period of that ringing (the CLOSE method of Deo et al. 2021).
-import { mean } from '../compute/index.js';
+import { clamp, mean } from '../compute/index.js';
 import { type Choice, MAX_GAIN, modeGains } from '../controllers/index.js';
 import type { Result } from '../protocol/index.js';
 import type { Needs } from '../system/index.js';
@@ -40,16 +40,9 @@ export async function optimiseGains(
   let latest = before;
   for (let round = 0; round < rounds; round++) {
     advance(1);
-    const correlations = autocorrelations(latest, lag, basis.count);
+    const factors = autocorrelations(latest, lag, basis.count).map((one) => Math.exp((one > 0 ? RISE : FALL) * one));
     // A mode that the operator has switched off stays off.
-    gains = gains.map(
-      (gain, mode) =>
-        gain &&
-        Math.min(
-          MAX_GAIN,
-          Math.max(LEAST_GAIN, gain * Math.exp((correlations[mode] > 0 ? RISE : FALL) * correlations[mode])),
-        ),
-    );
+    gains = gains.map((gain, mode) => gain && clamp(gain * factors[mode], LEAST_GAIN, MAX_GAIN));
     await system.loop.adjust({ choice: { ...start, settings: { ...start.settings, gain: 1, modalGains: gains } } });
     latest = await sampleTelemetry(system, frames, operation.signal);
   }

@@ -1,6 +1,6 @@
 // Shows shapes to the sensor, through the loop and its guard, and gathers the frames that saw them.
 import { type Bundle, calibratedBench, measuredDelay, noiseIn } from '../calibration/index.js';
-import { dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../compute/index.js';
+import { clamp, dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
 import { type BenchDescription, signalProcessing, signalProgram } from '../hal/index.js';
 import type { Needs } from '../system/index.js';
@@ -44,7 +44,7 @@ export class Probe {
   /** As the guard would clip it, so that it is known what the mirror was sent. */
   withinStroke(shape: Float32Array): Float32Array {
     const [{ strokeMin, strokeMax }, { flat }] = [this.bench.mirror, this.bundle];
-    return shape.map((value, cell) => Math.min(strokeMax - flat[cell], Math.max(strokeMin - flat[cell], value)));
+    return shape.map((value, cell) => clamp(value, strokeMin - flat[cell], strokeMax - flat[cell]));
   }
 
   /** The last frame under each shape. It needs no known delay. */
@@ -130,11 +130,8 @@ export class Probe {
 
   private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {
     const { system, signal } = this;
-    const { first } = await system.loop.play(
-      { name: 'pokes', settings: { shapes, framesEach } },
-      { frames: shapes.length * framesEach },
-      signal,
-    );
+    const pokes = { name: 'pokes', settings: { shapes, framesEach } } as const;
+    const { first } = await system.loop.play(pokes, { frames: shapes.length * framesEach }, signal);
     await system.loop.passFrames(lag);
     signal.throwIfAborted();
     return shapes.map((_, shape) =>

@@ -1,5 +1,5 @@
 // Corrects the learned reconstructor for what the day could not show: flexure, the real pupil and the real star.
-import { Random } from '../compute/index.js';
+import { clamp, Random } from '../compute/index.js';
 import type { ConvolutionalPolicy, LearnedReconstructor, Policy } from '../learning/index.js';
 import type { Point } from '../optics/index.js';
 import type { Needs, TwinThread } from '../system/index.js';
@@ -38,7 +38,7 @@ export class SkyCorrection {
     const by = this.appliesTo(policy) && dithering.flexure();
     if (!by) return undefined;
     const [y, x] = flexureOf(policy).map((pitches, axis) =>
-      Math.max(-MOST_FLEXURE_PITCHES, Math.min(MOST_FLEXURE_PITCHES, pitches + FLEXURE_GAIN * by[axis])),
+      clamp(pitches + FLEXURE_GAIN * by[axis], -MOST_FLEXURE_PITCHES, MOST_FLEXURE_PITCHES),
     );
     const { description, weights } = policy.reconstructor!;
     return { description: { ...description, flexurePitches: [y, x] }, weights };

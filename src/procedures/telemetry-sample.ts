@@ -24,11 +24,11 @@ export async function sampleTelemetry(
   const indices = Array.from({ length: frames }, (_, offset) => first + offset);
   const copies = (name: 'pixels' | 'coefficients'): Float32Array[] =>
     indices.flatMap((index) => telemetry.copy(index, name) ?? []);
-  const diffractedLight = mean(indices.map((index) => records.scalar(index, 'diffractedLight')));
+  const diffractedLight = mean(records.column('diffractedLight', first, frames));
   return {
     pixels: copies('pixels'),
     coefficients: copies('coefficients'),
-    residuals: indices.map((index) => records.scalar(index, 'residual')),
+    residuals: records.column('residual', first, frames),
     diffractedLight: Number.isFinite(diffractedLight) ? diffractedLight : null,
     strehl: science.strehl(records.scalar(first, 'frame'), records.scalar(first + frames - 1, 'frame')) ?? null,
   };

@@ -1,5 +1,5 @@
 // A small known shake of the mirror in the closed loop.
-import { Random } from '../compute/index.js';
+import { clamp, Random } from '../compute/index.js';
 import type { Controller } from '../controllers/index.js';
 
 // The dither follows the mean residual over so many frames, within these limits.
@@ -31,7 +31,7 @@ export class Dither {
   shake(frame: number, { isPolicy }: Controller, lastResidual: number, channel: Float32Array): number {
     if (!this.plan || (!this.plan.sway && !isPolicy)) return channel.fill(0)[0];
     this.residual += (lastResidual - this.residual) / RESIDUAL_FRAMES;
-    const rms = Math.min(RMS_NM[1], Math.max(RMS_NM[0], this.plan.share * this.residual * this.unitNm)) / this.unitNm;
+    const rms = clamp(this.plan.share * this.residual * this.unitNm, RMS_NM[0], RMS_NM[1]) / this.unitNm;
     const [shape, height] = [this.plan.shapes[frame % this.plan.shapes.length], this.signs.below(2) ? rms : -rms];
     for (let cell = 0; cell < channel.length; cell++) channel[cell] = height * shape[cell];
     const [{ sway }, reach] = [this.plan, rms * Math.sin(swayPhase(frame))];

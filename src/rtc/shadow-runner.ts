@@ -1,6 +1,6 @@
 // A controller that follows another's frames and moves nothing: for shadow mode and for replays.
 import type { Calibration } from '../calibration/index.js';
-import { dot, type Engine, type Executable, mixRows, rowsOf } from '../compute/index.js';
+import { dot, type Engine, type Executable, mixRows } from '../compute/index.js';
 import {
   type Choice,
   type Controller,
@@ -12,6 +12,7 @@ import {
 import { InputError } from '../errors.js';
 import type { BenchDescription } from '../hal/index.js';
 import type { Policy } from '../learning/index.js';
+import { coefficientsOf } from '../optics/index.js';
 import { buildCalibration, buildPolicy, loadPrograms } from './builds.js';
 import type { Reconstructor } from './loop.js';
 import type { LoopRecord } from './records.js';
@@ -34,7 +35,6 @@ export interface ShadowScore {
 
 export class ShadowRunner {
   private readonly history: History;
-  private readonly analysers: Float32Array[];
   private readonly sums = { frames: 0, difference: 0, applied: 0, own: 0 };
   /** Its command less the applied one, by mode, for the frames whose outcome is still to come. */
   private differences: Float32Array[] = [];
@@ -50,9 +50,7 @@ export class ShadowRunner {
     private readonly executables: Pick<Executable, 'release'>[],
     private readonly correction?: Float32Array,
   ) {
-    const cells = bench.mirror.geometry.actuatorMap.length;
-    this.history = new History(cells);
-    this.analysers = rowsOf(calibration.basis.analysers, cells);
+    this.history = new History(calibration.bundle.driven.length);
   }
 
   static async create(
@@ -118,16 +116,16 @@ export class ShadowRunner {
     );
     this.history.push(observed.observation, applied);
     if (++this.framesInARow < this.historyFrames) return undefined;
-    this.judge(observed.coefficients, this.byMode(mixRows([action, applied], [1, -1])));
+    this.judge(observed.coefficients, coefficientsOf(this.calibration.basis, mixRows([action, applied], [1, -1])));
     return action;
   }
 
   private async observe({ pixels, setpoint, observation: recorded }: Followed): Promise<Observation> {
-    if (!pixels) return { observation: recorded!, coefficients: this.byMode(recorded!) };
+    if (!pixels) return { observation: recorded!, coefficients: coefficientsOf(this.calibration.basis, recorded!) };
     const sensed = await this.reconstructor.run({ pixels });
     if (!setpoint?.some((value) => value !== 0)) return sensed;
     const observation = mixRows([sensed.observation, setpoint], [1, 1]);
-    return { observation, coefficients: this.byMode(observation) };
+    return { observation, coefficients: coefficientsOf(this.calibration.basis, observation) };
   }
 
   /** An observation is what the command one delay ago still lacked. */
@@ -139,9 +137,5 @@ export class ShadowRunner {
     this.sums.difference += dot(then, then);
     this.sums.applied += dot(lacking, lacking);
     this.sums.own += dot(left, left);
-  }
-
-  private byMode(image: Float32Array): Float32Array {
-    return Float32Array.from(this.analysers, (analyser) => dot(analyser, image));
   }
 }

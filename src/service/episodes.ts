@@ -41,7 +41,7 @@ export async function nextEpisode(
     toWireArray(joinRows(indices.map((index) => records.vector(index, name))), [frames, across, across], 'msgpack'),
   );
   const [frame, streak, policies] = (['frame', 'streak', 'policy'] as const).map((name) =>
-    indices.map((index) => records.scalar(index, name)),
+    records.column(name, first, frames),
   );
   const controller = controllerAt(first);
   if (first < records.oldest) return { next: first, lost, episode: null };

@@ -23,11 +23,8 @@ export class EventLog extends EventEmitter<{ event: [ServerEvent] }> {
   /** A lasting fault is listed once, so that it does not push every other alarm off the list. */
   alarm(message: string, listed: 'once' | 'each time' = 'once'): undefined {
     const alarm = { time: new Date().toISOString(), message };
-
-    this.alarms = [alarm, ...this.alarms.filter((older) => listed === 'each time' || older.message !== message)].slice(
-      0,
-      ALARMS_KEPT,
-    );
+    const others = this.alarms.filter((older) => listed === 'each time' || older.message !== message);
+    this.alarms = [alarm, ...others].slice(0, ALARMS_KEPT);
     this.log.error(message);
     this.emit('event', { kind: 'alarm', ...alarm });
   }

@@ -1,8 +1,8 @@
 // What an operator adds by hand: a flat, an offset or turbulence on the mirror, and an offset on the sensor.
-import { dot, mixRows, norm, rowsOf } from '../compute/index.js';
+import { mixRows, norm, timesRows } from '../compute/index.js';
 import { InputError, Refusal } from '../errors.js';
 import { onGrid, requireWithinStroke } from '../hal/index.js';
-import { type ModalBasis, weatherSettings } from '../optics/index.js';
+import { coefficientsOf, commandOf, weatherSettings } from '../optics/index.js';
 import { type ArrayParam, fromWireArray, type Params, shapeOf, type Status } from '../protocol/index.js';
 import { calibrationInUse, requireArmed, type Uses } from './context.js';
 
@@ -12,8 +12,6 @@ type Form = 'command' | 'modesNm' | 'signal';
 type Shape = Partial<Record<Form, ArrayParam>>;
 
 const isZero = (values: Float32Array): boolean => values.every((value) => value === 0);
-const project = (matrix: Float32Array, values: Float32Array): Float32Array =>
-  Float32Array.from(rowsOf(matrix, values.length), (row) => dot(row, values));
 
 export class Offsets {
   /** An opening or a trip takes both off the mirror, and aborts their signals. */
@@ -52,7 +50,7 @@ export class Offsets {
     const { system, loop, operations } = this.context;
     return operations.change(async (signal) => {
       requireArmed(loop);
-      const shape = this.commandOf(given);
+      const shape = this.onMirror(given);
       const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
       requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : loop.flat], [1, 1]), system.bench.mirror);
       if (channel === 'flat') return loop.adjust({ flat: requireWithinStroke(shape, system.bench.mirror) });
@@ -66,14 +64,14 @@ export class Offsets {
     const { system, loop, operations } = this.context;
     return operations.change(async () => {
       const { basis } = calibrationInUse(system);
-      const coefficients = project(basis.analysers, this.commandOf(given));
+      const coefficients = coefficientsOf(basis, this.onMirror(given));
       const [rmsNm, { sensorOffsetNm }] = [norm(coefficients) * system.bench.mirror.unitNm, system.config.guard];
       if (rmsNm > 1.001 * sensorOffsetNm) {
         throw new InputError(
           `an offset of ${rmsNm.toFixed(0)} nm rms is beyond guard.sensorOffsetNm (${sensorOffsetNm}), where the sensor is linear; make it the flat, and calibrate about that`,
         );
       }
-      const observation = this.synthesise(basis, coefficients);
+      const observation = commandOf(basis, coefficients);
       requireWithinStroke(mixRows([observation, loop.flat], [1, 1]), system.bench.mirror);
       return system.dithering.hold(coefficients);
     });
@@ -117,7 +115,7 @@ export class Offsets {
     await this.context.loop.stopTurbulence();
   }
 
-  private commandOf(shape: Shape): Float32Array {
+  private onMirror(shape: Shape): Float32Array {
     const { system, loop } = this.context;
     const { mirror } = system.bench;
     const [given, ...others] = Object.entries(shape).filter(([, array]) => array) as [Form, ArrayParam][];
@@ -127,25 +125,16 @@ export class Offsets {
     if (!values.every(Number.isFinite)) throw new InputError(`${form} holds values that are not finite`);
     if (form === 'command') return onGrid(values, mirror, shapeOf(given[1]));
     const { basis, bundle, sensor } = calibrationInUse(system);
-    if (form === 'modesNm')
-      return this.synthesise(
-        bundle.modes!,
-        values.map((nm) => nm / mirror.unitNm),
-      );
+    if (form === 'modesNm') {
+      const [modes, coefficients] = [bundle.modes!, values.map((nm) => nm / mirror.unitNm)];
+      if (values.length <= modes.count) return commandOf(modes, coefficients);
+      throw new InputError(`modesNm has ${values.length} values, but there are ${modes.count} modes`);
+    }
     if (values.length !== sensor?.reference.length) {
       throw new InputError(
         `signal has ${values.length} values, but the sensor has ${sensor?.reference.length ?? 'no'} pixels`,
       );
     }
-    return this.synthesise(basis, project(sensor.reconstructor, values));
-  }
-
-  private synthesise({ commands, count }: ModalBasis, coefficients: Float32Array): Float32Array {
-    if (coefficients.length > count)
-      throw new InputError(`modesNm has ${coefficients.length} values, but there are ${count} modes`);
-    return mixRows(
-      rowsOf(commands, commands.length / count),
-      Array.from({ length: count }, (_, mode) => coefficients[mode] ?? 0),
-    );
+    return commandOf(basis, timesRows(sensor.reconstructor, values));
   }
 }

@@ -56,13 +56,8 @@ export class Recorder {
     const lack = await recordings.lackOfRoom(system.config.store.reserveMiB, plan.origin);
     if (lack) throw new Refusal(lack);
     const counts = { frames: 0, missed: 0, lost: 0, bytes: 0 };
-    const entry = await recordings.add({
-      id: newId(),
-      ...plan,
-      calibration: system.calibration?.id ?? null,
-      ending: null,
-      ...counts,
-    });
+    const calibration = system.calibration?.id ?? null;
+    const entry = await recordings.add({ id: newId(), ...plan, calibration, ending: null, ...counts });
     return new Recorder(system, recordings, entry, span);
   }
 

@@ -32,6 +32,10 @@ const LOCKSTEP_FRAMES = 50;
 const GAINS_EVERY_MS = 250;
 const SCORES_EVERY_MS = 10_000;
 
+// What fails here, a loop that has gone or a full disk, raises its own alarm.
+const every = (ms: number, task: () => Promise<void>) =>
+  setInterval(() => void task().catch(() => undefined), ms).unref();
+
 export class Service {
   readonly context: Context;
   readonly monitor: Monitor;
@@ -49,15 +53,10 @@ export class Service {
   operator: string | null = null;
   isStopping = false;
   private readonly training: Training;
-  private readonly scoreTimer = setInterval(
-    () => void this.scores.store().catch(() => undefined),
-    SCORES_EVERY_MS,
-  ).unref();
-  // A loop that has gone says so itself.
-  private readonly gainTimer = setInterval(
-    () => void this.context.system.dithering.review().catch(() => undefined),
-    GAINS_EVERY_MS,
-  ).unref();
+  private readonly timers = [
+    every(SCORES_EVERY_MS, () => this.scores.store()),
+    every(GAINS_EVERY_MS, () => this.context.system.dithering.review()),
+  ];
   private reacquisitions = 0;
 
   constructor(config: Config, store: Store, log: Logger) {
@@ -83,12 +82,8 @@ export class Service {
     this.scores = new PolicyScores(context, this.monitor);
     this.training = new Training(context);
     this.offsets = new Offsets(context);
-    this.policies = new PolicyService(
-      context,
-      this.training,
-      this.offsets,
-      () => system.loop.isClosed && this.loopService.controller === 'policy',
-    );
+    const isOnPolicy = (): boolean => system.loop.isClosed && this.loopService.controller === 'policy';
+    this.policies = new PolicyService(context, this.training, this.offsets, isOnPolicy);
     this.recordings = new RecordingService(context);
     this.shadow = new Shadow(context, this.policies);
     this.streams = new Streams(system, this.monitor, this.shadow);
@@ -167,8 +162,7 @@ export class Service {
     const { system, operations } = this.context;
     this.isStopping = true;
     this.monitor.stop();
-    clearInterval(this.scoreTimer);
-    clearInterval(this.gainTimer);
+    this.timers.forEach(clearInterval);
     // The mirror first: nothing else may delay it.
     await system.stop();
     await operations.inTurn(() => undefined);
@@ -200,11 +194,8 @@ export class Service {
         events.alarm(`seeking lock from a flat mirror: ${verdict.reason}`);
       } else if (verdict.kind === 'rolledBack') {
         events.log.info({ frame }, `rolled back a new policy: ${verdict.reason}`);
-        events.post({
-          kind: 'policy',
-          id: policyId(system.policy.current!),
-          rolledBack: verdict.isBlameless ? null : verdict.reason,
-        });
+        const rolledBack = verdict.isBlameless ? null : verdict.reason;
+        events.post({ kind: 'policy', id: policyId(system.policy.current!), rolledBack });
       }
     });
   }

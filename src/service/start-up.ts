@@ -38,12 +38,8 @@ export async function restore(context: Context, policyService: PolicyService): P
   const agent = agentId(system.config, calibration);
   const pretrained = !session.policy && (await unlessDamaged(policies.loadBootstrap(agent)));
   if (!pretrained) return;
-  const { id, bootstrap } = await policies.save(policyOf(pretrained.state), {
-    origin: 'bootstrap',
-    parent: null,
-    agent,
-    label: '',
-  });
+  const about = { origin: 'bootstrap', parent: null, agent, label: '' } as const;
+  const { id, bootstrap } = await policies.save(policyOf(pretrained.state), about);
   // An experiment stores its bootstrap whatever the grade.
   if (!bootstrap?.problem) await policyService.goLive(id, {});
 }

@@ -37,15 +37,8 @@ export function settingsOfCalibration(config: Config, maps = mapsDigest(config, 
 export function settingsOfBootstrap(config: Config, maps = mapsDigest(config, ['sensor'])): object {
   const { firstStage, bootstrap, twin, policy, objective, reconstructor } = config;
   const kind = reconstructor.kind === 'linear' ? 'linear' : 'learned';
-  return {
-    ...settingsOfCalibration(config, maps),
-    firstStage,
-    bootstrap,
-    twin,
-    policy,
-    objective,
-    reconstructor: { ...reconstructor, kind },
-  };
+  const training = { firstStage, bootstrap, twin, policy, objective, reconstructor: { ...reconstructor, kind } };
+  return { ...settingsOfCalibration(config, maps), ...training };
 }
 
 export const agentId = (config: Config, calibration: Calibration): string =>

@@ -28,21 +28,14 @@ export class Recordings extends Catalogue<RecordingEntry> {
     if (entry.ending !== null) return entry;
     const paths = await this.piecesOf(entry.id);
     const recording = paths.length > 0 ? await Recording.open(paths) : undefined;
-    const counts = {
-      ending: 'it was cut short',
-      frames: recording?.frames ?? 0,
-      bytes: recording?.bytes ?? 0,
-      missed: 0,
-      lost: 0,
-    };
+    const { frames = 0, bytes = 0 } = recording ?? {};
+    const counts = { ending: 'it was cut short', frames, bytes, missed: 0, lost: 0 };
     for await (const { SKIPPED, LOST } of recording?.rows() ?? []) {
       counts.missed += Number(SKIPPED);
       counts.lost += Number(LOST);
     }
-    return this.update(entry.id, ({ ending }) => (ending === null ? counts : {})).catch(() => ({
-      ...entry,
-      ...counts,
-    }));
+    const stored = this.update(entry.id, ({ ending }) => (ending === null ? counts : {}));
+    return stored.catch(() => ({ ...entry, ...counts }));
   }
 
   /** Why no more may be recorded, if so. Half of the reserve is for trips, and the rest for policies and calibrations. */

@@ -1,6 +1,6 @@
 // Shares the machine's cores among the threads. Only for the main thread.
 import { availableParallelism } from 'node:os';
-import type { EngineSettings } from '../compute/index.js';
+import { clamp, type EngineSettings } from '../compute/index.js';
 import type { KnownConfig } from '../config/index.js';
 import { InputError } from '../errors.js';
 import { allowedCores, confine, presentThreads } from '../threads/index.js';
@@ -41,8 +41,5 @@ export function withFreeCores(
 ): EngineSettings {
   const sharers = hardware.backend === 'simulator' ? 2 : 1;
   const free = bench.clock === 'lockstep' ? PARALLELISM : Math.floor((PARALLELISM - 1) / sharers);
-  return {
-    ...engine,
-    threads: engine.threads || (values < LEAST_SHARED_VALUES ? 1 : Math.max(1, Math.min(MOST_THREADS, free))),
-  };
+  return { ...engine, threads: engine.threads || (values < LEAST_SHARED_VALUES ? 1 : clamp(free, 1, MOST_THREADS)) };
 }

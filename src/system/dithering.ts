@@ -1,8 +1,8 @@
 // Runs the loop's dither while something needs it: a sensor offset, for the optical gain, or learning, for flexure.
 import { measuredDelay } from '../calibration/index.js';
-import { mean, mixRows, norm, rowsOf } from '../compute/index.js';
+import { clamp, mean, mixRows, norm } from '../compute/index.js';
 import { DitherResponse, SwayResponse } from '../diagnostics/index.js';
-import type { Point } from '../optics/index.js';
+import { commandOf, type Point } from '../optics/index.js';
 import type { Adjustment } from '../rtc/index.js';
 import type { Needs } from './system.js';
 
@@ -55,7 +55,7 @@ export class Dithering {
     const gains = this.response?.opticalGains();
     this.isMeasuring = gains !== undefined;
     if (!gains) return;
-    this.gains = gains.map((gain) => Math.min(SOUND_GAINS[1], Math.max(SOUND_GAINS[0], gain)));
+    this.gains = gains.map((gain) => clamp(gain, SOUND_GAINS[0], SOUND_GAINS[1]));
     this.holdingGains = this.sway?.trim(this.gains) ?? this.gains;
     if (this.offset) await this.applyOffset();
   }
@@ -90,7 +90,7 @@ export class Dithering {
     const response = (this.response = new DitherResponse(loop.telemetry, basis, bundle.driven, delay, weights));
     const share = norm(weights);
     const swayByMode = offset && mixRows([offset], [(Math.SQRT2 * SWAY_SHARE) / (share * size)]);
-    const sway = swayByMode && mixRows(rowsOf(basis.commands, loop.flat.length), swayByMode);
+    const sway = swayByMode && commandOf(basis, swayByMode);
     this.sway = offset && new SwayResponse(loop.telemetry, basis, offset);
     await loop.adjust({ dither: { shapes: response.shapes, share, sway } });
     response.restart();
@@ -99,12 +99,10 @@ export class Dithering {
   /** The sensor reads an offset times the optical gain, so that is what the loop must be content with. */
   private applyOffset(): Promise<number> {
     const [{ loop, calibration }, offset, gains] = [this.system, this.offset, this.holdingGains];
-    const none = new Float32Array(loop.flat.length);
-    const commandOf = (modes: Float32Array): Float32Array =>
-      mixRows(rowsOf(calibration!.basis.commands, none.length), modes);
+    const [basis, none] = [calibration?.basis, new Float32Array(loop.flat.length)];
     const coefficients = offset?.map((value, mode) => value * (gains?.[mode] ?? 1));
     this.setpoint = coefficients
-      ? { observation: commandOf(coefficients), coefficients, shape: commandOf(offset!) }
+      ? { observation: commandOf(basis!, coefficients), coefficients, shape: commandOf(basis!, offset!) }
       : { observation: none, coefficients: none, shape: none };
     return loop.adjust({ setpoint: this.setpoint });
   }

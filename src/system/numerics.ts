@@ -47,14 +47,8 @@ export class Numerics {
 
   /** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
   byMode(basis: ModalBasis, by: 'commands' | 'analysers', cells: number[], rows: Float32Array[]): Float32Array {
-    return joinRows(
-      rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) =>
-        mixRows(
-          rows,
-          cells.map((cell) => mode[cell]),
-        ),
-      ),
-    );
+    const weights = rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) => cells.map((cell) => mode[cell]));
+    return joinRows(weights.map((row) => mixRows(rows, row)));
   }
 
   /** One episode of a fresh sky, scaled down to `share` if the stroke beside `flat` cannot hold it. */
@@ -91,12 +85,12 @@ export class Numerics {
   }
 
   private async turbulenceSource({ layers }: Weather): Promise<MirrorTurbulence> {
-    const { mirror, frameRateHz } = this.options.bench;
+    const { bench, episodes, firstStage } = this.options;
     const options = {
-      ...mirror,
-      ...this.options.episodes!,
-      frameRateHz,
-      firstStage: this.options.firstStage,
+      ...bench.mirror,
+      ...episodes!,
+      frameRateHz: bench.frameRateHz,
+      firstStage,
       layerCount: layers.length,
     };
     return (this.source ??= await MirrorTurbulence.create(options, this.engine, this.random));

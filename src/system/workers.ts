@@ -16,12 +16,7 @@ export class Workers {
 
   /** A stored agent may have another `history` than the settings have now. */
   startTrainer(history = this.system.config.policy.history): TrainerThread {
-    const {
-      config,
-      bench,
-      calibration,
-      loop: { telemetry, flat },
-    } = this.system;
+    const [{ config, bench, calibration }, { telemetry, flat }] = [this.system, this.system.loop];
     const { seed, policy, objective, training } = config;
     const engine = withFreeCores(training.engine, policy.filters * flat.length, config);
     const settings = { seed, policy: { ...policy, history }, objective, training: { ...training, engine } };

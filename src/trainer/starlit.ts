@@ -1,6 +1,6 @@
 // Makes frames of the lamp look like the star's, for a bench that has no twin: obstructed, and with photon noise.
 import type { Calibration } from '../calibration/index.js';
-import type { Random } from '../compute/index.js';
+import { clamp, type Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 
 export function starlit(
@@ -15,7 +15,7 @@ export function starlit(
     const beyond = camera.pupils.map(
       ({ y, x, diameter }) => Math.hypot(row - y, column - x) - (mirror.geometry.obstruction * diameter) / 2,
     );
-    return Math.max(0, Math.min(1, Math.min(...beyond) + 0.5));
+    return clamp(Math.min(...beyond) + 0.5, 0, 1);
   });
   return (pixels) => {
     const light = pixels.map((value, pixel) => passed[pixel] * Math.max(0, value - dark[pixel]));

@@ -7,6 +7,7 @@ import {
   whiteShape,
 } from '../calibration/index.js';
 import {
+  clamp,
   dot,
   type Engine,
   type Executable,
@@ -193,11 +194,11 @@ function modelOf(unknowns: Unknowns, bench: BenchDescription): Omit<OpticalModel
   const usual = median(bench.mirror.actuators.map((cell) => unknowns.gains[cell]));
   const peak = weights.reduce((sum, weight) => sum + weight);
   // Only phases were seen. Without a wavelength, it is the one at which the mirror's unit is right.
-  const stretch = bench.lampWavelengthNm ? 1 : Math.min(10, Math.max(0.4, 1 / Math.abs(peak * usual)));
+  const stretch = bench.lampWavelengthNm ? 1 : clamp(1 / Math.abs(peak * usual), 0.4, 10);
   return {
     pupils: rowsOf(unknowns.pupils, 3).map(([y, x, diameter]) => ({ y, x, diameter })),
     lampWavelengthNm: stretch * (bench.lampWavelengthNm ?? ASSUMED_WAVELENGTH_NM),
-    lampObstruction: Math.min(0.6, Math.max(0, unknowns.obstruction[0])),
+    lampObstruction: clamp(unknowns.obstruction[0], 0, 0.6),
     gain: stretch * peak * usual,
     gains: Array.from(unknowns.gains, (gain) => Math.max(0.1, gain / usual)),
     influence: couplings.map((coupling, term) => ({ coupling, weight: weights[term] / peak })),

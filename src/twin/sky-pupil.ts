@@ -1,6 +1,6 @@
 // The telescope's real pupil, from how much less light the sky puts on each place than the twin does.
 import { valueAt } from '../calibration/index.js';
-import { median } from '../compute/index.js';
+import { clamp, median } from '../compute/index.js';
 import type { PupilImage } from '../hal/index.js';
 import { gridPoints } from '../optics/index.js';
 
@@ -29,6 +29,6 @@ export function shadowOf(
   const ratios = seen.map((light, sample) => light / expected[sample]);
   const usual = median(ratios.filter((_, sample) => annulus[sample] > 0));
   return Float32Array.from(ratios, (ratio, sample) =>
-    annulus[sample] > 0 ? Math.sqrt(Math.min(1, Math.max(0, ratio / usual / TOLERANCE))) : 1,
+    annulus[sample] > 0 ? Math.sqrt(clamp(ratio / usual / TOLERANCE, 0, 1)) : 1,
   );
 }

@@ -75,7 +75,7 @@ it('moves files, and reads lists and text as people type them, on the command li
   });
   expect(await pclb('policy', 'import', TINY, ...at)).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining(`${TINY}: this is not a safetensors`),
+    stderr: expect.stringContaining(`${TINY}: it is neither safetensors`),
   });
   const saved = readFileSync(file);
   expect((await pclb('policy', 'export', '000000000000', file, ...at)).code).toBe(2);

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { dot, mixRows, norm, rowsOf } from '../src/compute/index.js';
+import { meanRow, mixRows, norm, rowsOf } from '../src/compute/index.js';
+import { coefficientsOf } from '../src/optics/index.js';
 import { type Bench, largest, serveBench, UNTRAINED, WAITING } from './support/bench.js';
 import { bench as description, CELLS } from './support/tiny.js';
 import { savedImage } from './support/reference.js';
@@ -12,12 +13,12 @@ async function integratorOnLamp(): Promise<Bench> {
   return bench;
 }
 
+/** A mean, because an offset comes with a dither of over a nm. */
 async function mirrorModesNm(bench: Bench): Promise<number[]> {
   await bench.after(150);
-  const command = await bench.read('command');
-  return rowsOf(bench.system.calibration!.basis.analysers, CELLS)
-    .slice(0, 3)
-    .map((row) => 1000 * dot(row, command));
+  const { telemetry, records } = bench.system.loop;
+  const command = meanRow(Array.from({ length: 64 }, (_, age) => telemetry.copy(records.count - 1 - age, 'command')!));
+  return Array.from(coefficientsOf(bench.system.calibration!.basis, command).slice(0, 3), (value) => 1000 * value);
 }
 
 const near = (values: number[]): unknown[] => values.map((value) => expect.closeTo(value, -0.5));

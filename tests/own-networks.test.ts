@@ -8,10 +8,11 @@ import { Model } from '../src/compute/onnx-model.js';
 import { buildNetwork, History, loadNetwork } from '../src/controllers/index.js';
 import type { RunResult } from '../src/experiments/index.js';
 import { readSafetensors, type Safetensors, writeSafetensors } from '../src/formats/index.js';
-import { decodePolicy, encodePolicy, type Policy, policyId, policyOf } from '../src/learning/index.js';
+import { decodePolicy, encodePolicy, onnxSignature, type Policy, policyId, policyOf } from '../src/learning/index.js';
 import { decodeMessage, ERROR_CODES, fromWireArray, type WireArray } from '../src/protocol/index.js';
 import { restore } from '../src/service/start-up.js';
 import { importPolicy } from '../src/store/index.js';
+import { expectOnlyFormatErrors } from './support/arbitraries.js';
 import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
 import { onnx, PLANE, proportional, renamed } from './support/models.js';
 import { relativeError } from './support/numbers.js';
@@ -96,6 +97,10 @@ describe('an ONNX model', () => {
     ['trained for unitNm 250', withMetadata(proportional(1), { unitNm: '250' })],
   ])('is refused with "%s"', async (reason, model) => {
     await expect(read(model)).rejects.toThrow(new RegExp(reason));
+  });
+
+  it('that is damaged anywhere is read, or refused as bad input', async () => {
+    await expectOnlyFormatErrors(withMetadata(proportional(1), { leak: '0.9' }), (file) => onnxSignature(file, 9));
   });
 
   it('is refused, and not stored, if it cannot be run or is not finite', async () => {

@@ -110,7 +110,7 @@ describe('an operator', () => {
     const { policy: trained } = await bench.call('policy.pin');
     const twin = await importVariant(bench, scaled(1.001));
     await bench.call('policy.activate', { id: twin, trial: false });
-    expect((await bench.call('status')).training.waitsFor).toContain('bootstrapped here');
+    expect((await bench.call('status')).training.waitsFor).toBe('policy.unpin');
     await expect(bench.call('policy.delete', { id: twin })).rejects.toThrow('is live');
     expect((await bench.call('policy.rollback')).id).toBe(trained);
     expect((await bench.call('policy.rollback')).id).toBe(first.id);

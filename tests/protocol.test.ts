@@ -89,7 +89,7 @@ describe('an operator', () => {
     const outcome = await pclb('ctl', '--url', served.url, '--data', served.data, 'controller.select', 'name=magic');
     expect(outcome).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('controller.select name=integrator|policy'),
+      stderr: expect.stringContaining('choose from integrator, policy'),
     });
   });
 });

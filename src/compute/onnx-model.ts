@@ -88,13 +88,14 @@ export function inspectOnnx(
 
 /** Over its own. The rest is copied as it is, since most of it is not in our schema. */
 export function withMetadata(file: Uint8Array, metadata: Record<string, string>): Uint8Array {
+  const merged = { ...inspectOnnx(file).metadata, ...metadata };
   const [reader, kept] = [protobuf.Reader.create(file), [] as Uint8Array[]];
   while (reader.pos < reader.len) {
     const [start, tag] = [reader.pos, reader.uint32()];
     reader.skipType(tag & 7);
     if (tag >>> 3 !== METADATA_FIELD) kept.push(file.subarray(start, reader.pos));
   }
-  const metadataProps = Object.entries({ ...inspectOnnx(file).metadata, ...metadata }).map(([key, value]) => ({
+  const metadataProps = Object.entries(merged).map(([key, value]) => ({
     key,
     value,
   }));

@@ -14,7 +14,13 @@ import {
   type ServerEvent,
   usageOf,
 } from '../protocol/index.js';
-import { type ConnectionMethod, type Handlers, handlersOf, type Service } from '../service/index.js';
+import {
+  type ConnectionMethod,
+  type Handlers,
+  handlersOf,
+  requireKnownControllers,
+  type Service,
+} from '../service/index.js';
 import type { Access } from './access.js';
 import type { Control } from './control.js';
 import { codeOf, needsToken } from './failures.js';
@@ -172,6 +178,7 @@ export class Connection {
         `${path.join('.') || 'params'}: ${message}; usage: ${usageOf(method)}`,
       );
     }
+    requireKnownControllers(method, data);
     const handle = (): unknown => this.handlers[encoding][method](data as never);
     if (access === 'anyone' || access === 'watcher') return handle();
     const { control } = this.context;

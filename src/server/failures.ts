@@ -1,12 +1,11 @@
 // How an error reaches a client.
 import { InputError, Refusal, ValidationError } from '../errors.js';
-import { FormatError } from '../formats/index.js';
 import { ERROR_CODES, RpcError } from '../protocol/index.js';
 
 export function codeOf(error: unknown): number {
   if (error instanceof RpcError) return error.code;
   if (error instanceof Refusal) return ERROR_CODES.refused;
-  const isBadInput = [InputError, FormatError, ValidationError].some((kind) => error instanceof kind);
+  const isBadInput = error instanceof InputError || error instanceof ValidationError;
   return isBadInput ? ERROR_CODES.invalidParams : ERROR_CODES.internal;
 }
 

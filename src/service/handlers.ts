@@ -1,5 +1,6 @@
 // What each method of the protocol does, but for those that concern one connection.
-import type { MethodName, Params, Result } from '../protocol/index.js';
+import { requireSelectable } from '../controllers/index.js';
+import { type MethodName, models, type Params, type Result } from '../protocol/index.js';
 import type { Service } from './service.js';
 
 export type Handlers<Names extends MethodName> = {
@@ -65,4 +66,11 @@ export function handlersOf(service: Service): Handlers<Exclude<MethodName, Conne
     'recording.label': ({ id, label }) => context.recordings.update(id, () => ({ label })),
     'recording.delete': async ({ id }) => ({ deleted: await recordings.delete(id) }),
   };
+}
+
+/** The protocol's schemas cannot know the registry. As with them, a wrong name is refused before control is taken. */
+export function requireKnownControllers(method: MethodName, params: object): void {
+  const { name, a, b } = params as Record<string, string>;
+  if (method === 'controller.select') requireSelectable(name);
+  if (method === 'ab.run') for (const side of [a, b]) if (!models.id.safeParse(side).success) requireSelectable(side);
 }

@@ -1,3 +1,3 @@
 export { nextEpisode } from './episodes.js';
-export { type ConnectionMethod, type Handlers, handlersOf } from './handlers.js';
+export { type ConnectionMethod, type Handlers, handlersOf, requireKnownControllers } from './handlers.js';
 export { Service } from './service.js';

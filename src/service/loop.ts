@@ -1,5 +1,5 @@
 // Which controller drives the mirror, and on what light.
-import { type Choice, choiceFrom, requireKnownDelay, requireSelectable } from '../controllers/index.js';
+import { type Choice, choiceFrom, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import type { Source } from '../hal/index.js';
 import type { ControllerName, Params } from '../protocol/index.js';
@@ -74,7 +74,6 @@ export class LoopService {
 
   select(name: ControllerName): Promise<void> {
     const { loop, operations } = this.context;
-    requireSelectable(name);
     return operations.change(async () => {
       if (loop.isClosed && name !== this.controller) await loop.adjust({ choice: this.choiceOf(name) });
       this.controller = name;

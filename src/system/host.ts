@@ -1,6 +1,6 @@
 // What this machine gives each kind of thread, found by starting one and asking it.
 import type { Config } from '../config/index.js';
-import { configureMemory, Thread } from '../threads/index.js';
+import { Thread } from '../threads/index.js';
 import { reserveLoopCore } from './cores.js';
 import type { Probe, ProbeOptions } from './entries/host-probe.js';
 
@@ -8,7 +8,6 @@ async function onProbe<Result>(
   options: ProbeOptions,
   ask: (probe: Thread<Probe, ProbeOptions>['call']) => Promise<Result>,
 ): Promise<Result> {
-  configureMemory();
   const thread = new Thread<Probe, ProbeOptions>('host-probe', options);
   return ask(thread.call).finally(() => thread.stop());
 }

@@ -4,7 +4,7 @@ import type { Config, KnownConfig } from '../config/index.js';
 import type { BenchDescription, ScienceCamera } from '../hal/index.js';
 import { buildCalibration } from '../rtc/index.js';
 import type { SimulatorSettings } from '../sim-backend/index.js';
-import { configureMemory, presentThreads } from '../threads/index.js';
+import { presentThreads } from '../threads/index.js';
 import { type Backend, startBackend } from './backend.js';
 import { reserveLoopCore } from './cores.js';
 import { Dithering } from './dithering.js';
@@ -12,8 +12,6 @@ import { LightSource } from './light-source.js';
 import { LivePolicy } from './live-policy.js';
 import { LoopHandle } from './loop-handle.js';
 import { Workers } from './workers.js';
-
-configureMemory();
 
 /** The parts that a procedure asks for. None of them shows the simulator's truth. */
 export type Needs<Part extends keyof System> = Pick<Omit<System, 'config'> & { config: KnownConfig }, Part>;

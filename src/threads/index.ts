@@ -1,6 +1,6 @@
 export { areDenormalsFlushed, flushDenormals } from './denormals.js';
 export { answerCalls, startData } from './inside.js';
-export { collectorInSlack, configureMemory } from './memory.js';
+export { collectorInSlack } from './memory.js';
 export { type Role, takeRole } from './roles.js';
 export * from './scheduling.js';
 export { entryOf, Thread } from './thread.js';

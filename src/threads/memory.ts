@@ -2,6 +2,7 @@
 // milliseconds to free the thousands of tensors that have piled up. A little at a time fits in a frame's slack.
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { isMainThread } from 'node:worker_threads';
 import { libc, nowUs } from '../hal/index.js';
 
 const FRAMES_BETWEEN = 40;
@@ -17,8 +18,8 @@ const FLAGS = [
   '--no-concurrent-array-buffer-sweeping',
 ];
 
-/** On the main thread, before any worker starts. */
-export function configureMemory(): void {
+// For the whole process, before any worker starts.
+if (isMainThread) {
   for (const flag of FLAGS) setFlagsFromString(flag);
   // Each buffer handed back to the kernel interrupts every core, and is paid for again in page faults.
   const mallopt = libc?.func('int mallopt(int option, int value)');

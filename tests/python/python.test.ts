@@ -53,6 +53,12 @@ it('runs the example of a bench day, and astropy reads every kind of FITS file a
   expect(JSON.parse(await python(['tests/python/read_fits.py', ...paths]))).toEqual(ours);
 });
 
+it('takes episodes that follow on, and has an offer taken', async () => {
+  const served = await serveForTest({ set: ['training.enabled=false'] });
+  const outcome = JSON.parse(await python(['tests/python/offer.py', served.url, emptyFolder()], served.token));
+  expect(outcome).toEqual({ shape: [200, 9, 9], step: 1, lost: 0, isLive: true, isInStatus: true });
+});
+
 it('reads FITS in every number type that astropy writes', async () => {
   const folder = emptyFolder();
   await python(['tests/python/write_fits.py', folder]);

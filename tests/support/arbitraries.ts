@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect } from 'vitest';
 import { sizeOf } from '../../src/compute/index.js';
-import { FormatError } from '../../src/formats/index.js';
+import { ValidationError } from '../../src/errors.js';
 
 export const float32Image = fc
   .array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 })
@@ -23,7 +23,7 @@ export async function expectOnlyFormatErrors(file: Uint8Array, read: (bytes: Uin
       try {
         read(damaged);
       } catch (error) {
-        if (!(error instanceof FormatError)) throw error;
+        if (!(error instanceof ValidationError)) throw error;
         refused++;
       }
     }),

@@ -53,7 +53,9 @@ url = sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:8470"
 seconds = float(sys.argv[2]) if len(sys.argv) > 2 else 60
 with Client(url, name="online trainer") as client:
     delay = client.call("config.get", path="bench.delayFrames")["value"]
-    *inputs, _ = samples(next(client.episodes()), delay)
+    # The live policy's episode stays in the data: an integrator's own show too little of what other actions would do.
+    borrowed = samples(next(client.episodes(EPISODE_FRAMES)), delay)
+    *inputs, _ = borrowed
     policy = Policy(inputs[0].std().item())
     optimiser = torch.optim.Adam(policy.parameters(), 2e-3)
 
@@ -66,7 +68,7 @@ with Client(url, name="online trainer") as client:
     replay, end = deque(maxlen=4), time.monotonic() + seconds
     for episode in client.episodes(EPISODE_FRAMES):
         replay.append(samples(episode, delay))
-        data = [torch.cat(parts) for parts in zip(*replay, strict=True)]
+        data = [torch.cat(parts) for parts in zip(borrowed, *replay, strict=True)]
         for batch in torch.randint(len(data[0]), (STEPS, BATCH)):
             *inputs, best = (part[batch] for part in data)
             optimiser.zero_grad()

@@ -124,6 +124,18 @@ describe('an ONNX model', () => {
     expect(await bench.call('policy.list')).toHaveLength(1);
   });
 
+  it('that is unstable ends an A/B test, and leaves the loop closed on its own policy', async () => {
+    const bench = await serveBench([UNTRAINED]);
+    const [{ policy }, { id }] = [await bench.call('status'), await bench.client.upload('policies', proportional(-30))];
+    await expect(bench.call('ab.run', { a: 'integrator', b: id })).rejects.toThrow(`policy ${id} was rolled back`);
+    expect(await bench.after(700)).toMatchObject({
+      policy,
+      loop: 'closed',
+      strehl: expect.toSatisfy((strehl) => strehl > 0.7),
+    });
+    expect(bench.system.policy.isOnTrial).toBe(false);
+  });
+
   it('is refused in real time if it is too slow, but keeps its place over a restart if it was live', async () => {
     const slow = onnx({ observation: PLANE }, ({ observation }) => {
       const wide = tf.matMul(tf.ones([600, 81]), tf.matMul(tf.reshape(observation, [81, 1]), tf.ones([1, 600])));

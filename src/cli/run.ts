@@ -49,7 +49,7 @@ export async function run(
   const { exposure: _, ...numbers } = result;
   const { controller, r0M, seed, strehl, episodes, integrator, learning, seconds } = result;
   const lines = [
-    `${controller} at r0 = ${r0M} m, seed ${seed}: Strehl ratio ${strehl.toFixed(3)} over the last ${convergedEpisodes(episodes.length)} of ${episodes.length} episodes, in ${seconds.toFixed(0)} s`,
+    `${file ?? controller} at r0 = ${r0M} m, seed ${seed}: Strehl ratio ${strehl.toFixed(3)} over the last ${convergedEpisodes(episodes.length)} of ${episodes.length} episodes, in ${seconds.toFixed(0)} s`,
     `by episode: ${episodes.map((episode) => episode.strehl.toFixed(2)).join(' ')}`,
     integrator && `gain ${integrator.gain}, leak ${integrator.leak}, mode share ${integrator.modeShare}`,
     learning && `${learning.swaps} policy swaps, ${learning.refusals} refusals, ${learning.rollbacks} rollbacks`,

@@ -1,12 +1,13 @@
 // An A/B test: two controllers take turns on the same sky, and one reconstructor reads what both leave.
 import { Engine, mean } from '../compute/index.js';
 import type { Choice } from '../controllers/index.js';
-import type { Policy } from '../learning/index.js';
+import { Refusal } from '../errors.js';
+import { type Policy, policyId } from '../learning/index.js';
 import type { Result } from '../protocol/index.js';
 import { reconstructionProgram } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import { type Operation, progressOf } from './operation.js';
-import { sampleTelemetry } from './telemetry-sample.js';
+import { sampleTelemetry, type TelemetrySample } from './telemetry-sample.js';
 
 export interface Contender {
   name: string;
@@ -16,16 +17,38 @@ export interface Contender {
 
 const meanOf = (values: (number | null)[]): number | null => (values.includes(null) ? null : mean(values as number[]));
 
+/** A policy other than the loop's `own` may be unstable, so the loop keeps its own at hand. */
+async function takeTurn(
+  system: Needs<'config' | 'loop' | 'policy' | 'science'>,
+  { name, choice, policy }: Contender,
+  own: Policy | undefined,
+  frames: number,
+  signal: AbortSignal,
+): Promise<TelemetrySample> {
+  const isGuarded = policy && own && policyId(policy) !== policyId(own) && system.config.supervision.enabled;
+  if (policy && policy !== system.policy.current && !isGuarded) await system.policy.use(policy);
+  await system.loop.adjust({ choice });
+  if (!isGuarded) return sampleTelemetry(system, frames, signal);
+  const { verdict } = await system.policy.putOnTrial(policy, 'lock');
+  // The supervisor starts afresh, since a worse contender is a result and no lost lock.
+  await system.loop.adjust({ choice });
+  const outcome = await Promise.race([sampleTelemetry(system, frames, signal), verdict]);
+  if (!('kind' in outcome)) return outcome;
+  throw new Refusal(
+    `policy ${name} was rolled back: ${'reason' in outcome ? outcome.reason : 'its turn was interrupted'}`,
+  );
+}
+
 /** Leaves the loop on whichever had the last turn. */
 export async function abTest(
-  system: Needs<'loop' | 'policy' | 'bench' | 'calibration' | 'science' | 'dithering'>,
+  system: Needs<'config' | 'loop' | 'policy' | 'bench' | 'calibration' | 'science' | 'dithering'>,
   contenders: [Contender, Contender],
   { rounds, frames }: { rounds: number; frames: number },
   operation: Operation,
 ): Promise<Result<'ab.run'>> {
-  const calibration = system.calibration!;
+  const [calibration, own] = [system.calibration!, system.policy.current];
   // The linear one would flatter whichever saturates the sensor.
-  const policies = [system.policy.current, ...contenders.map(({ policy }) => policy)];
+  const policies = [own, ...contenders.map(({ policy }) => policy)];
   const learned = policies.find((policy) => policy?.reconstructor)?.reconstructor;
   const reader = await new Engine().compile(reconstructionProgram(calibration, system.bench.camera, learned));
   const tallies = contenders.map(() => ({
@@ -39,10 +62,8 @@ export async function abTest(
     for (let turn = 0; turn < 2 * rounds; turn++) {
       // A B B A, so that a drift of the seeing favours neither.
       const side = ((turn + 1) >> 1) % 2;
-      const [{ choice, policy }, tally] = [contenders[side], tallies[side]];
-      if (policy && policy !== system.policy.current) await system.policy.use(policy);
-      await system.loop.adjust({ choice });
-      const sample = await sampleTelemetry(system, frames, operation.signal);
+      const tally = tallies[side];
+      const sample = await takeTurn(system, contenders[side], own, frames, operation.signal);
       tally.strehls.push(sample.strehl);
       tally.lights.push(sample.diffractedLight);
       tally.frames += sample.pixels.length;

@@ -23,8 +23,7 @@ export async function hindsightRatio(
       await shadow.follow({ ...record, pixels: needsPixels ? record.pixels : undefined });
     }
     const { frames, ownResidualNm, appliedResidualNm } = shadow.score;
-    if (frames === 0) return NaN;
-    return Number.isFinite(ownResidualNm) ? (ownResidualNm! / appliedResidualNm!) ** 2 : Infinity;
+    return frames === 0 ? NaN : (ownResidualNm! / appliedResidualNm!) ** 2;
   } finally {
     await shadow.release();
   }

@@ -3,6 +3,9 @@ import type { Loop } from './loop.js';
 import type { LoadedPolicy, PolicySlot } from './policy-slot.js';
 import type { Supervisor, Verdict } from './supervisor.js';
 
+/** `full` compares it with the policy before. With `lock`, that one returns only if lock is lost, however long it runs. */
+export type TrialKind = 'none' | 'lock' | 'full';
+
 export class Failover {
   /** While lock is being sought again: the frames of relaxed mirror still to wait. */
   private restFrames: number | undefined;
@@ -14,11 +17,11 @@ export class Failover {
     private readonly onVerdict: (verdict: Verdict, frame: number) => void,
   ) {}
 
-  async install(policy: LoadedPolicy, onTrial: boolean, sameReconstructor: boolean): Promise<void> {
+  async install(policy: LoadedPolicy, trial: TrialKind, sameReconstructor: boolean): Promise<void> {
     await this.policies.install(policy);
-    if (onTrial) return this.supervisor.beginTrial(sameReconstructor);
+    if (trial === 'full') return this.supervisor.beginTrial(sameReconstructor);
     this.supervisor.abandonTrial();
-    this.policies.keep();
+    if (trial === 'none') this.policies.keep();
   }
 
   /** The loop has been closed afresh, or opened. */

@@ -10,7 +10,7 @@ import {
 } from '../controllers/index.js';
 import { type CalibrationBuild, loadPrograms, type PolicyBuild } from './builds.js';
 import type { DitherPlan } from './dither.js';
-import { Failover } from './failover.js';
+import { Failover, type TrialKind } from './failover.js';
 import type { TripKind } from './guard/guarded-mirror.js';
 import { LightMeter } from './guard/light-meter.js';
 import { Loop, type LoopSetup, type Reconstructor } from './loop.js';
@@ -227,12 +227,12 @@ export class LoopControl {
   }
 
   /** A policy on trial gets a verdict, `kept` or `rolledBack`, unless another comes first. */
-  async usePolicy(build: PolicyBuild, onTrial: boolean): Promise<number> {
+  async usePolicy(build: PolicyBuild, trial: TrialKind): Promise<number> {
     const controller = await loadNetwork(build.network, this.loader);
     const fresh = build.reconstructor === 'same' ? undefined : await this.loader.load(build.reconstructor);
     return this.change(() => {
       const reconstructor = fresh ?? this.policies.live.reconstructor;
-      return this.failover.install({ controller, reconstructor, number: build.number }, onTrial, fresh === undefined);
+      return this.failover.install({ controller, reconstructor, number: build.number }, trial, fresh === undefined);
     });
   }
 

@@ -9,11 +9,12 @@ import {
   loadNetwork,
   type Observation,
 } from '../controllers/index.js';
-import { InputError } from '../errors.js';
+import { InputError, ValidationError } from '../errors.js';
 import type { BenchDescription } from '../hal/index.js';
 import type { Policy } from '../learning/index.js';
 import { coefficientsOf } from '../optics/index.js';
 import { buildCalibration, buildPolicy, loadPrograms } from './builds.js';
+import { allFinite } from './guard/guarded-mirror.js';
 import type { Reconstructor } from './loop.js';
 import type { LoopRecord } from './records.js';
 
@@ -109,6 +110,7 @@ export class ShadowRunner {
     this.correction?.set(last.correction);
     await controller.prepareNext?.(this.history);
     const action = await controller.act(observed);
+    if (!allFinite(action)) throw new ValidationError('its action was not finite');
     // The step that it would itself have had to take, with its own leak, to send what was sent.
     const { driven } = this.calibration.bundle;
     const applied = action.map((own, cell) =>

@@ -3,7 +3,7 @@ import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { policyMismatch, requireFit } from '../controllers/index.js';
 import { type Policy, policyId } from '../learning/index.js';
-import { buildPolicy, type Verdict } from '../rtc/index.js';
+import { buildPolicy, type TrialKind, type Verdict } from '../rtc/index.js';
 import type { Needs } from './system.js';
 
 export type TrialVerdict = Exclude<Verdict, { kind: 'lostLock' }> | { kind: 'superseded' };
@@ -28,12 +28,12 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
 
   /** Returns the first frame of the new policy. */
   async use(policy: Policy): Promise<number> {
-    return (await this.install(policy, false)).frame;
+    return (await this.install(policy, 'none')).frame;
   }
 
   /** The loop must be closed on a policy, and supervised. */
-  putOnTrial(policy: Policy): Promise<{ frame: number; verdict: Promise<TrialVerdict> }> {
-    return this.install(policy, true);
+  putOnTrial(policy: Policy, trial: TrialKind = 'full'): Promise<{ frame: number; verdict: Promise<TrialVerdict> }> {
+    return this.install(policy, trial);
   }
 
   /** If the loop's thread is gone, its successor starts with this one. */
@@ -48,7 +48,7 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
 
   /** For a new calibration, or a new thread. */
   async rebuild(): Promise<void> {
-    if (this.live) await this.install(this.live, false, false);
+    if (this.live) await this.install(this.live, 'none', false);
   }
 
   endTrial(verdict: TrialVerdict): void {
@@ -58,16 +58,16 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
     this.trial = undefined;
   }
 
-  private async install(policy: Policy, onTrial: boolean, mayShare = this.live !== undefined) {
+  private async install(policy: Policy, trial: TrialKind, mayShare = this.live !== undefined) {
     const { loop, bench, calibration, config } = this.system;
     requireFit(policy, this.system);
     const sharesReconstructor = mayShare && isDeepStrictEqual(policy.reconstructor, this.live!.reconstructor);
     const build = buildPolicy(policy, calibration!, bench, config.loop.engine.name, sharesReconstructor);
-    const frame = await loop.call.usePolicy(build, onTrial);
+    const frame = await loop.call.usePolicy(build, trial);
     const fallback = this.trial?.fallback ?? this.live;
     this.endTrial({ kind: 'superseded' });
     const { promise: verdict, resolve: end } = Promise.withResolvers<TrialVerdict>();
-    if (onTrial) this.trial = { fallback, end };
+    if (trial !== 'none') this.trial = { fallback, end };
     else end({ kind: 'kept' });
     this.emit('changed', (this.live = policy));
     return { frame, verdict };

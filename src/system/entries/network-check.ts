@@ -5,11 +5,11 @@ import { type BenchDescription, nowUs } from '../../hal/index.js';
 import type { PolicyBuild } from '../../rtc/index.js';
 import { flushDenormals } from '../../threads/index.js';
 
-const FRAMES = 100;
+const FRAMES = 400;
 const LONGEST_US = 1e6;
 const OBSERVATION_NM = 50;
 // Other threads share the cores, and the loop's would not wait for them.
-const TIME_QUANTILE = 0.25;
+const TIME_QUANTILE = 0.05;
 
 export interface CheckRequest {
   build: PolicyBuild;

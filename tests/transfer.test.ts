@@ -1,8 +1,9 @@
 // From the lamp to the sky: what a calibration finds, how a bootstrap is graded, and what the sky corrects.
-import { describe, expect, it } from 'vitest';
-import { dot, meanRow, rowsOf } from '../src/compute/index.js';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { dot, meanRow, Random, rowsOf } from '../src/compute/index.js';
 import { digest } from '../src/formats/index.js';
 import { policyOf } from '../src/learning/index.js';
+import { drawInLock } from '../src/procedures/bootstrap-episodes.js';
 import { judge } from '../src/procedures/grade.js';
 import { ERROR_CODES } from '../src/protocol/index.js';
 import { settingsOfCalibration } from '../src/store/index.js';
@@ -111,4 +112,15 @@ describe('on the sky', () => {
     expect(system.dithering.opticalGain).toBeLessThan(0.85);
     expect(Math.abs((held[0] - held[1]) / 60 - 1)).toBeLessThan(0.1);
   });
+});
+
+it('plays the same episodes on the twin whether they are asked for in turn or at once', async () => {
+  const { system } = await preparedSystem();
+  const plans = drawInLock(system.config, new Random(1), 2, true);
+  const [patient, hasty] = [system.workers.startTwin()!, system.workers.startTwin()!];
+  onTestFinished(() => Promise.all([patient.stop(), hasty.stop()]).then(() => undefined));
+  await Promise.all([patient.call.use({}), hasty.call.use({})]);
+  const inTurn = [await patient.call.play(plans[0]), await patient.call.play(plans[1])];
+  const atOnce = await Promise.all(plans.map((plan) => hasty.call.play(plan)));
+  expect(atOnce.map(({ residual }) => residual.at(-1))).toEqual(inTurn.map(({ residual }) => residual.at(-1)));
 });

@@ -1,4 +1,5 @@
 // What the twin's thread can be asked to do: play episodes for a bootstrap, and retrain a reconstructor for the sky as it is.
+import pLimit from 'p-limit';
 import type { Calibration } from '../calibration/index.js';
 import { type Arrays, dot, Engine, meanRow, mixRows, Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
@@ -54,6 +55,7 @@ interface Sky {
 
 export class TwinTrainer {
   private readonly engine = new Engine();
+  private readonly inTurn = pLimit(1);
   private readonly random: Random;
   private readonly twin: SimulatedBenchSettings;
   private readonly annulus: Float32Array;
@@ -89,8 +91,9 @@ export class TwinTrainer {
     await (await this.rehearsal.ready).use(sampling, policy);
   }
 
+  /** One at a time, since they share the sky and the policy. */
   async play(episode: TwinEpisode): Promise<Episode> {
-    const { pixels: _, ...frames } = await this.rehearse(episode);
+    const { pixels: _, ...frames } = await this.inTurn(() => this.rehearse(episode));
     return frames;
   }
 

@@ -17,7 +17,7 @@ const COLOURS = new Map(
     fitting: '#000000',
   }),
 );
-const SPARE_COLOURS = ['#d55e00', '#56b4e9', '#882255', '#999933'];
+const SPARE_COLOURS = ['#882255', '#56b4e9', '#d55e00', '#999933'];
 const colourOf = (series: Series): string =>
   COLOURS.get(series) ??
   SPARE_COLOURS.at(METHODS.filter((name) => !COLOURS.has(name)).indexOf(series) % SPARE_COLOURS.length)!;

@@ -59,7 +59,7 @@ it.each([
   [['run', '--r0', '7cm'], 'must be a number'],
   [['run', '--set', 'simulator.sensor.kind=ideal'], 'reads the truth'],
   [['run', '--r0', '70'], 'simulator.sky.r0M is 70'],
-  [['run', '--policy', TINY], 'not a safetensors file'],
+  [['run', '--policy', TINY], 'neither safetensors nor a whole ONNX model'],
   [['run', '--data', TINY], 'as a folder to write in'],
   [['report', 'nowhere'], 'cannot read nowhere'],
   [['ctl', 'loop.clos'], 'the nearest is loop.close'],

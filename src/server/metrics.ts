@@ -147,16 +147,16 @@ export class Metrics {
       ({ residualNm }) => residualNm && residualNm / 1e9,
     );
     read('reacquisitions_total', 'Times that lock was lost and sought again.', ({ reacquisitions }) => reacquisitions);
-    read('policyswaps_total', 'Policies from the trainer that went live.', ({ training }) => training.swaps);
+    read('policy_swaps_total', 'Policies from the trainer that went live.', ({ training }) => training.swaps);
     read(
-      'policyrefusals_total',
+      'policy_refusals_total',
       'Policies that failed their check before going live.',
       ({ training }) => training.refusals,
     );
-    read('policyrollbacks_total', 'Policies that failed their trial.', ({ training }) => training.rollbacks);
+    read('policy_rollbacks_total', 'Policies that failed their trial.', ({ training }) => training.rollbacks);
     read('training_running', '1 while the trainer should be at work.', ({ training }) => Number(training.running));
     read('training_dynamics_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.dynamicsLoss);
-    read('training_policyloss', 'Of the last update.', ({ training }) => training.lastUpdate?.policyLoss);
+    read('training_policy_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.policyLoss);
     read('training_buffer_ratio', 'How full the online buffer is.', ({ training }) => training.bufferShare);
     read(
       'records_lost_total',

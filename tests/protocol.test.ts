@@ -212,6 +212,6 @@ it('counts every frame in its metrics', async () => {
   expect(valueOf('frames_total')).toBeGreaterThan(0);
   expect(valueOf('loop_latency_seconds_count')).toBe(valueOf('frames_total'));
   expect([valueOf('frames_missed_total'), valueOf('loop_closed')]).toEqual([0, 1]);
-  expect(valueOf('policyswaps_total') + valueOf('strehl_ratio')).toBeGreaterThan(0);
+  expect(valueOf('policy_swaps_total') + valueOf('strehl_ratio')).toBeGreaterThan(0);
   expect([await statusCode('/healthz', {}), await statusCode('/readyz', {})]).toEqual([200, 200]);
 });

@@ -1,37 +1,18 @@
 // What the server reports: its status, its events, and the entries of its store.
 import { z } from 'zod';
+import { id, pair } from './entries.js';
+import { recordedStream } from './recording-entry.js';
 
-export const id = z.string().regex(/^[0-9a-f]{12}$/, 'must be an id of 12 hexadecimal digits');
-export const label = z.string().max(200);
+export * from './calibration-entry.js';
+export { id, label } from './entries.js';
+export * from './policy-entry.js';
+export * from './recording-entry.js';
+
 /** The server has the registry, and its status lists them. */
 export const controller = z.string().max(12);
 export const source = z.enum(['dark', 'internal', 'sky']);
-export const recordedStream = z.enum([
-  'sensor',
-  'observation',
-  'coefficients',
-  'action',
-  'correction',
-  'command',
-  'setpoint',
-]);
 export const stream = z.enum([...recordedStream.options, 'shadow', 'actuators', 'psf', 'contrast', 'latency']);
-export const calibrationStep = z.enum([
-  'dark',
-  'pupils',
-  'reference',
-  'delay',
-  'registration',
-  'optics',
-  'actuators',
-  'basis',
-  'matrix',
-  'reconstructor',
-  'sky',
-]);
-
 const loop = z.enum(['open', 'closed', 'tripped']);
-const pair = z.tuple([z.number(), z.number()]);
 const nm = z.number().nullable();
 
 export const shadow = z.object({
@@ -125,120 +106,7 @@ export const event = z.discriminatedUnion('kind', [
     .describe('A client changed something.'),
 ]);
 
-const entry = z.object({ id, created: z.iso.datetime(), label });
-
-const madeWith = z
-  .record(z.string(), z.unknown())
-  .nullable()
-  .default(null)
-  .describe('The version of the method, and the settings that shaped it.');
-
-const grade = z.object({
-  turbulenceNm: z.number(),
-  residualNm: z.number(),
-  integratorNm: z.number(),
-  trailsIntegrator: z.boolean(),
-  problem: z.string().nullable(),
-});
-
-const bootstrapReport = grade.extend({ playedShare: z.number(), lampOnlyBecause: z.string().nullable() });
-
-const registration = z.object({
-  isFlipped: z.boolean(),
-  turnDeg: z.number(),
-  scale: z.number(),
-  shiftPitches: pair,
-});
-
-const optics = z.object({
-  lampWavelengthNm: z.number(),
-  lampObstruction: z.number(),
-  gain: z.number(),
-  gainScatter: z.number(),
-  coupling: z.number(),
-  quadraticPerUm: z.number(),
-  staticNm: z.number(),
-  countsPerElectron: z.number(),
-});
-
-export const policyEntry = entry.extend({
-  origin: z.enum(['bootstrap', 'trainer', 'import']),
-  parent: id.nullable().describe('The nearest stored policy that it was trained from.'),
-  agent: id.nullable().describe('Names the dynamics models and warm-up buffer that can train it further.'),
-  calibration: id.nullable(),
-  history: z.int(),
-  filters: z.int().nullable().describe('Null for an ONNX model.'),
-  reconstructor: z.enum(['linear', 'learned']),
-  frameUs: z.number().nullable().default(null).describe('Of one from outside: what a frame took when it was checked.'),
-  scores: z
-    .object({ frames: z.int(), residualNm: z.number(), strehl: z.number().nullable() })
-    .nullable()
-    .describe('Means over the frames for which it drove the mirror, in whatever seeing.'),
-  bootstrap: bootstrapReport
-    .nullable()
-    .default(null)
-    .describe(
-      "Of a bootstrap's own policy: its grade on the lamp beside the integrator, the share of the turbulence that the stroke held, and why it had no twin.",
-    ),
-  madeWith,
-});
-
-export const calibrationEntry = entry.extend({
-  parent: id.nullable().describe('The calibration that its other parts come from.'),
-  made: z.array(z.string()).describe('The steps that were run, or the part that was imported.'),
-  lacks: z.array(calibrationStep).describe('Steps to run before it can be applied.'),
-  basis: z.string().nullable(),
-  modes: z.int().nullable().describe('Modes that are corrected.'),
-  conditionNumber: z.number().nullable(),
-  delayFrames: z.number().nullable(),
-  deadActuators: z.array(z.tuple([z.int(), z.int()])).describe('Each as [y, x].'),
-  pupils: z
-    .array(z.object({ y: z.number(), x: z.number(), diameter: z.number() }))
-    .default([])
-    .describe('The pupil images: as fitted, or else as found or given.'),
-  registration: registration
-    .extend({ errorPitches: z.number() })
-    .nullable()
-    .default(null)
-    .describe('Where the mirror lies on the pupil, and how far single pokes were seen from there.'),
-  unexplained: z
-    .number()
-    .nullable()
-    .default(null)
-    .describe("The share of the frames' variance that the fit of the optics left."),
-  optics: optics
-    .nullable()
-    .default(null)
-    .describe('What a good fit found. `staticNm` is an rms, without tip and tilt.'),
-  twinProblem: z
-    .string()
-    .nullable()
-    .default(null)
-    .describe('Why there is no twin, so that a bootstrap keeps to the lamp.'),
-  madeWith,
-});
-
-export const recordingEntry = entry.extend({
-  origin: z.enum(['operator', 'trip']),
-  streams: z.array(recordedStream),
-  calibration: id.nullable(),
-  ending: z.string().nullable().describe('Why it ended; null while it runs.'),
-  frames: z.int(),
-  missed: z.int().describe('Frames that the loop skipped.'),
-  lost: z.int().describe('Records that the recorder did not reach in time.'),
-  bytes: z.int(),
-});
-
 export type ControllerName = z.infer<typeof controller>;
-export type RecordedStream = z.infer<typeof recordedStream>;
 export type StreamName = z.infer<typeof stream>;
-export type CalibrationStep = z.infer<typeof calibrationStep>;
 export type Status = z.infer<typeof status>;
 export type ServerEvent = z.infer<typeof event>;
-export type Grade = z.infer<typeof grade>;
-export type BootstrapReport = z.infer<typeof bootstrapReport>;
-export type PolicyEntry = z.infer<typeof policyEntry>;
-export type CalibrationEntry = z.infer<typeof calibrationEntry>;
-export type RecordingEntry = z.infer<typeof recordingEntry>;
-
-export const calibrationBase = z.union([z.enum(['current', 'nothing']), id]).default('current');

@@ -20,7 +20,7 @@ import {
   type UploadOptions,
   uploads,
 } from '../protocol/index.js';
-import { nextEpisode } from '../service/index.js';
+import { importCalibration, nextEpisode } from '../service/index.js';
 import type { ConnectionContext } from './connection.js';
 import { needsToken } from './failures.js';
 
@@ -90,7 +90,7 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
   });
 
   upload('policies', (file, options) => service.policies.import(file, options));
-  upload('calibrations', (file, options) => service.calibrations.import(file, options));
+  upload('calibrations', (file, options) => importCalibration(service.context, file, options));
   download('policies', (id, format) => service.policies.export(id, format));
   download('calibrations', (id, format) => service.calibrations.export(id, format));
   download('recordings', (id, format) => service.recordings.export(id, format));

@@ -1,13 +1,14 @@
-// Measures, imports, applies and deletes calibrations.
+// Measures, applies and deletes calibrations.
 import { stringify } from 'smol-toml';
-import { blankBundle, type Bundle, type Calibration, decodeBundle, withFlat } from '../calibration/index.js';
+import type { Calibration } from '../calibration/index.js';
 import { policyMismatch } from '../controllers/index.js';
 import { Refusal, ValidationError } from '../errors.js';
 import { requireWithinStroke } from '../hal/index.js';
-import { calibrate, requireAgreement, wholeCalibration, withPart } from '../procedures/index.js';
-import type { CalibrationEntry, Format, Params, UploadOptions } from '../protocol/index.js';
+import { calibrate, wholeCalibration } from '../procedures/index.js';
+import type { CalibrationEntry, Format, Params } from '../protocol/index.js';
 import { calibrationMadeWith, newId } from '../store/index.js';
 import { hasTwin, twinOf, twinProblem } from '../twin/index.js';
+import { baseOf } from './calibration-import.js';
 import { type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
 import type { Offsets } from './offsets.js';
 
@@ -25,7 +26,7 @@ export class CalibrationService {
       requireLoop(loop, 'open');
       requireArmed(loop);
       this.offsets.requireNone();
-      const { parent, base } = await this.baseOf(from);
+      const { parent, base } = await baseOf(this.context, from);
       const { bundle, made } = await restoringAfter(system, async () => {
         await loop.adjust({ flat: requireWithinStroke(base.flat, system.bench.mirror) });
         return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
@@ -63,25 +64,6 @@ export class CalibrationService {
     await session.save();
   }
 
-  /** Stores a new calibration, and does not apply it. */
-  async import(file: Uint8Array, { part, from, label }: UploadOptions<'calibrations'>): Promise<CalibrationEntry> {
-    const { system, calibrations } = this.context;
-    const about = { id: newId(), label, made: [`import ${part}`], madeWith: null };
-    if (part === 'bundle') {
-      const bundle = decodeBundle(file, system.describedBench);
-      requireWithinStroke(bundle.flat, system.bench.mirror);
-      requireAgreement(bundle, bundle.interaction);
-      return calibrations.save(bundle, { ...about, parent: null });
-    }
-    const { parent, base } = await this.baseOf(from);
-    const numerics = system.workers.startNumerics();
-    try {
-      return await calibrations.save(await withPart(base, part, file, system, numerics), { ...about, parent });
-    } finally {
-      void numerics.stop();
-    }
-  }
-
   /** As `toml`, the settings of its twin. */
   async export(id: string, format: Format<'calibrations'>): Promise<Uint8Array> {
     const { system, calibrations } = this.context;
@@ -104,13 +86,5 @@ export class CalibrationService {
       await calibrations.remove(id);
       return [id];
     });
-  }
-
-  /** A stored one brings its own flat. The others take the flat that the mirror has. */
-  private async baseOf(from: string): Promise<{ parent: string | null; base: Bundle }> {
-    const { system, loop, calibrations } = this.context;
-    if (from !== 'current' && from !== 'nothing') return { parent: from, base: await calibrations.bundle(from) };
-    const current = from === 'current' ? system.calibration : undefined;
-    return { parent: current?.id ?? null, base: withFlat(current?.bundle ?? blankBundle(system.bench), loop.flat) };
   }
 }

@@ -12,11 +12,13 @@ export function printResult(options: { json?: boolean }, value: unknown, text: s
   process.stdout.write(`${options.json ? JSON.stringify(value) : text}\n`);
 }
 
-/** Aborted by the first Ctrl-C or SIGTERM. `npm start` passes each on, so that one may come twice. */
+// Each of these would otherwise end the process on the spot.
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR2', 'SIGALRM', 'SIGXCPU', 'SIGPWR'];
+
+/** Aborted by the first Ctrl-C or the like. `npm start` passes each on, so that one may come twice. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-    process.on(signal, () => controller.abort(new Error('interrupted')));
+  for (const signal of ENDING_SIGNALS) process.on(signal, () => controller.abort(new Error('interrupted')));
   return controller.signal;
 }
 

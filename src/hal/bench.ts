@@ -10,6 +10,10 @@ export interface MirrorDescription {
   unitNm: number;
   strokeMin: number;
   strokeMax: number;
+  /** Further limits, where the owner has stated them; see limits.ts. */
+  maxNeighbourStep?: number;
+  maxFrameStep?: number;
+  maxTotalStroke?: number;
 }
 
 /** An upright image of the pupil within a frame. Pixel (0, 0) is centred on (0, 0). */
@@ -43,13 +47,16 @@ export interface BenchDescription extends Pick<
 }
 
 export interface DeformableMirror {
-  /** Sends one value per grid cell, in answer to camera frame `frame`. Never waits. */
+  /** Sends one value per grid cell, in answer to camera frame `frame`. Never waits. After an error it is offered smaller ones. */
   write(command: Float32Array, frame: number): void;
   /** Called on arming, before any write. Returns the shape that the mirror has, if it can tell. */
   acquire?(): Float32Array | undefined;
-  /** Called on disarming, and when `acquire` or `write` has thrown. */
+  /** Called on disarming, and when `acquire` has thrown or `write` keeps throwing. */
   release?(): void;
 }
+
+/** From `write`: the mirror is gone or is another program's now, so nothing more may be sent until it is armed again. */
+export class LostMirror extends Error {}
 
 export interface Frame {
   number: number;

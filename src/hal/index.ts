@@ -1,6 +1,7 @@
 export * from './bench.js';
 export { contrastBetween, contrastProfile } from './contrast.js';
 export { block, libc } from './libc.js';
+export * from './limits.js';
 export { describeMirror, mirrorProblem, reconstructedCamera } from './mirror.js';
 export { type Entry, Ring, RingReader, type SharedRing } from './ring.js';
 export * from './settings.js';

@@ -1,7 +1,12 @@
 // From a mirror's settings to its description.
 import { actuatorCells, circularActuatorMap } from '../optics/index.js';
 import type { CameraDescription, MirrorDescription } from './bench.js';
+import { fullStroke } from './limits.js';
 import type { BenchSettings, MirrorSettings } from './settings.js';
+
+const LIMITS = ['maxNeighbourStep', 'maxFrameStep', 'maxTotalStroke'] as const;
+// Of the stroke. Under it a limit is lost in rounding, and the way to the flat takes too long.
+const LEAST_LIMIT_SHARE = 1e-4;
 
 function actuatorsOf({ actuators, rowLengths, actuatorsAcross: across, pitchesBeyondRim }: MirrorSettings): number[] {
   if (actuators.length > 0) return actuators.map(([y, x]) => y * across + x);
@@ -9,7 +14,11 @@ function actuatorsOf({ actuators, rowLengths, actuatorsAcross: across, pitchesBe
   return rowLengths.flatMap((length, y) => Array.from({ length }, (_, x) => y * across + (across - length) / 2 + x));
 }
 
-export function mirrorProblem({ actuators, rowLengths, actuatorsAcross: across }: MirrorSettings): string | undefined {
+export function mirrorProblem(mirror: MirrorSettings): string | undefined {
+  const { actuators, rowLengths, actuatorsAcross: across } = mirror;
+  const least = LEAST_LIMIT_SHARE * fullStroke(mirror);
+  const tiny = LIMITS.find((name) => (mirror[name] ?? least) < least);
+  if (tiny) return `mirror.${tiny} must be at least ${least.toPrecision(2)}; it is in command units, as the stroke is`;
   const outside = actuators.find((place) => Math.max(...place) >= across);
   if (outside)
     return `actuator [${outside.join(', ')}] lies outside the grid of mirror.actuatorsAcross ${across}, which is counted from 0`;
@@ -32,6 +41,7 @@ export function describeMirror({ diameterM, obstruction }: BenchSettings, mirror
     unitNm,
     strokeMin,
     strokeMax,
+    ...Object.fromEntries(LIMITS.map((name) => [name, mirror[name]])),
   };
 }
 

@@ -32,6 +32,8 @@ export const benchSettings = z
   })
   .prefault({});
 
+const limit = z.number().positive().optional();
+
 export const mirrorSettings = z
   .strictObject({
     actuatorsAcross: z.int().min(5).max(48).default(17).describe('Side of the actuator grid.'),
@@ -49,6 +51,9 @@ export const mirrorSettings = z
     unitNm: z.number().positive().default(1000).describe('Wavefront path of one command unit.'),
     strokeMin: z.number().negative().default(-5).describe('Lowest command that an actuator may be sent.'),
     strokeMax: z.number().positive().default(5).describe('Highest command that an actuator may be sent.'),
+    maxNeighbourStep: limit.describe('Largest difference between the commands of two actuators side by side.'),
+    maxFrameStep: limit.describe("Largest change of an actuator's command from one frame to the next."),
+    maxTotalStroke: limit.describe('Largest sum of the absolute commands of all actuators.'),
   })
   .prefault({});
 

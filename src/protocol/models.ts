@@ -31,6 +31,9 @@ export const status = z.object({
   loop,
   reason: z.string().nullable().describe('Why the loop tripped.'),
   armed: z.boolean().describe('Whether the mirror may be moved.'),
+  mirror: z
+    .enum(['flat', 'shaped', 'unknown'])
+    .describe('By the last command that it took. Unknown before the first, or if it was lost or a write has hung.'),
   benchProblem: z.string().nullable().describe('What is wrong with the camera, or why the mirror was let go.'),
   controller,
   controllers: z.array(controller).describe('All that can be selected.'),
@@ -46,6 +49,7 @@ export const status = z.object({
   operator: z.string().nullable().describe('The client in control.'),
   frame: z.int().describe('The last frame that the loop handled.'),
   framesMissed: z.int().describe('Frames skipped or answered late since the start.'),
+  keepsUp: z.boolean().describe('False while the loop is driving and misses many frames, or is too slow for them.'),
   framesPerS: z.number().describe('Frames handled in the last second.'),
   realTimeFactor: z.number().describe('Frames delivered in the last second, over the frame rate.'),
   strehl: z.number().nullable().describe('Long exposure over the last 500 frames.'),
@@ -61,7 +65,9 @@ export const status = z.object({
     .object({ p50: z.number(), p99: z.number(), max: z.number() })
     .nullable()
     .describe('From frame published to command published, over the last second.'),
-  scheduling: z.enum(['realtime', 'normal']).describe("The priority that the loop's thread was granted."),
+  scheduling: z
+    .enum(['realtime', 'normal'])
+    .describe("The priority of the loop's thread. It gives up `realtime` while it takes its whole core."),
   training: z
     .object({
       running: z.boolean(),

@@ -1,5 +1,5 @@
 // The channels that lie under the loop's own: the flat, an operator's offset, and turbulence played without end.
-// They move smoothly whatever the loop does.
+// They move smoothly, but for `clear`.
 import type { MirrorDescription } from '../hal/index.js';
 import { Ramp } from './ramp.js';
 import { strokeFit } from './script.js';
@@ -9,7 +9,7 @@ const FADE_FRAMES = 50;
 export class Background {
   readonly sum: Float32Array;
   readonly flat: Ramp;
-  readonly offset: Ramp;
+  offset: Ramp;
   private readonly none: Float32Array;
   /** Each is [frames, cells]. The first is playing. */
   private stretches: Float32Array[] = [];
@@ -45,10 +45,13 @@ export class Background {
     this.isPlaying = false;
   }
 
-  /** Back to the flat alone. */
-  clear(): void {
-    this.stopTurbulence();
-    this.offset.moveTo(this.none);
+  /** Back to the flat alone, at once. Says whether there was more. */
+  clear(): boolean {
+    const hadMore = this.stretches.length > 0 || !this.offset.isStill || this.offset.values.some(Boolean);
+    [this.stretches, this.position, this.isPlaying, this.gain] = [[], 0, false, 0];
+    this.offset = new Ramp(this.none);
+    this.sum.set(this.flat.values);
+    return hadMore;
   }
 
   /** `frames` have passed since the last call; the wind does not wait for a missed one. */

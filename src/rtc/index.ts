@@ -1,6 +1,7 @@
 export { buildCalibration, buildPolicy, type PolicyBuild } from './builds.js';
 export { swayPhase } from './dither.js';
 export type { TrialKind } from './failover.js';
+export { Custody, type SharedCustody, type Task } from './guard/custody.js';
 export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guard/guarded-mirror.js';
 export { type BenchState, Interlock } from './guard/interlock.js';
 export { LightMeter } from './guard/light-meter.js';

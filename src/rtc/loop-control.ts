@@ -63,6 +63,7 @@ export class LoopControl {
   private readonly waiting = new Set<{ isDone(): boolean; resolve(): void; drives: boolean }>();
   private openingsSeen: number;
   private stopping = false;
+  private hasOpenedToStop = false;
 
   constructor(private readonly options: LoopControlOptions) {
     this.loop = new Loop(options, ({ kind, message }) => this.enter({ loop: 'tripped', kind, reason: message }));
@@ -78,9 +79,10 @@ export class LoopControl {
   async run(): Promise<void> {
     const { loop } = this;
     const freeRunning = this.options.bench.description.clock === 'realtime';
-    while (!this.stopping || !loop.isAtRest) {
+    while (!this.hasOpenedToStop || !loop.isAtRest) {
+      this.options.interlock.showLife();
       const paused = !freeRunning && ![...this.waiting].some(({ drives }) => drives);
-      const handled = paused ? await sleep(1, false) : await loop.step(this.state.loop === 'closed');
+      const handled = paused ? await sleep(1, false) : await loop.step(this.state.loop);
       // In lockstep a frame that is slow to come must not change the result.
       if (!handled && this.state.loop !== 'closed' && (freeRunning || paused || this.stopping))
         loop.relaxWithoutFrame();
@@ -96,7 +98,6 @@ export class LoopControl {
 
   stop(): void {
     this.stopping = true;
-    this.loop.background.clear();
   }
 
   close(choice: Choice, openings: number): Promise<number> {
@@ -152,10 +153,8 @@ export class LoopControl {
     await this.rested();
     await this.change(() => {
       this.requireOpen();
-      if (isArmed === interlock.isArmed) return;
-      if (!isArmed) return interlock.disarm();
-      const shape = interlock.arm();
-      if (shape) this.loop.mirror.resumeFrom(shape);
+      if (!isArmed) interlock.disarm();
+      else if (!interlock.isArmed) this.arm();
     });
     await this.rested();
   }
@@ -254,6 +253,11 @@ export class LoopControl {
     await loop.drive(controller, script);
   }
 
+  private arm(): void {
+    const { mirror } = this.loop;
+    mirror.resumeFrom(this.options.interlock.arm() ?? mirror.command);
+  }
+
   private requireOpen(): void {
     if (this.loop.driver || this.state.loop === 'closed') throw new Error('the loop is closed; open it first');
   }
@@ -268,10 +272,11 @@ export class LoopControl {
 
   private async heedOpening(): Promise<void> {
     const openings = Atomics.load(this.options.openings, 0);
-    if (openings === this.openingsSeen && !this.stopping) return;
-    this.openingsSeen = openings;
-    this.loop.background.clear();
-    await this.loop.drive(undefined);
+    if (openings === this.openingsSeen && this.stopping === this.hasOpenedToStop) return;
+    [this.openingsSeen, this.hasOpenedToStop] = [openings, this.stopping];
+    await this.loop.open();
+    // If it still cannot be had, its problem stands.
+    if (this.options.interlock.owesFlat) await Promise.try(() => this.arm()).catch(() => undefined);
     if (this.state.loop === 'closed') this.enter({ loop: 'open' });
   }
 

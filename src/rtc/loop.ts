@@ -49,6 +49,8 @@ export class Loop {
   private readonly nothing: Observation;
   private controller: Controller | undefined;
   private script: Script | undefined;
+  /** When the mirror was last written to without a frame. */
+  private relaxedUs = 0;
 
   constructor(
     { bench, interlock, telemetry, guard, flat }: LoopSetup,
@@ -94,13 +96,20 @@ export class Loop {
     await controller?.prepareNext?.(this.history);
   }
 
+  /** Everything but the flat leaves the mirror together, along one straight line. */
+  async open(): Promise<void> {
+    if (this.background.clear() || this.controller) this.mirror.resumeFrom(this.mirror.command);
+    this.watchdog.forget();
+    await this.drive(undefined);
+  }
+
   /** Handles the next frame if one comes soon, and says whether it did. */
-  async step(isClosed: boolean): Promise<boolean> {
+  async step(state: 'open' | 'closed' | 'tripped'): Promise<boolean> {
     const frame = this.interlock.next(WAIT_MS);
     try {
       if (frame) await this.handle(frame);
-      const [fault, isDriving] = [this.interlock.takeFault(), isClosed || this.controller !== undefined];
-      if (fault && isDriving) throw new Trip('bench', fault);
+      const [fault, isDriving] = [this.interlock.takeFault(), state === 'closed' || this.controller !== undefined];
+      if (fault && (isDriving || (fault.isRefusal && state === 'open'))) throw new Trip('bench', fault.reason);
       const silence =
         !frame && !fault && this.bench.description.clock === 'realtime' && this.watchdog.sawNoFrame(WAIT_MS);
       // A simulator, which alone is armed from the start, takes a while over its first frame.
@@ -117,7 +126,13 @@ export class Loop {
 
   /** Goes on towards rest when no frames come. */
   relaxWithoutFrame(): void {
-    if (this.controller || this.isAtRest) return;
+    // One more write after the last frame pushes out what a driver holds back.
+    const isFlushed = this.relaxedUs > this.record.publishedUs || !this.interlock.cameraProblem;
+    if (this.controller || (this.isAtRest && isFlushed)) return;
+    const { mirror, frameRateHz } = this.bench.description;
+    const idleFrames = ((nowUs() - Math.max(this.relaxedUs, this.record.publishedUs)) * frameRateHz) / 1e6;
+    if (mirror.maxFrameStep && idleFrames < 2) return;
+    this.relaxedUs = nowUs();
     this.background.advance(0);
     this.mirror.relax(this.record.frame);
   }
@@ -138,7 +153,7 @@ export class Loop {
     this.history.push(this.record.observation, this.mirror.action);
     await this.controller?.prepareNext?.(this.history);
     this.record.deferredUs = nowUs() - takenUs - this.record.computeUs;
-    if (this.controller && !this.script) this.watchdog.checkClosedLoop(this.record);
+    if (this.controller) this.watchdog.checkDriving(this.record, this.controller.isOpenLoop === true);
   }
 
   /** Undefined if the frame is not finite. */
@@ -183,8 +198,7 @@ export class Loop {
 
   private async trip(error: unknown): Promise<void> {
     if (!(error instanceof Trip)) throw error;
-    await this.drive(undefined);
-    this.background.clear();
+    await this.open();
     this.onTrip(error);
   }
 

@@ -18,12 +18,14 @@ import {
   type ConnectionMethod,
   type Handlers,
   handlersOf,
+  requester,
   requireKnownControllers,
   type Service,
 } from '../service/index.js';
 import type { Access } from './access.js';
 import type { Control } from './control.js';
 import { codeOf, needsToken } from './failures.js';
+import { Liveness } from './liveness.js';
 import { Streams } from './streams.js';
 
 // ws would buffer answers and events without limit.
@@ -31,6 +33,8 @@ const FATAL_BACKLOG_BYTES = 8 * 1024 * 1024;
 const MAX_BATCH = 32;
 const MAX_UNANSWERED = 256;
 const AUTH_DEADLINE_MS = 10_000;
+// However late they come.
+const ALWAYS_SAFE = new Set<MethodName>(['loop.open', 'mirror.disarm']);
 
 const requestSchema = z.object({
   jsonrpc: z.literal('2.0'),
@@ -55,6 +59,7 @@ export class Connection {
   /** Unique, whatever the client calls itself. */
   name: string;
   private readonly streams: Streams;
+  private readonly liveness: Liveness;
   private readonly handlers: Record<Encoding, Handlers<MethodName>>;
   private eventEncoding: Encoding | undefined;
   private unanswered = 0;
@@ -68,6 +73,7 @@ export class Connection {
     const { service, control } = context;
     this.name = `client #${number}`;
     this.streams = new Streams(socket, service, (data, encoding) => this.notify('stream.data', data, encoding));
+    this.liveness = new Liveness(socket);
     const shared = handlersOf(service);
     this.handlers = {
       json: { ...shared, ...this.ownHandlers('json') },
@@ -128,6 +134,7 @@ export class Connection {
   }
 
   private async receive(bytes: Buffer, encoding: Encoding): Promise<void> {
+    this.liveness.hear();
     try {
       const message = decodeMessage(bytes, encoding);
       const isBatch = Array.isArray(message);
@@ -182,10 +189,18 @@ export class Connection {
     const handle = (): unknown => this.handlers[encoding][method](data as never);
     if (access === 'anyone' || access === 'watcher') return handle();
     const { control } = this.context;
-    return control.logged(this.name, method, data, () => {
+    return control.logged(this.name, method, data, async () => {
+      if (this.liveness.doubt && !ALWAYS_SAFE.has(method)) await this.requireStillWanted();
       if (access === 'control') control.take(this);
-      return handle();
+      return requester.run(this.liveness.signal, handle);
     });
+  }
+
+  private async requireStillWanted(): Promise<void> {
+    const { untilOpened } = this.context.service.context.loop;
+    if (!(await this.liveness.doubt))
+      throw new Refusal('it may have been held up on its way, and its client did not answer a ping; call again');
+    if (untilOpened.aborted) throw new Refusal(`it did not start: ${(untilOpened.reason as Error).message}`);
   }
 
   private notify(method: string, params: object, encoding: Encoding): void {

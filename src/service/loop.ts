@@ -36,7 +36,7 @@ export class LoopService {
     const { loop, operations } = this.context;
     if (loop.benchState.armed) return;
     // Whatever was being played when the mirror was lost must not come back with it.
-    await this.open();
+    await this.rest();
     await operations.change(() =>
       loop.call.setArmed(true).catch((error: Error) => Promise.reject(new Refusal(error.message))),
     );
@@ -44,11 +44,11 @@ export class LoopService {
 
   async disarm(): Promise<void> {
     const { loop, operations } = this.context;
-    await this.open();
+    await this.rest();
     await operations.inTurn(async () => {
       // A closing may have slipped in.
       await loop.open();
-      if (loop.benchState.armed) await loop.call.setArmed(false);
+      await loop.disarm();
     });
   }
 
@@ -61,7 +61,9 @@ export class LoopService {
   }
 
   async open(): Promise<void> {
-    await Promise.all([this.context.loop.open(), this.context.operations.ended()]);
+    await this.rest();
+    const { flatProblem } = this.context.loop;
+    if (flatProblem) throw new Refusal(`the loop is open, but the mirror is not at its flat: ${flatProblem}`);
   }
 
   /** The trip has aborted any operation, which may still be tidying up. */
@@ -94,5 +96,9 @@ export class LoopService {
     const { light } = this.context.system;
     if (!light.isManual) throw new Refusal('this bench switches its own light; call source.select');
     light.declare(name);
+  }
+
+  private async rest(): Promise<void> {
+    await Promise.all([this.context.loop.open(), this.context.operations.ended()]);
   }
 }

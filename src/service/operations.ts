@@ -1,4 +1,5 @@
 // Takes an operator's requests one at a time. An opening of the loop overtakes them all.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import pLimit from 'p-limit';
 import { Refusal } from '../errors.js';
 import type { Operation } from '../procedures/index.js';
@@ -8,6 +9,9 @@ import type { EventLog } from './events.js';
 
 // Progress is posted in steps of this size.
 const NOTABLE_FRACTION = 0.005;
+
+/** Within a client's request: aborted once that client has gone. */
+export const requester = new AsyncLocalStorage<AbortSignal>();
 
 export class Operations {
   progress: Status['operation'] = null;
@@ -22,9 +26,10 @@ export class Operations {
 
   /** A short change. Its signal is aborted if the loop has been opened, or has tripped, since it was asked for. */
   change<Outcome>(task: (signal: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
-    const signal = this.loop.untilOpened;
+    const [signal, client] = [this.loop.untilOpened, requester.getStore()];
     return this.inTurn(async () => {
       await this.loop.opened;
+      if (client?.aborted) throw new Refusal('its client left while it waited for its turn');
       this.requireIdle();
       return refusingIfAborted(task(signal), signal);
     });

@@ -17,6 +17,7 @@ import { LoopService } from './loop.js';
 import { Monitor } from './monitor.js';
 import { Offsets } from './offsets.js';
 import { Operations } from './operations.js';
+import { Pace } from './pace.js';
 import { PolicyService } from './policies.js';
 import { PolicyScores } from './policy-scores.js';
 import { RecordingService } from './recordings.js';
@@ -52,6 +53,7 @@ export class Service {
   /** The client in control. The server keeps it up. */
   operator: string | null = null;
   isStopping = false;
+  private readonly pace: Pace;
   private readonly training: Training;
   private readonly timers = [
     every(SCORES_EVERY_MS, () => this.scores.store()),
@@ -79,6 +81,7 @@ export class Service {
       session: new Session(system, store, events),
     });
     this.monitor = new Monitor(system.loop.records);
+    this.pace = new Pace(this.monitor, system.bench, events);
     this.scores = new PolicyScores(context, this.monitor);
     this.training = new Training(context);
     this.offsets = new Offsets(context);
@@ -131,6 +134,7 @@ export class Service {
       controller: this.loopService.controller,
       controllers: SELECTABLE,
       armed: loop.benchState.armed,
+      mirror: loop.mirror,
       benchProblem: loop.benchState.problem,
       source: system.light.current?.name ?? null,
       awaitedSource: system.light.awaited ?? null,
@@ -141,6 +145,7 @@ export class Service {
       operator: this.operator,
       frame,
       framesMissed: this.monitor.framesMissed,
+      keepsUp: this.pace.keepsUp,
       framesPerS: frames,
       realTimeFactor: delivered / system.bench.frameRateHz,
       strehl: frames > 0 ? (system.science.strehl(frame - STREHL_FRAMES + 1, frame) ?? null) : null,

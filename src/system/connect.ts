@@ -26,7 +26,7 @@ export async function connect(link: BenchLink, firstFrame = 0): Promise<Bench> {
   const conventions = new Conventions(hardware, description);
   return {
     description,
-    mirror: new StreamMirror(conventions, description.mirror.geometry.actuatorMap.length),
+    mirror: new StreamMirror(conventions, description),
     camera: new StreamCamera(conventions, firstFrame),
   };
 }

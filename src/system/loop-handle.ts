@@ -2,10 +2,12 @@
 import { EventEmitter } from 'node:events';
 import { isSimulated, type KnownConfig } from '../config/index.js';
 import { type Choice, CONTROLLERS } from '../controllers/index.js';
+import { fullStroke, largestChange } from '../hal/index.js';
 import {
   type Adjustment,
   type BenchState,
   createTelemetry,
+  Custody,
   DETAIL_SLOTS,
   type LoopControl,
   type LoopState,
@@ -15,10 +17,14 @@ import {
   Telemetry,
   type Verdict,
 } from '../rtc/index.js';
-import { lowerPriority, type Scheduling, Thread } from '../threads/index.js';
+import { lowerPriority, scheduleNormally, type Scheduling, Thread } from '../threads/index.js';
 import type { BenchLink } from './connect.js';
 import type { LoopEvents, LoopOptions } from './entries/loop.js';
+import { watchForHang } from './hang-watch.js';
 import { rescueMirror } from './rescue.js';
+
+// Of the stroke. The guard may round a flat that lies right on a limit by this much.
+const FLAT_WITHIN = 3e-5;
 
 interface HandleEvents {
   state: [LoopState];
@@ -38,7 +44,9 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   benchState: BenchState;
   flat: Float32Array;
   private thread: Thread<LoopControl, LoopOptions>;
-  private isLost = false;
+  /** Once the loop's thread is lost: the last try at the flat, and the shape that the next would start from. */
+  private loss: { rescue: Promise<void>; command: Float32Array } | undefined;
+  private readonly custody: Custody;
   private opening = new AbortController();
   private readonly openings = new Int32Array(new SharedArrayBuffer(4));
 
@@ -49,8 +57,9 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   ) {
     super();
     const { replayEpisodes, episodeFrames } = system.config.training;
-    this.benchState = { armed: isSimulated(system.config), problem: null };
+    this.benchState = { armed: isSimulated(system.config), problem: null, mirrorProblem: null };
     this.flat = new Float32Array(link.description.mirror.geometry.actuatorMap.length);
+    this.custody = Custody.create(this.flat.length);
     const slots = Math.max(replayEpisodes * episodeFrames, DETAIL_SLOTS);
     this.telemetry = new Telemetry(createTelemetry(link.description, slots));
     this.records = this.telemetry.records;
@@ -72,6 +81,20 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     return this.isClosed && CONTROLLERS[records.scalar(records.count - 1, 'controller')] === 'policy';
   }
 
+  /** By the last command that the mirror took, whatever the loop has meant to send. */
+  get mirror(): 'flat' | 'shaped' | 'unknown' {
+    const { shape } = this.custody;
+    if (!shape) return 'unknown';
+    return largestChange(shape, this.flat) <= FLAT_WITHIN * fullStroke(this.link.description.mirror)
+      ? 'flat'
+      : 'shaped';
+  }
+
+  /** Why the mirror has been left away from its flat, if a fault has done that. */
+  get flatProblem(): string | null {
+    return this.mirror === 'flat' ? null : this.benchState.mirrorProblem;
+  }
+
   /** Aborted when the loop is next opened, or trips. */
   get untilOpened(): AbortSignal {
     return this.opening.signal;
@@ -87,18 +110,28 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     return this.thread.call.close(choice, this.openingsUnless(signal));
   }
 
-  /** Takes effect whether or not frames are coming, and ends any script. Resolves when the mirror is flat. */
+  /** Takes effect whether or not frames are coming, and ends any script. Resolves when the mirror is flat, or has a `flatProblem`. */
   async open(): Promise<void> {
     Atomics.add(this.openings, 0, 1);
     this.interrupt('the loop was opened');
-    // If the loop's thread is lost, this one flattens the mirror.
-    await (this.opened = this.thread.call.rested().catch(() => undefined));
+    const { loss } = this;
+    if (loss && this.flatProblem) loss.rescue = this.rescue(loss.command);
+    const rested = this.thread.call.rested().catch(() => undefined);
+    await (this.opened = rested.then(() => this.loss?.rescue));
+  }
+
+  /** The loop must be open. It also gives up a flat that could not be reached. */
+  async disarm(): Promise<void> {
+    if (!this.loss) return this.thread.call.setArmed(false);
+    this.report({ armed: false, problem: null, mirrorProblem: null });
   }
 
   /** If the thread was lost, `reload` gives a new one all that the old one had. */
   async reset(reload: () => Promise<unknown>): Promise<void> {
-    if (!this.isLost) return this.thread.call.reset().then(() => undefined);
-    this.isLost = false;
+    if (!this.loss) return this.thread.call.reset().then(() => undefined);
+    await this.opened;
+    await this.loss.rescue;
+    this.loss = undefined;
     this.thread = this.startThread();
     await reload();
     this.enter({ loop: 'open' });
@@ -132,9 +165,12 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   }
 
   /** Resolves once the loop has flattened the mirror. */
-  stop(reason: string): Promise<void> {
+  async stop(reason: string): Promise<void> {
     this.interrupt(reason);
-    return this.thread.stop();
+    if (this.benchState.armed || this.flatProblem || this.loss) await this.open();
+    await this.thread.stop();
+    // If it is still connecting, say.
+    this.thread.abandon(new Error(reason));
   }
 
   private openingsUnless(signal: AbortSignal | undefined): number {
@@ -149,23 +185,35 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   }
 
   private startThread(): Thread<LoopControl, LoopOptions> {
+    let threadId: number | undefined;
     const events: LoopEvents = {
-      started: (scheduling) => {
-        this.scheduling = scheduling;
-        if (scheduling === 'normal' && this.link.description.clock === 'realtime')
-          lowerPriority(this.host.otherThreads);
+      scheduled: (scheduling, id) => {
+        const isDenied = threadId === undefined && scheduling === 'normal';
+        if (isDenied && this.link.description.clock === 'realtime') lowerPriority(this.host.otherThreads);
+        [this.scheduling, threadId] = [scheduling, id];
       },
       stateChanged: (state) => this.enter(state),
-      benchChanged: (state) => this.emit('bench', (this.benchState = state)),
+      benchChanged: (state) => this.report(state),
       judged: (verdict, frame) => this.emit('verdict', verdict, frame),
     };
-    const { telemetry, openings, flat, link } = this;
+    const { telemetry, openings, flat, link, custody } = this;
     const { loop: settings, guard, supervision } = this.system.config;
     const start = { link, firstFrame: this.frame + 1, isArmed: this.benchState.armed, core: this.host.core, flat };
-    const options = { ...start, telemetry: telemetry.shared, engine: settings.engine, guard, supervision, openings };
+    const shared = { telemetry: telemetry.shared, openings, custody: custody.handOver() };
+    const options = { ...start, ...shared, engine: settings.engine, guard, supervision };
     const loop = new Thread<LoopControl, LoopOptions>('loop', options, events);
-    void loop.died.then((cause) => this.surviveLoss(cause));
+    const endWatch = watchForHang(custody, (cause) => {
+      // It may be spinning.
+      if (threadId) scheduleNormally(threadId);
+      loop.abandon(cause);
+    });
+    void loop.died.then((cause) => this.surviveLoss(cause, loop.exited));
+    void loop.exited.then(endWatch);
     return loop;
+  }
+
+  private report(state: BenchState): void {
+    this.emit('bench', (this.benchState = state));
   }
 
   private enter(state: LoopState): void {
@@ -174,13 +222,28 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     this.emit('state', state);
   }
 
-  private async surviveLoss(cause: Error): Promise<void> {
+  private surviveLoss(cause: Error, exited: Promise<unknown>): void {
+    const { custody } = this;
+    const [command, isWriting] = [(custody.shape ?? this.flat).slice(), custody.task === 'mirror.write'];
+    const needsRescue = this.benchState.armed || this.flatProblem !== null;
+    custody.handOver();
+    if (isWriting) custody.record(undefined);
     this.emit('lost', cause);
-    const command = this.telemetry.copy(Math.max(0, this.records.count - 1), 'command')!;
-    const { armed } = this.benchState;
-    const problem = armed ? await rescueMirror(this.link, { command, flat: this.flat, frame: this.frame }) : null;
-    this.emit('bench', (this.benchState = { armed: armed && isSimulated(this.system.config), problem }));
-    this.isLost = true;
+    const loss = (this.loss = { command, rescue: needsRescue ? this.rescue(command) : Promise.resolve() });
     this.enter({ loop: 'tripped', kind: 'thread', reason: cause.message });
+    // A write that hung may yet land, on a mirror that is flat by then.
+    void exited.then(async () => {
+      await loss.rescue;
+      if (isWriting && loss === this.loss && this.mirror === 'shaped') loss.rescue = this.rescue(command);
+    });
+  }
+
+  private async rescue(command: Float32Array): Promise<void> {
+    const { link, flat, frame } = this;
+    const armed = this.benchState.armed && isSimulated(this.system.config);
+    this.benchState = { armed, problem: null, mirrorProblem: null };
+    const failure = await rescueMirror(this.custody, { link, command, flat, frame });
+    const problem = failure && `the mirror cannot be reached: ${failure}`;
+    this.report({ armed, problem, mirrorProblem: problem });
   }
 }

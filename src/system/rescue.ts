@@ -1,20 +1,23 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { GuardedMirror, Interlock } from '../rtc/index.js';
-import { type BenchLink, connect } from './connect.js';
+import type { Custody } from '../rtc/index.js';
+import { Thread } from '../threads/index.js';
+import type { Rescue, RescueOptions } from './entries/rescue.js';
+import { watchForHang } from './hang-watch.js';
 
 /** Ramps the mirror from the last `command` to its `flat`, once the loop's thread is gone. Returns why it could not. */
-export async function rescueMirror(
-  link: BenchLink,
-  last: { command: Float32Array; flat: Float32Array; frame: number },
-): Promise<string | null> {
+export async function rescueMirror(custody: Custody, last: Omit<RescueOptions, 'custody'>): Promise<string | null> {
+  const thread = new Thread<Rescue, RescueOptions>('rescue', { ...last, custody: custody.handOver() });
+  const endWatch = watchForHang(custody, (cause) => {
+    custody.handOver();
+    custody.record(undefined);
+    thread.abandon(cause);
+  });
   try {
-    const interlock = new Interlock(await connect(link), false, () => undefined);
-    const mirror = new GuardedMirror(interlock, link.description.mirror, last.flat);
-    for (mirror.resumeFrom(interlock.arm() ?? last.command); !mirror.isRelaxed; await sleep(1))
-      mirror.relax(last.frame);
-    interlock.close();
-    return interlock.takeFault() ?? null;
+    await thread.call.flatten();
+    return null;
   } catch (error) {
-    return `the mirror could not be flattened: ${(error as Error).message}`;
+    return (error as Error).message;
+  } finally {
+    endWatch();
+    void thread.stop();
   }
 }

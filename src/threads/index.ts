@@ -3,4 +3,4 @@ export { answerCalls, startData } from './inside.js';
 export { collectorInSlack } from './memory.js';
 export { type Role, takeRole } from './roles.js';
 export * from './scheduling.js';
-export { entryOf, Thread } from './thread.js';
+export { endProcessNow, entryOf, Thread } from './thread.js';

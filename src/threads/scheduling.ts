@@ -3,6 +3,7 @@ import { readdirSync } from 'node:fs';
 import { getPriority } from 'node:os';
 import { libc } from '../hal/index.js';
 
+const SCHED_OTHER = 0;
 const SCHED_FIFO = 1;
 const SCHED_IDLE = 5;
 // Keeps threads that this one starts from inheriting its priority.
@@ -21,6 +22,7 @@ const setAffinity = libc?.func('int sched_setaffinity(int thread, size_t bytes, 
 const getAffinity = libc?.func('int sched_getaffinity(int thread, size_t bytes, _Out_ void *mask)');
 const setpriority = libc?.func('int setpriority(int which, int thread, int nice)');
 const syscall = libc?.func('long syscall(long number, long thread, const void *attributes, long flags)');
+const gettid = libc?.func('int gettid()');
 const prctl = libc?.func('int prctl(int option, unsigned long value, unsigned long, unsigned long, unsigned long)');
 
 export type Scheduling = 'realtime' | 'normal';
@@ -34,6 +36,13 @@ export function scheduleOnTime(priority: number): Scheduling {
   syscall?.(SYS_SCHED_SETATTR, 0, attributes, 0);
   return 'normal';
 }
+
+/** Thread 0 is the caller. */
+export function scheduleNormally(thread = 0): void {
+  setScheduler?.(thread, SCHED_OTHER | SCHED_RESET_ON_FORK, [0]);
+}
+
+export const ownThread = (): number => Number(gettid?.() ?? 0);
 
 /** The thread runs only when no other wants the core. */
 export function scheduleInBackground(): void {

@@ -3,11 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import { ValidationError } from '../errors.js';
+import { libc } from '../hal/index.js';
 import { STOP_ACKNOWLEDGED, STOP_REQUESTED, type WorkerData } from './signals.js';
 
 const STOP_TIMEOUT_MS = 3000;
 
 const alive = new Set<Int32Array>();
+const hung = new Set<Int32Array>();
 
 type Call = (...args: unknown[]) => Promise<unknown>;
 
@@ -20,11 +22,17 @@ function requestStop(signals: Int32Array): void {
   Atomics.notify(signals, STOP_REQUESTED);
 }
 
+/** `process.exit` waits for every thread, and so for ever for one that is stuck in a system call. */
+export function endProcessNow(code: number): void {
+  (libc?.func('void _exit(int code)') ?? process.exit)(code);
+}
+
 // However the process ends, the loop gets to flatten the mirror and every worker to leave the runtime.
-process.on('exit', () => {
+process.on('exit', (code) => {
   const deadline = Date.now() + STOP_TIMEOUT_MS;
   for (const signals of alive) requestStop(signals);
   for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());
+  if (hung.size > 0) endProcessNow(code);
 });
 
 /** By way of the package's root, so that tests that run from `src` find the built one too. */
@@ -34,7 +42,9 @@ export class Thread<Api extends object, Options> {
   readonly call: BirpcReturn<Api, object>;
   /** Resolves if the worker ends without being asked to. */
   readonly died: Promise<Error>;
-  private readonly exited: Promise<unknown>;
+  readonly exited: Promise<unknown>;
+  /** Gives up on a worker that hangs: its calls fail, it is not heard any more, and `died` resolves. */
+  readonly abandon: (cause: Error) => void;
   private readonly worker: Worker;
   private readonly signals = new Int32Array(new SharedArrayBuffer(8));
 
@@ -62,17 +72,29 @@ export class Thread<Api extends object, Options> {
 
     worker.on('error', (error: Error) => (cause = error));
     this.exited = new Promise((resolve) => worker.once('exit', resolve));
-    this.died = new Promise((resolve) => {
-      worker.once('exit', () => {
-        alive.delete(signals);
-        ending = new Error(`the ${name} thread stopped${cause ? `: ${cause.message}` : ''}`, { cause });
-        rpc.$close(ending);
-        if (Atomics.load(signals, STOP_REQUESTED) === 0) resolve(ending);
-      });
+    const { promise: died, resolve: die } = Promise.withResolvers<Error>();
+    this.died = died;
+    const end = (error: Error): void => {
+      if (!alive.delete(signals)) return;
+      // First, so that the owner knows before any caller does.
+      if (Atomics.load(signals, STOP_REQUESTED) === 0) die(error);
+      rpc.$close((ending = error));
+    };
+    worker.once('exit', () => {
+      hung.delete(signals);
+      end(new Error(`the ${name} thread stopped${cause ? `: ${cause.message}` : ''}`, { cause }));
     });
+    this.abandon = (error) => {
+      if (!alive.has(signals)) return;
+      hung.add(signals);
+      worker.removeAllListeners('message').unref();
+      end(error);
+      requestStop(signals);
+    };
   }
 
   async stop(): Promise<void> {
+    if (hung.has(this.signals)) return;
     requestStop(this.signals);
     // A worker deep in a decomposition is left to finish by itself.
     await Promise.race([this.exited, sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);

@@ -1,5 +1,12 @@
 // A bench behind ImageStreamIO streams. Each half lets go of a stream that fails, and opens it anew when next asked.
-import { type DeformableMirror, type Frame, nowUs, type WavefrontCamera } from '../bench.js';
+import {
+  type BenchDescription,
+  type DeformableMirror,
+  type Frame,
+  LostMirror,
+  nowUs,
+  type WavefrontCamera,
+} from '../bench.js';
 import { block } from '../libc.js';
 import type { Conventions } from './conventions.js';
 import { CLOCKS, timeOn } from './semaphores.js';
@@ -93,11 +100,16 @@ export class StreamMirror implements DeformableMirror {
   private lastFrame = -1;
   /** Oldest first. */
   private held: Float32Array[] = [];
+  private readonly cells: number;
+  private readonly periodMs: number;
 
   constructor(
     private readonly conventions: Conventions,
-    private readonly cells: number,
-  ) {}
+    { mirror, frameRateHz }: BenchDescription,
+  ) {
+    this.cells = mirror.geometry.actuatorMap.length;
+    this.periodMs = mirror.maxFrameStep ? 1000 / frameRateHz : 0;
+  }
 
   acquire(): Float32Array {
     const stream = (this.stream = this.conventions.open('commandStream'));
@@ -116,19 +128,31 @@ export class StreamMirror implements DeformableMirror {
     const { cells, settings } = this.conventions;
     const values = new Float32Array(cells.length);
     for (let index = 0; index < cells.length; index++) values[index] = command[cells[index]];
-    // Without frames nothing would push a held command out.
-    if (frame === this.lastFrame) this.held = [];
-    const due = this.held.push(values) > settings.heldFrames || frame === this.lastFrame;
+    this.held.push(values);
+    try {
+      // Without frames nothing would push a held command out.
+      this.sendAllBut(frame === this.lastFrame ? 0 : settings.heldFrames);
+    } catch (error) {
+      this.held = [];
+      throw new LostMirror((error as Error).message, { cause: error });
+    }
     this.lastFrame = frame;
-    if (due) this.send(this.held.shift()!);
   }
 
   release(): void {
     try {
-      if (this.held.length > 0) this.send(this.held[this.held.length - 1]);
+      this.sendAllBut(0);
     } finally {
       this.stream?.close();
       [this.stream, this.held] = [undefined, []];
+    }
+  }
+
+  /** Each in its turn, so that the mirror's steps are those that the guard allowed. */
+  private sendAllBut(kept: number): void {
+    while (this.held.length > kept) {
+      this.send(this.held.shift()!);
+      if (this.held.length > kept) block(this.periodMs);
     }
   }
 

@@ -166,7 +166,7 @@ describe('the driver', () => {
 
   it('holds commands back, lets the last out at the end, and gives way to another writer', () => {
     const { serve, conventions } = setUp({ heldFrames: 1 });
-    const [peer, mirror] = [serve('commandStream'), new StreamMirror(conventions, 81)];
+    const [peer, mirror] = [serve('commandStream'), new StreamMirror(conventions, bench)];
     const send = (value: number, frame: number): number => {
       mirror.write(new Float32Array(81).fill(value), frame);
       return newest(peer)[0];

@@ -1,5 +1,8 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { brokenLimit } from '../../../tests/support/recording-mirror.js';
+import { bench } from '../../../tests/support/tiny.js';
+import { Random } from '../../compute/index.js';
 import { GuardedMirror, RAMP_FRAMES, Trip } from './guarded-mirror.js';
 
 const geometry = {
@@ -81,4 +84,51 @@ it('goes to flat in equal steps', () => {
   while (!mirror.isRelaxed) mirror.relax(0);
   expect(written).toHaveLength(RAMP_FRAMES + 1);
   written.forEach(([value], step) => expect(value).toBeCloseTo(-0.5 * (1 - step / RAMP_FRAMES)));
+});
+
+function limited(limits: object, refuses = (): boolean => false) {
+  const description = { ...bench.mirror, ...limits };
+  const taken: Float32Array[] = [new Float32Array(81)];
+  const write = (command: Float32Array): boolean => !refuses() && taken.push(command.slice()) > 0;
+  return { mirror: new GuardedMirror({ write }, description), description, taken };
+}
+
+it("keeps every limit that the owner states, also past a driver's refusals, and ends at the flat", async () => {
+  const limit = (min: number, max: number) => fc.option(fc.double({ min, max, noNaN: true }), { nil: undefined });
+  const stated = fc.record({
+    maxNeighbourStep: limit(0.01, 3),
+    maxFrameStep: limit(0.05, 3),
+    maxTotalStroke: limit(1, 99),
+  });
+  await fc.assert(
+    fc.property(stated, fc.nat(), (limits, seed) => {
+      const random = new Random(seed);
+      const { mirror, description, taken } = limited(limits, () => random.below(10) === 0);
+      for (let frame = 0; frame < 40; frame++)
+        mirror.apply(random.normals(81, 10 ** random.uniform(-2, 1)), 0.99, frame);
+      for (mirror.resumeFrom(mirror.command); !mirror.isRelaxed;) mirror.relax(0);
+      expect(taken.slice(1).flatMap((command, last) => brokenLimit(command, taken[last], description) ?? [])).toEqual(
+        [],
+      );
+      expect(taken.at(-1)!.map(Math.abs)).toEqual(new Float32Array(81));
+    }),
+    { numRuns: 200 },
+  );
+});
+
+it.each([
+  // The mean of the allowed shapes under it (0.6 on a floor of 0) and over it (2 on slopes of 0.6).
+  [{ maxNeighbourStep: 0.6 }, [1.3, 0.7, 0.4, 0.1, 0], 25],
+  [{ maxFrameStep: 0.5 }, [0.5, 0, 0, 0, 0], 0],
+  [{ maxTotalStroke: 0.5 }, [0.5, 0, 0, 0, 0], 1],
+])('feeds back what %o cuts from a poke of 2', (limits, row, saturated) => {
+  const { mirror } = limited(limits);
+  mirror.apply(
+    Float32Array.from({ length: 81 }, (_, cell) => (cell === 40 ? 2 : 0)),
+    1,
+    0,
+  );
+  for (const values of [mirror.command, mirror.action, mirror.channels.loop])
+    expect([...values.subarray(40, 45)]).toEqual(row.map((value) => expect.closeTo(value, 3)));
+  expect(mirror.saturated).toBe(saturated);
 });

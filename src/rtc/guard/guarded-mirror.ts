@@ -1,8 +1,10 @@
 // The only way to the mirror: a sum of channels, then one guard, then the write.
-import type { DeformableMirror, MirrorDescription } from '../../hal/index.js';
+import { type MirrorDescription, MirrorLimits } from '../../hal/index.js';
 
 /** Writes over which the loop's channels go to zero, and over which a script's turbulence fades in. */
 export const RAMP_FRAMES = 10;
+// A ramp whose end is refused is tried again at half the speed, down to this.
+const LONGEST_RAMP_FRAMES = 640;
 
 export const TRIP_KINDS = ['stale', 'light', 'saturation', 'non-finite', 'bench', 'thread'] as const;
 export type TripKind = (typeof TRIP_KINDS)[number];
@@ -17,29 +19,44 @@ export class Trip extends Error {
   }
 }
 
+export interface Outlet {
+  /** False if the mirror did not take it. */
+  write(command: Float32Array, frame: number): boolean | void;
+}
+
 export class GuardedMirror {
   /** `background` is kept up by its owner; `turbulence` is a script's, or the closed loop's dither. */
   readonly channels: Record<'background' | 'turbulence' | 'loop', Float32Array>;
-  /** What was last sent. */
+  /** What the mirror last took. */
   readonly command: Float32Array;
   /** The last step of the loop channel as it was applied, so that what the guard cut does not wind up. */
   readonly action: Float32Array;
   /** 1 where the loop may move an actuator. A dead one gets only the background. */
   driven: Uint8Array;
-  /** Actuators held at a stroke limit by the last write. */
+  /** Actuators held at a limit of the mirror's shape by the last write. */
   saturated = 0;
   private readonly low: number;
   private readonly high: number;
+  private readonly limits: MirrorLimits | undefined;
+  /** The next command: within the stroke, and then within every limit. */
+  private readonly clipped: Float32Array;
+  private readonly limited: Float32Array;
+  private rampFrames = RAMP_FRAMES;
   private rampLeft = 0;
+  private isSlowed = false;
+  private isRefused = false;
 
   constructor(
-    private readonly mirror: DeformableMirror,
+    private readonly outlet: Outlet,
     private readonly description: MirrorDescription,
     background: Float32Array = new Float32Array(description.geometry.actuatorMap.length),
   ) {
     const cells = background.length;
     this.channels = { background, turbulence: new Float32Array(cells), loop: new Float32Array(cells) };
-    this.command = new Float32Array(cells);
+    this.command = background.slice();
+    [this.clipped, this.limited] = [new Float32Array(cells), new Float32Array(cells)];
+    const limits = new MirrorLimits(description);
+    this.limits = limits.areStated ? limits : undefined;
     this.action = new Float32Array(cells);
     this.driven = description.geometry.actuatorMap;
     this.low = innerFloat32(description.strokeMin);
@@ -48,7 +65,7 @@ export class GuardedMirror {
 
   /** Only the background is left. */
   get isRelaxed(): boolean {
-    return this.rampLeft === 0;
+    return this.rampLeft === 0 && !this.isSlowed && !this.isRefused;
   }
 
   /** Eq. 3. Throws a `Trip`, and sends nothing, if any value is not finite. */
@@ -61,7 +78,8 @@ export class GuardedMirror {
       if (!this.driven[cell]) {
         // The published networks feed back what they put in cells that drive nothing.
         this.action[cell] = action[cell];
-        this.command[cell] = this.safe(background[cell], cell);
+        this.clipped[cell] = this.safe(background[cell], cell);
+        loop[cell] = 0;
         continue;
       }
       const kept = leak * loop[cell];
@@ -69,17 +87,20 @@ export class GuardedMirror {
       const wanted = others + kept + action[cell];
       const sent = Math.min(this.high, Math.max(this.low, wanted));
       if (sent !== wanted) this.saturated++;
-      this.command[cell] = sent;
+      this.clipped[cell] = sent;
       loop[cell] = sent - others;
       this.action[cell] = loop[cell] - kept;
     }
-    this.rampLeft = RAMP_FRAMES;
-    this.mirror.write(this.command, frame);
+    this.rampLeft = this.rampFrames = RAMP_FRAMES;
+    this.send(frame);
+    if (this.limits) this.feedBackLimits();
   }
 
   /** One step along a straight line to the background. */
   relax(frame: number): void {
-    const keep = this.isRelaxed ? 0 : (this.rampLeft - 1) / this.rampLeft;
+    if (this.isRefused && this.rampLeft === 0)
+      this.resumeFrom(this.command, Math.min(2 * this.rampFrames, LONGEST_RAMP_FRAMES));
+    const keep = this.rampLeft === 0 ? 0 : (this.rampLeft - 1) / this.rampLeft;
     this.rampLeft = Math.max(0, this.rampLeft - 1);
     const { background, turbulence, loop } = this.channels;
     for (let cell = 0; cell < loop.length; cell++) {
@@ -87,21 +108,49 @@ export class GuardedMirror {
       turbulence[cell] = this.driven[cell] * keep * finiteOrZero(turbulence[cell]);
       loop[cell] = keep * before;
       this.action[cell] = loop[cell] - before;
-      this.command[cell] = this.safe(background[cell] + turbulence[cell] + loop[cell], cell);
+      this.clipped[cell] = this.safe(background[cell] + turbulence[cell] + loop[cell], cell);
     }
+    this.send(frame);
     this.saturated = 0;
-    this.mirror.write(this.command, frame);
   }
 
-  /** Takes over a mirror that another thread left in this shape. */
-  resumeFrom(command: Float32Array): void {
-    this.channels.loop.set(command.map((value, cell) => value - this.channels.background[cell]));
-    this.rampLeft = RAMP_FRAMES;
+  /** Starts the line to the background anew, from this shape of the mirror. */
+  resumeFrom(shape: Float32Array, frames = RAMP_FRAMES): void {
+    const { background, turbulence, loop } = this.channels;
+    for (let cell = 0; cell < loop.length; cell++) {
+      this.command[cell] = this.safe(shape[cell], cell);
+      loop[cell] = this.command[cell] - background[cell];
+    }
+    turbulence.fill(0);
+    this.rampLeft = this.rampFrames = frames;
   }
 
   /** The action that leaves the loop channel as it is. */
   heldAction(leak: number): Float32Array {
     return this.channels.loop.map((value) => (1 - leak) * value);
+  }
+
+  private send(frame: number): void {
+    const { limits, clipped, limited, command } = this;
+    limited.set(clipped);
+    if (limits) {
+      limits.confine(limited);
+      let confined = 0;
+      for (let cell = 0; cell < limited.length; cell++) confined += Number(limited[cell] !== clipped[cell]);
+      this.saturated = Math.max(this.saturated, confined);
+      this.isSlowed = limits.slow(limited, command);
+    }
+    this.isRefused = this.outlet.write(limited, frame) === false;
+    if (!this.isRefused) command.set(limited);
+  }
+
+  private feedBackLimits(): void {
+    const { action, clipped, limited, driven, channels } = this;
+    for (let cell = 0; cell < action.length; cell++) {
+      const cut = driven[cell] * (clipped[cell] - limited[cell]);
+      channels.loop[cell] -= cut;
+      action[cell] -= cut;
+    }
   }
 
   private safe(value: number, cell: number): number {

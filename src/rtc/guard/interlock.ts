@@ -1,48 +1,82 @@
 // Stands between the loop and a bench that can fail. Nothing reaches the mirror until it is armed.
-import { type Bench, block, type DeformableMirror, type Frame } from '../../hal/index.js';
+import { type Bench, block, type Frame, LostMirror, nowUs } from '../../hal/index.js';
+import type { Custody, Task } from './custody.js';
+import type { Outlet } from './guarded-mirror.js';
+
+// A mirror that has taken nothing for so long is let go.
+const REFUSING_US = 1_000_000;
 
 export interface BenchState {
   armed: boolean;
-  /** What is wrong with the camera now, or why the mirror was let go. */
+  /** What is wrong with the camera now, or else `mirrorProblem`. */
   problem: string | null;
+  /** Why the mirror was let go before it was flat. */
+  mirrorProblem: string | null;
 }
 
-export class Interlock implements DeformableMirror {
+export interface Fault {
+  reason: string;
+  /** The mirror would not take a command, and may take another. */
+  isRefusal: boolean;
+}
+
+// A backend may throw anything.
+const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export class Interlock implements Outlet {
   cameraProblem: string | undefined;
+  /** The mirror was let go for its refusals, and an opening should try it again. */
+  owesFlat = false;
   private mirrorProblem: string | undefined;
-  private fault: string | undefined;
+  private fault: Fault | undefined;
+  private refusingSinceUs: number | undefined;
 
   constructor(
     private readonly bench: Bench,
     public isArmed: boolean,
+    private readonly custody: Custody,
     private readonly onChange: (state: BenchState) => void,
-  ) {}
+  ) {
+    custody.begin('own work');
+  }
 
   next(timeoutMs: number): Frame | undefined {
     try {
-      const frame = this.bench.camera.next(timeoutMs);
+      const frame = this.call('camera.next', () => this.bench.camera.next(timeoutMs));
       if (frame) this.setCameraProblem(undefined);
       return frame;
     } catch (error) {
-      this.fault = (error as Error).message;
-      this.setCameraProblem(this.fault);
+      this.fault ??= { reason: messageOf(error), isRefusal: false };
+      this.setCameraProblem(messageOf(error));
       block(timeoutMs);
       return undefined;
     }
   }
 
-  write(command: Float32Array, frame: number): void {
-    if (!this.isArmed) return;
+  write(command: Float32Array, frame: number): boolean {
+    if (!this.isArmed || !this.custody.isHeld) return true;
     try {
-      this.bench.mirror.write(command, frame);
+      this.call('mirror.write', () => this.bench.mirror.write(command, frame));
+      this.custody.record(command);
+      this.refusingSinceUs = undefined;
+      return true;
     } catch (error) {
-      this.fault = this.mirrorProblem = (error as Error).message;
-      this.disarm();
+      const isRefusal = !(error instanceof LostMirror);
+      this.fault = { reason: messageOf(error), isRefusal };
+      if (!isRefusal) this.custody.record(undefined);
+      if (!isRefusal || nowUs() - (this.refusingSinceUs ??= nowUs()) > REFUSING_US)
+        this.letGo(messageOf(error), isRefusal);
+      return false;
     }
   }
 
+  /** For a loop that may go a while without asking for a frame. */
+  showLife(): void {
+    this.custody.begin('own work');
+  }
+
   /** A failure since the last call. */
-  takeFault(): string | undefined {
+  takeFault(): Fault | undefined {
     const { fault } = this;
     this.fault = undefined;
     return fault;
@@ -51,29 +85,26 @@ export class Interlock implements DeformableMirror {
   /** Returns the shape that the mirror has, if that is known. */
   arm(): Float32Array | undefined {
     try {
-      const shape = this.bench.mirror.acquire?.();
-      [this.isArmed, this.mirrorProblem] = [true, undefined];
+      const shape = this.call('mirror.acquire', () => this.bench.mirror.acquire?.());
+      [this.isArmed, this.owesFlat, this.mirrorProblem] = [true, false, undefined];
       this.report();
-      return shape;
+      return shape ?? this.custody.shape;
     } catch (error) {
-      this.disarm();
+      this.letGo(this.mirrorProblem, this.owesFlat);
       throw error;
     }
   }
 
+  /** Also gives up a flat that is owed. */
   disarm(): void {
-    this.isArmed = false;
-    try {
-      this.bench.mirror.release?.();
-    } catch (error) {
-      this.mirrorProblem ??= (error as Error).message;
-    }
+    if (this.isArmed) return this.letGo(undefined, false);
+    [this.mirrorProblem, this.owesFlat] = [undefined, false];
     this.report();
   }
 
   close(): void {
     if (this.isArmed) this.disarm();
-    this.bench.camera.close?.();
+    this.call('camera.next', () => this.bench.camera.close?.());
   }
 
   /** It lasts until the next frame. */
@@ -83,7 +114,29 @@ export class Interlock implements DeformableMirror {
     this.report();
   }
 
+  private letGo(problem: string | undefined, owesFlat: boolean): void {
+    [this.isArmed, this.mirrorProblem, this.owesFlat, this.refusingSinceUs] = [false, problem, owesFlat, undefined];
+    try {
+      this.call('mirror.release', () => this.bench.mirror.release?.());
+    } catch (error) {
+      this.mirrorProblem ??= messageOf(error);
+    }
+    this.report();
+  }
+
+  /** So that the main thread can tell a backend that hangs, and where. */
+  private call<Result>(task: Task, backend: () => Result): Result | undefined {
+    if (!this.custody.isHeld) return undefined;
+    this.custody.begin(task);
+    try {
+      return backend();
+    } finally {
+      this.custody.begin('own work');
+    }
+  }
+
   private report(): void {
-    this.onChange({ armed: this.isArmed, problem: this.cameraProblem ?? this.mirrorProblem ?? null });
+    const { isArmed: armed, cameraProblem, mirrorProblem = null } = this;
+    this.onChange({ armed, problem: cameraProblem ?? mirrorProblem, mirrorProblem });
   }
 }

@@ -1,20 +1,18 @@
 // The guard's conditions that build up over frames. A method that is given a frame throws a `Trip` when its own has lasted too long.
-import { dot } from '../../compute/index.js';
 import type { BenchDescription } from '../../hal/index.js';
 import type { LoopRecord } from '../records.js';
 import type { GuardSettings } from '../settings.js';
+import { FrozenCamera } from './frozen-camera.js';
 import { Trip } from './guarded-mirror.js';
 
 const USUAL_LIGHT_FRAMES = 1000;
 const DARK_SIGMAS = 6;
-// A noise-free camera repeats itself once the loop has converged, but not after the mirror has moved this far.
-const VISIBLE_MOVE_NM = 20;
 
 export class Watchdog {
   /** The rms of `light` in the dark. */
   darkNoise = 0;
   private readonly actuators: number;
-  private readonly frozen: { power: number; frames: number; correction: Float32Array };
+  private readonly frozen: FrozenCamera;
   private usualLight = 0;
   private darkFrames = 0;
   private saturatedFrames = 0;
@@ -26,12 +24,12 @@ export class Watchdog {
   ) {
     const { actuatorMap } = bench.mirror.geometry;
     this.actuators = actuatorMap.reduce((sum, present) => sum + present);
-    this.frozen = { power: NaN, frames: 0, correction: new Float32Array(actuatorMap.length) };
+    this.frozen = new FrozenCamera(bench);
   }
 
+  /** Saturation and a frozen camera are counted on from one script to the next. */
   restart(): void {
-    this.usualLight = this.darkFrames = this.saturatedFrames = this.waitedMs = 0;
-    this.frozen.power = NaN;
+    this.usualLight = this.darkFrames = this.waitedMs = 0;
   }
 
   /**
@@ -61,25 +59,21 @@ export class Watchdog {
     return true;
   }
 
-  checkClosedLoop({ saturated, pixels, correction }: LoopRecord): void {
-    const { settings, frozen } = this;
-    this.saturatedFrames = saturated > settings.saturatedShare * this.actuators ? this.saturatedFrames + 1 : 0;
-    if (this.saturatedFrames >= settings.saturatedFrames) {
-      throw new Trip('saturation', `${saturated} of ${this.actuators} actuators stayed at the end of their stroke`);
-    }
+  /** For every frame that a controller has driven, a procedure's too. */
+  checkDriving({ saturated, pixels, command, light }: LoopRecord, isPoked: boolean): void {
+    const { settings, actuators } = this;
+    this.saturatedFrames = saturated > settings.saturatedShare * actuators ? this.saturatedFrames + 1 : 0;
+    if (this.saturatedFrames >= settings.saturatedFrames)
+      throw new Trip('saturation', `${saturated} of ${actuators} actuators stayed at the end of their stroke`);
+    const isFrozen = this.frozen.framesBehind(pixels, command, isPoked) >= settings.frozenFrames;
+    // Dark frames may well be all alike, and have a reason of their own.
+    if (isFrozen && this.darkFrames === 0 && !(light < settings.leastCounts))
+      throw new Trip('stale', 'the camera kept sending the same frame while the mirror moved');
+  }
 
-    const power = dot(pixels, pixels);
-    if (power !== frozen.power) {
-      frozen.power = power;
-      frozen.frames = 0;
-      frozen.correction.set(correction);
-    } else if (++frozen.frames === settings.frozenFrames + this.bench.delayFrames) {
-      const isMoved = correction.some(
-        (value, cell) => Math.abs(value - frozen.correction[cell]) * this.bench.mirror.unitNm > VISIBLE_MOVE_NM,
-      );
-      if (isMoved && this.darkFrames === 0)
-        throw new Trip('stale', 'the camera kept sending the same frame while the mirror moved');
-      frozen.power = NaN;
-    }
+  /** When the loop is opened or trips. */
+  forget(): void {
+    this.saturatedFrames = 0;
+    this.frozen.forget();
   }
 }

@@ -2,13 +2,15 @@
 import { Engine, type EngineSettings } from '../../compute/index.js';
 import {
   type BenchState,
+  Custody,
   Interlock,
   LoopControl,
   type LoopControlOptions,
   type LoopState,
+  type SharedCustody,
   type Verdict,
 } from '../../rtc/index.js';
-import { answerCalls, collectorInSlack, type Scheduling, startData, takeRole } from '../../threads/index.js';
+import { answerCalls, collectorInSlack, ownThread, type Scheduling, startData, takeRole } from '../../threads/index.js';
 import { type BenchLink, connect } from '../connect.js';
 
 export interface LoopOptions extends Pick<
@@ -18,23 +20,24 @@ export interface LoopOptions extends Pick<
   link: BenchLink;
   firstFrame: number;
   isArmed: boolean;
+  custody: SharedCustody;
   engine: EngineSettings;
   core: number | undefined;
 }
 
 export interface LoopEvents {
-  started(scheduling: Scheduling): void;
+  scheduled(scheduling: Scheduling, thread: number): void;
   stateChanged(state: LoopState): void;
   benchChanged(state: BenchState): void;
   judged(verdict: Verdict, frame: number): void;
 }
 
-const { link, firstFrame, isArmed, engine, core, ...options } = startData.options as LoopOptions;
+const { link, firstFrame, isArmed, custody, engine, core, ...options } = startData.options as LoopOptions;
 const bench = await connect(link, firstFrame);
 const control = new LoopControl({
   ...options,
   bench,
-  interlock: new Interlock(bench, isArmed, (state) => void main.benchChanged.asEvent(state)),
+  interlock: new Interlock(bench, isArmed, new Custody(custody), (state) => void main.benchChanged.asEvent(state)),
   engine: new Engine(engine),
   onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),
@@ -44,5 +47,5 @@ const main = answerCalls<LoopEvents>(control, () => {
   control.stop();
   return running;
 });
-void main.started.asEvent(takeRole('loop', link.description.clock, core));
+takeRole('loop', link.description.clock, core, (scheduling) => void main.scheduled.asEvent(scheduling, ownThread()));
 const running = control.run();

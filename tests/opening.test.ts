@@ -1,0 +1,171 @@
+// `loop.open` always answers, flattens the mirror whenever it can be written, and never claims a flat that was not.
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { WebSocket } from 'ws';
+import { totalStroke } from '../src/hal/index.js';
+import { Client } from '../src/protocol/index.js';
+import { type Bench, largest, serveBench, UNTRAINED, WAITING } from './support/bench.js';
+import { emptyFolder } from './support/folders.js';
+import { RecordingMirror } from './support/recording-mirror.js';
+
+const untilTripped = async (bench: Bench): Promise<string | null> =>
+  (await bench.until(({ loop }) => loop === 'tripped')).reason;
+
+describe('a backend that hangs', () => {
+  it('in its camera trips the loop, and the mirror goes to its flat and stays there when it wakes', async () => {
+    const mirror = new RecordingMirror();
+    const bench = await mirror.serveClosed();
+    mirror.set({ hangs: 'camera' });
+    expect(await untilTripped(bench)).toBe("the backend's camera.next did not return within 1 s");
+    expect(await bench.call('loop.open')).toMatchObject({ mirror: 'flat', armed: false });
+    const { length } = mirror.commands;
+    mirror.set({});
+    await sleep(200);
+    expect([largest(mirror.shape), mirror.commands.length]).toEqual([0, length]);
+    for (const method of ['loop.reset', 'mirror.arm', 'loop.close'] as const) await bench.call(method);
+    expect(await bench.after(100)).toMatchObject({ loop: 'closed', mirror: 'shaped' });
+  });
+
+  it('in its mirror has loop.open say so, and a write that lands late is taken off again', async () => {
+    const mirror = new RecordingMirror();
+    const bench = await mirror.serveClosed();
+    mirror.set({ hangs: 'mirror' });
+    await expect(bench.call('loop.open')).rejects.toThrow(/not at its flat.*mirror.write did not return/);
+    expect(await bench.call('status')).toMatchObject({ loop: 'tripped', mirror: 'unknown' });
+    mirror.set({});
+    await expect.poll(() => largest(mirror.shape), { timeout: 10_000 }).toBe(0);
+    expect((await bench.call('loop.open')).mirror).toBe('flat');
+  });
+});
+
+it('flattens a mirror whose driver refuses large commands, large steps, or all for a while', async () => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed();
+  const closeAgain = async (): Promise<void> => {
+    mirror.set({});
+    for (const method of ['loop.reset', 'loop.close'] as const) await bench.call(method);
+    await bench.after(100);
+  };
+  mirror.set({ mostTotal: totalStroke(mirror.shape) / 2 });
+  expect(await untilTripped(bench)).toBe('too much current');
+  await expect.poll(() => largest(mirror.shape)).toBe(0);
+
+  await closeAgain();
+  mirror.set({ mostStep: largest(mirror.shape) / 30 });
+  expect([(await bench.call('loop.open')).mirror, largest(mirror.shape)]).toEqual(['flat', 0]);
+
+  await closeAgain();
+  mirror.set({ mostTotal: -1 });
+  await expect(bench.call('loop.open')).rejects.toThrow('not at its flat: too much current');
+  expect(await bench.call('status')).toMatchObject({ mirror: 'shaped', armed: false });
+  mirror.set({});
+  expect([(await bench.call('loop.open')).mirror, largest(mirror.shape)]).toEqual(['flat', 0]);
+});
+
+it('takes turbulence, an offset and their correction off together, in ten equal steps', async () => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed(['integrator.leak=0.99']);
+  await bench.call('mirror.shape', { channel: 'offset', modesNm: [0, 0, 500] });
+  await bench.call('turbulence.start', { r0M: 0.08 });
+  await bench.after(150);
+  await bench.call('loop.open');
+  const { commands } = mirror;
+  const ramp = commands.slice(0, commands.findLastIndex((command) => largest(command) > 0) + 2).slice(-11);
+  expect(largest(ramp[0])).toBeGreaterThan(0.1);
+  ramp.forEach((command, step) => expect(largest(command) / largest(ramp[0])).toBeCloseTo(1 - step / 10, 4));
+});
+
+describe('a script', () => {
+  it('trips on a frozen camera', async () => {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    const calibrating = bench.call('calibration.run');
+    await bench.until(({ operation }) => (operation?.fraction ?? 0) > 0.1);
+    await bench.call('config.set', { path: 'simulator.fault', value: 'camera-freezes' });
+    await expect(calibrating).rejects.toThrow('the camera kept sending the same frame');
+    expect((await bench.call('loop.open')).mirror).toBe('flat');
+  });
+
+  it('trips when the mirror stays saturated', async () => {
+    const { system } = await serveBench([WAITING, UNTRAINED]);
+    const pokes = { name: 'pokes', settings: { shapes: [new Float32Array(81).fill(9)], framesEach: 500 } } as const;
+    const first = system.loop.frame;
+    await expect(system.loop.play(pokes, { frames: 500 }, system.loop.untilOpened)).rejects.toThrow(
+      'end of their stroke',
+    );
+    expect(system.loop.frame - first).toBeLessThan(300);
+  });
+});
+
+describe('a loop.close that its link has held up', () => {
+  /** While it is stalled, the link keeps what the client sends. */
+  async function stallingLink({ url }: Bench): Promise<{ url: string; stall(ms: number): Promise<void> }> {
+    let kept: (() => void)[] | undefined;
+    const pass = (deliver: () => void): unknown => (kept ? kept.push(deliver) : deliver());
+    const link = createServer({ allowHalfOpen: true }, (client) => {
+      const server = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => undefined);
+      client.on('data', (bytes) => pass(() => server.write(bytes))).on('error', () => undefined);
+      server.pipe(client);
+    }).listen(0, '127.0.0.1');
+    await once(link, 'listening');
+    onTestFinished(() => void link.close());
+    return {
+      url: `http://127.0.0.1:${(link.address() as AddressInfo).port}`,
+      async stall(ms) {
+        const waiting: (() => void)[] = (kept = []);
+        await sleep(ms);
+        kept = undefined;
+        // Apart, so that the request does not arrive together with the news that its client has gone.
+        for (const deliver of waiting) await sleep(100, deliver());
+      },
+    };
+  }
+
+  it('is dropped if its client has given up, and carried out if it still waits', async () => {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    const link = await stallingLink(bench);
+    const hasty = await Client.connect(link.url, { token: 'test-token', reconnect: false });
+    const stalled = link.stall(1200);
+    hasty.call('loop.close').catch(() => undefined);
+    hasty.close();
+    await stalled;
+    expect(bench.log.map(({ msg }) => msg)).toContainEqual(expect.stringContaining('calls loop.close'));
+    expect(bench.service.status().loop).toBe('open');
+
+    const patient = await Client.connect(link.url, { token: 'test-token' });
+    onTestFinished(() => patient.close());
+    const [, status] = await Promise.all([link.stall(1200), patient.call('loop.close')]);
+    expect(status.loop).toBe('closed');
+  });
+
+  it('does not overtake the loop.open behind it', async () => {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    await sleep(1100);
+    const [closing] = await Promise.allSettled([bench.call('loop.close'), bench.call('loop.open')]);
+    expect([closing.status, (await bench.after(20)).loop]).toEqual(['rejected', 'open']);
+  });
+
+  it('is dropped if its client leaves while it waits for its turn', async () => {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    const { promise: busy, resolve: goOn } = Promise.withResolvers<void>();
+    void bench.service.context.operations.inTurn(() => busy);
+    const socket = new WebSocket(new URL('/ws', bench.url), { headers: { authorization: 'Bearer test-token' } });
+    await once(socket, 'open');
+    socket.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'loop.close' }));
+    await bench.until(({ operator }) => operator);
+    socket.close();
+    await bench.until(({ operator }) => !operator);
+    goOn();
+    expect((await bench.after(100)).loop).toBe('open');
+  });
+});
+
+it('says when the loop cannot keep up, and gives up real-time priority while it takes its whole core', async () => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed([], emptyFolder());
+  mirror.set({ camera: 'spins' });
+  const { alarm } = await bench.until(({ keepsUp }) => !keepsUp);
+  expect(alarm?.message).toMatch(/cannot keep up: it misses [3-9]\d% of the frames/);
+  expect(bench.service.status().scheduling).toBe('normal');
+});

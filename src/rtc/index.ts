@@ -3,7 +3,7 @@ export { swayPhase } from './dither.js';
 export type { TrialKind } from './failover.js';
 export { Custody, type SharedCustody, type Task } from './guard/custody.js';
 export { GuardedMirror, RAMP_FRAMES, TRIP_KINDS } from './guard/guarded-mirror.js';
-export { type BenchState, Interlock } from './guard/interlock.js';
+export { type BenchState, Interlock, soundBench } from './guard/interlock.js';
 export { LightMeter } from './guard/light-meter.js';
 export { type Adjustment, LoopControl, type LoopControlOptions, type LoopState } from './loop-control.js';
 export { Loop } from './loop.js';

@@ -37,9 +37,7 @@ export class LoopService {
     if (loop.benchState.armed) return;
     // Whatever was being played when the mirror was lost must not come back with it.
     await this.rest();
-    await operations.change(() =>
-      loop.call.setArmed(true).catch((error: Error) => Promise.reject(new Refusal(error.message))),
-    );
+    await operations.change(() => loop.arm().catch((error: Error) => Promise.reject(new Refusal(error.message))));
   }
 
   async disarm(): Promise<void> {

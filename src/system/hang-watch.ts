@@ -14,7 +14,7 @@ const PATIENCE_MS: Record<Task, number> = {
 };
 
 /** Calls `onHang` at most once. What it returns ends the watch. */
-export function watchForHang(custody: Custody, onHang: (cause: Error, task: Task) => void): () => void {
+export function watchForHang(custody: Custody, onHang: (cause: Error) => void): () => void {
   let [beats, stillMs] = [custody.beats, 0];
   // Looks are added up and not timed, so that a process that was suspended as a whole does not blame the backend.
   const timer = setInterval(() => {
@@ -24,7 +24,7 @@ export function watchForHang(custody: Custody, onHang: (cause: Error, task: Task
     if (stillMs < PATIENCE_MS[task]) return;
     clearInterval(timer);
     const what = task === 'own work' ? "the loop's thread" : `the backend's ${task}`;
-    onHang(new Error(`${what} did not return within ${stillMs / 1000} s`), task);
+    onHang(new Error(`${what} did not return within ${stillMs / 1000} s`));
   }, LOOK_MS).unref();
   return () => clearInterval(timer);
 }

@@ -14,6 +14,7 @@ import {
   type RecordRing,
   type RecordSpan,
   type ScriptPlan,
+  soundBench,
   Telemetry,
   type Verdict,
 } from '../rtc/index.js';
@@ -46,6 +47,8 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   private thread: Thread<LoopControl, LoopOptions>;
   /** Once the loop's thread is lost: the last try at the flat, and the shape that the next would start from. */
   private loss: { rescue: Promise<void>; command: Float32Array } | undefined;
+  /** By the operator, and not by a fault. */
+  private isLetGo = false;
   private readonly custody: Custody;
   private opening = new AbortController();
   private readonly openings = new Int32Array(new SharedArrayBuffer(4));
@@ -57,7 +60,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   ) {
     super();
     const { replayEpisodes, episodeFrames } = system.config.training;
-    this.benchState = { armed: isSimulated(system.config), problem: null, mirrorProblem: null };
+    this.benchState = soundBench(isSimulated(system.config));
     this.flat = new Float32Array(link.description.mirror.geometry.actuatorMap.length);
     this.custody = Custody.create(this.flat.length);
     const slots = Math.max(replayEpisodes * episodeFrames, DETAIL_SLOTS);
@@ -67,7 +70,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   }
 
   /** What this thread need keep no record of. */
-  get call(): Pick<LoopControl, 'setArmed' | 'untilJudged' | 'useCalibration' | 'usePolicy'> {
+  get call(): Pick<LoopControl, 'untilJudged' | 'useCalibration' | 'usePolicy'> {
     return this.thread.call;
   }
 
@@ -115,15 +118,21 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     Atomics.add(this.openings, 0, 1);
     this.interrupt('the loop was opened');
     const { loss } = this;
-    if (loss && this.flatProblem) loss.rescue = this.rescue(loss.command);
+    if (loss && this.benchState.owesFlat) loss.rescue = this.rescue(loss.command);
     const rested = this.thread.call.rested().catch(() => undefined);
     await (this.opened = rested.then(() => this.loss?.rescue));
   }
 
+  async arm(): Promise<void> {
+    await this.thread.call.setArmed(true);
+    this.isLetGo = false;
+  }
+
   /** The loop must be open. It also gives up a flat that could not be reached. */
   async disarm(): Promise<void> {
-    if (!this.loss) return this.thread.call.setArmed(false);
-    this.report({ armed: false, problem: null, mirrorProblem: null });
+    this.isLetGo = true;
+    if (this.loss) this.report(soundBench(false));
+    else await this.thread.call.setArmed(false);
   }
 
   /** If the thread was lost, `reload` gives a new one all that the old one had. */
@@ -167,7 +176,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   /** Resolves once the loop has flattened the mirror. */
   async stop(reason: string): Promise<void> {
     this.interrupt(reason);
-    if (this.benchState.armed || this.flatProblem || this.loss) await this.open();
+    if (this.benchState.armed || this.benchState.owesFlat || this.loss) await this.open();
     await this.thread.stop();
     // If it is still connecting, say.
     this.thread.abandon(new Error(reason));
@@ -198,7 +207,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     };
     const { telemetry, openings, flat, link, custody } = this;
     const { loop: settings, guard, supervision } = this.system.config;
-    const start = { link, firstFrame: this.frame + 1, isArmed: this.benchState.armed, core: this.host.core, flat };
+    const start = { link, firstFrame: this.frame + 1, benchState: this.benchState, core: this.host.core, flat };
     const shared = { telemetry: telemetry.shared, openings, custody: custody.handOver() };
     const options = { ...start, ...shared, engine: settings.engine, guard, supervision };
     const loop = new Thread<LoopControl, LoopOptions>('loop', options, events);
@@ -223,27 +232,30 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   }
 
   private surviveLoss(cause: Error, exited: Promise<unknown>): void {
-    const { custody } = this;
-    const [command, isWriting] = [(custody.shape ?? this.flat).slice(), custody.task === 'mirror.write'];
-    const needsRescue = this.benchState.armed || this.flatProblem !== null;
-    custody.handOver();
-    if (isWriting) custody.record(undefined);
+    const { armed, owesFlat } = this.benchState;
+    const command = (this.custody.shape ?? this.flat).slice();
+    this.custody.revoke();
     this.emit('lost', cause);
-    const loss = (this.loss = { command, rescue: needsRescue ? this.rescue(command) : Promise.resolve() });
+    this.loss = { command, rescue: armed || owesFlat ? this.rescue(command) : Promise.resolve() };
     this.enter({ loop: 'tripped', kind: 'thread', reason: cause.message });
-    // A write that hung may yet land, on a mirror that is flat by then.
-    void exited.then(async () => {
-      await loss.rescue;
-      if (isWriting && loss === this.loss && this.mirror === 'shaped') loss.rescue = this.rescue(command);
-    });
+    void exited.then(() => this.undoLateWrite());
   }
 
   private async rescue(command: Float32Array): Promise<void> {
     const { link, flat, frame } = this;
     const armed = this.benchState.armed && isSimulated(this.system.config);
-    this.benchState = { armed, problem: null, mirrorProblem: null };
-    const failure = await rescueMirror(this.custody, { link, command, flat, frame });
+    this.benchState = soundBench(armed);
+    const failure = await rescueMirror(this.custody, { link, command, flat, frame }, () => void this.undoLateWrite());
     const problem = failure && `the mirror cannot be reached: ${failure}`;
-    this.report({ armed, problem, mirrorProblem: problem });
+    this.report({ armed, problem, mirrorProblem: problem, owesFlat: failure !== null });
+  }
+
+  /** A write that hung has landed once its thread has ended, perhaps on a mirror that was flat by then. */
+  private async undoLateWrite(): Promise<void> {
+    for (let awaited; awaited !== this.loss?.rescue;) await (awaited = this.loss?.rescue);
+    if (this.mirror !== 'shaped' || this.benchState.armed || this.isLetGo) return;
+    const { loss, thread } = this;
+    if (loss) loss.rescue = this.rescue(loss.command);
+    else await thread.call.setArmed(true).catch(() => undefined);
   }
 }

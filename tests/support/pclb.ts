@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const BIN = fileURLToPath(new URL('../../bin/pclb.js', import.meta.url));
+export const BIN = fileURLToPath(new URL('../../bin/pclb.js', import.meta.url));
 export const TINY = fileURLToPath(new URL('tiny.toml', import.meta.url));
 
 export interface Outcome {

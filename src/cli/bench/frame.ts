@@ -4,7 +4,15 @@ import { type Config, loadConfig } from '../../config/index.js';
 import { buildNetwork, History, loadNetwork, type PolicyController } from '../../controllers/index.js';
 import { block, type Frame, nowUs } from '../../hal/index.js';
 import { policyOf } from '../../learning/index.js';
-import { createTelemetry, Custody, GuardedMirror, Interlock, Loop, reconstructionProgram } from '../../rtc/index.js';
+import {
+  createTelemetry,
+  Custody,
+  GuardedMirror,
+  Interlock,
+  Loop,
+  reconstructionProgram,
+  soundBench,
+} from '../../rtc/index.js';
 import { collectorInSlack, takeRole } from '../../threads/index.js';
 import { type CommonOptions, printResult } from '../output.js';
 import { randomSetup } from './setup.js';
@@ -50,7 +58,12 @@ async function fromPixels(
     mirror: { write: () => undefined },
     camera: { next: () => frame, isOverdue: () => false },
   };
-  const interlock = new Interlock(bench, true, Custody.create(calibration.bundle.flat.length), () => undefined);
+  const interlock = new Interlock(
+    bench,
+    soundBench(true),
+    Custody.create(calibration.bundle.flat.length),
+    () => undefined,
+  );
   const parts = { bench, interlock, telemetry: createTelemetry(description, 2), flat: calibration.bundle.flat };
   const loop = new Loop({ ...parts, guard: { ...guard, saturatedShare: 1 } }, (trip) => {
     throw trip;

@@ -54,6 +54,12 @@ export class Custody {
     return { ...this.shared, turn };
   }
 
+  /** From a holder that is dead or hangs. */
+  revoke(): void {
+    if (this.task === 'mirror.write') this.record(undefined);
+    this.handOver();
+  }
+
   begin(task: Task): void {
     if (!this.isHeld) return;
     Atomics.store(this.shared.words, TASK, TASKS.indexOf(task));

@@ -12,7 +12,16 @@ export interface BenchState {
   problem: string | null;
   /** Why the mirror was let go before it was flat. */
   mirrorProblem: string | null;
+  /** It is still ours, and an opening tries it again. */
+  owesFlat: boolean;
 }
+
+export const soundBench = (armed: boolean): BenchState => ({
+  armed,
+  problem: null,
+  mirrorProblem: null,
+  owesFlat: false,
+});
 
 export interface Fault {
   reason: string;
@@ -25,18 +34,19 @@ const messageOf = (error: unknown): string => (error instanceof Error ? error.me
 
 export class Interlock implements Outlet {
   cameraProblem: string | undefined;
-  /** The mirror was let go for its refusals, and an opening should try it again. */
-  owesFlat = false;
+  isArmed: boolean;
+  owesFlat: boolean;
   private mirrorProblem: string | undefined;
   private fault: Fault | undefined;
   private refusingSinceUs: number | undefined;
 
   constructor(
     private readonly bench: Bench,
-    public isArmed: boolean,
+    { armed, mirrorProblem, owesFlat }: BenchState,
     private readonly custody: Custody,
     private readonly onChange: (state: BenchState) => void,
   ) {
+    [this.isArmed, this.mirrorProblem, this.owesFlat] = [armed, mirrorProblem ?? undefined, owesFlat];
     custody.begin('own work');
   }
 
@@ -136,7 +146,7 @@ export class Interlock implements Outlet {
   }
 
   private report(): void {
-    const { isArmed: armed, cameraProblem, mirrorProblem = null } = this;
-    this.onChange({ armed, problem: cameraProblem ?? mirrorProblem, mirrorProblem });
+    const { isArmed: armed, cameraProblem, mirrorProblem = null, owesFlat } = this;
+    this.onChange({ armed, problem: cameraProblem ?? mirrorProblem, mirrorProblem, owesFlat });
   }
 }

@@ -19,7 +19,7 @@ export interface LoopOptions extends Pick<
 > {
   link: BenchLink;
   firstFrame: number;
-  isArmed: boolean;
+  benchState: BenchState;
   custody: SharedCustody;
   engine: EngineSettings;
   core: number | undefined;
@@ -32,12 +32,12 @@ export interface LoopEvents {
   judged(verdict: Verdict, frame: number): void;
 }
 
-const { link, firstFrame, isArmed, custody, engine, core, ...options } = startData.options as LoopOptions;
+const { link, firstFrame, benchState, custody, engine, core, ...options } = startData.options as LoopOptions;
 const bench = await connect(link, firstFrame);
 const control = new LoopControl({
   ...options,
   bench,
-  interlock: new Interlock(bench, isArmed, new Custody(custody), (state) => void main.benchChanged.asEvent(state)),
+  interlock: new Interlock(bench, benchState, new Custody(custody), (state) => void main.benchChanged.asEvent(state)),
   engine: new Engine(engine),
   onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),

@@ -1,7 +1,7 @@
 // Entry point of the thread that flattens the mirror once the loop's thread is gone. It never touches the camera.
 // It is not the main thread, because the backend may hang again.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Custody, GuardedMirror, Interlock, type SharedCustody } from '../../rtc/index.js';
+import { type BenchState, Custody, GuardedMirror, Interlock, type SharedCustody, soundBench } from '../../rtc/index.js';
 import { answerCalls, startData } from '../../threads/index.js';
 import { type BenchLink, connect } from '../connect.js';
 
@@ -19,8 +19,8 @@ const rescue = {
   async flatten(): Promise<void> {
     let problem: string | null = null;
     const { mirror: description, frameRateHz } = link.description;
-    const report = ({ mirrorProblem }: { mirrorProblem: string | null }): unknown => (problem = mirrorProblem);
-    const interlock = new Interlock(await connect(link), false, new Custody(custody), report);
+    const report = ({ mirrorProblem }: BenchState): unknown => (problem = mirrorProblem);
+    const interlock = new Interlock(await connect(link), soundBench(false), new Custody(custody), report);
     const mirror = new GuardedMirror(interlock, description, flat);
     const stepMs = description.maxFrameStep ? Math.ceil(1000 / frameRateHz) : 1;
     for (mirror.resumeFrom(interlock.arm() ?? command); !mirror.isRelaxed; await sleep(stepMs)) mirror.relax(frame);

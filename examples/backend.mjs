@@ -3,7 +3,7 @@
 const sleeper = new Int32Array(new SharedArrayBuffer(4));
 const nowUs = () => Number(process.hrtime.bigint()) / 1000;
 
-/** Called on the loop's thread, and on the main thread if that dies. */
+/** Called on the loop's thread, and on another if that dies or hangs. */
 export function connect({ frameRateHz, delayFrames, mirror: { geometry } }, { tilt = 0 }) {
   const { actuatorMap, actuatorsAcross } = geometry;
   const aberration = Float32Array.from(

@@ -111,7 +111,7 @@ export function Banner() {
     if (now.reason)
       return [
         'bad',
-        `Tripped, because ${now.reason}.`,
+        `Tripped, because ${now.reason}.${now.mirror === 'flat' ? '' : ' The mirror may not be at its flat.'}`,
         <Action needs={[inControl]} run={() => call('loop.reset')}>
           Reset
         </Action>,
@@ -141,14 +141,15 @@ export function Banner() {
         </>,
       ];
     }
+    if (!now.keepsUp) return ['warn', 'The loop cannot keep up with the camera.'];
     if (alarm && nowMs.value - Date.parse(alarm.time) < ALARM_SHOWN_MS) return ['warn', `Alarm: ${alarm.message}`];
     const doing =
       now.loop === 'closed'
         ? `Closed on the ${now.controller}`
         : now.armed
-          ? now.additions.length > 0
-            ? 'Open'
-            : 'Open, with the mirror at its flat'
+          ? now.mirror === 'flat'
+            ? 'Open, with the mirror at its flat'
+            : 'Open'
           : 'Open; the mirror is not armed';
     const training = now.training.running
       ? `learning, ${now.training.swaps} swaps so far`

@@ -56,7 +56,10 @@ export interface DeformableMirror {
 }
 
 /** From `write`: the mirror is gone or is another program's now, so nothing more may be sent until it is armed again. */
-export class LostMirror extends Error {}
+export class LostMirror extends Error {
+  // It is known by this, so that a backend need import nothing.
+  override name = 'LostMirror';
+}
 
 export interface Frame {
   number: number;

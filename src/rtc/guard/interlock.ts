@@ -71,7 +71,7 @@ export class Interlock implements Outlet {
       this.refusingSinceUs = undefined;
       return true;
     } catch (error) {
-      const isRefusal = !(error instanceof LostMirror);
+      const isRefusal = !(error instanceof Error && error.name === LostMirror.name);
       this.fault = { reason: messageOf(error), isRefusal };
       if (!isRefusal) this.custody.record(undefined);
       if (!isRefusal || nowUs() - (this.refusingSinceUs ??= nowUs()) > REFUSING_US)

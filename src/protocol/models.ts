@@ -33,7 +33,9 @@ export const status = z.object({
   armed: z.boolean().describe('Whether the mirror may be moved.'),
   mirror: z
     .enum(['flat', 'shaped', 'unknown'])
-    .describe('By the last command that it took. Unknown before the first, or if it was lost or a write has hung.'),
+    .describe(
+      'By the last command that it took. Unknown before the first, after `mirror.disarm`, or if it was lost or a write hung.',
+    ),
   benchProblem: z.string().nullable().describe('What is wrong with the camera, or why the mirror was let go.'),
   controller,
   controllers: z.array(controller).describe('All that can be selected.'),

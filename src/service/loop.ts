@@ -1,9 +1,13 @@
 // Which controller drives the mirror, and on what light.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Choice, choiceFrom, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import type { Source } from '../hal/index.js';
 import type { ControllerName, Params } from '../protocol/index.js';
 import { calibrationInUse, requireArmed, requireLoop, type Uses } from './context.js';
+
+// An opening waits no longer for the operation that it has cancelled.
+const TIDYING_MS = 4000;
 
 export class LoopService {
   controller: ControllerName;
@@ -97,6 +101,7 @@ export class LoopService {
   }
 
   private async rest(): Promise<void> {
-    await Promise.all([this.context.loop.open(), this.context.operations.ended()]);
+    const { loop, operations } = this.context;
+    await Promise.all([loop.open(), Promise.race([operations.ended(), sleep(TIDYING_MS, undefined, { ref: false })])]);
   }
 }

@@ -17,7 +17,7 @@ export class Operations {
   progress: Status['operation'] = null;
   /** For a short task that may also run during a long operation. */
   readonly inTurn = pLimit(1);
-  private running: { cancel: AbortController; ended: Promise<unknown> } | undefined;
+  private running: { cancel: AbortController; signal: AbortSignal; ended: Promise<unknown> } | undefined;
 
   constructor(
     private readonly loop: LoopHandle,
@@ -27,12 +27,15 @@ export class Operations {
   /** A short change. Its signal is aborted if the loop has been opened, or has tripped, since it was asked for. */
   change<Outcome>(task: (signal: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
     const [signal, client] = [this.loop.untilOpened, requester.getStore()];
-    return this.inTurn(async () => {
-      await this.loop.opened;
-      if (client?.aborted) throw new Refusal('its client left while it waited for its turn');
-      this.requireIdle();
-      return refusingIfAborted(task(signal), signal);
-    });
+    const inTurn = (): Promise<Outcome> =>
+      this.inTurn(async () => {
+        await this.loop.opened;
+        if (client?.aborted) throw new Refusal('its client left while it waited for its turn');
+        this.requireIdle();
+        return refusingIfAborted(task(signal), signal);
+      });
+    // An operation that has been cancelled may still be tidying up.
+    return this.running?.signal.aborted ? this.ended().then(inTurn) : inTurn();
   }
 
   /** A long operation. Until it ends every other change is refused or, if it `isBrief`, kept waiting. */
@@ -51,7 +54,7 @@ export class Operations {
         [this.running, this.progress] = [undefined, null];
         this.events.post({ kind: 'idle' });
       });
-      this.running = { cancel, ended: ending.catch(() => undefined) };
+      this.running = { cancel, signal, ended: ending.catch(() => undefined) };
       if (isBrief) await this.ended();
       return { done: ending };
     });

@@ -47,7 +47,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   private thread: Thread<LoopControl, LoopOptions>;
   /** Once the loop's thread is lost: the last try at the flat, and the shape that the next would start from. */
   private loss: { rescue: Promise<void>; command: Float32Array } | undefined;
-  /** By the operator, and not by a fault. */
+  /** By the operator, and not by a fault. Another program may have the mirror now. */
   private isLetGo = false;
   private readonly custody: Custody;
   private opening = new AbortController();
@@ -87,7 +87,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   /** By the last command that the mirror took, whatever the loop has meant to send. */
   get mirror(): 'flat' | 'shaped' | 'unknown' {
     const { shape } = this.custody;
-    if (!shape) return 'unknown';
+    if (!shape || this.isLetGo) return 'unknown';
     return largestChange(shape, this.flat) <= FLAT_WITHIN * fullStroke(this.link.description.mirror)
       ? 'flat'
       : 'shaped';

@@ -4,11 +4,11 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
-import { totalStroke } from '../src/hal/index.js';
-import { Client } from '../src/protocol/index.js';
-import { type Bench, largest, serveBench, UNTRAINED, WAITING } from './support/bench.js';
-import { emptyFolder } from './support/folders.js';
-import { RecordingMirror } from './support/recording-mirror.js';
+import { totalStroke } from '../../src/hal/index.js';
+import { Client } from '../../src/protocol/index.js';
+import { type Bench, largest, serveBench, UNTRAINED, WAITING } from '../support/bench.js';
+import { emptyFolder } from '../support/folders.js';
+import { RecordingMirror } from '../support/recording-mirror.js';
 
 const untilTripped = async (bench: Bench): Promise<string | null> =>
   (await bench.until(({ loop }) => loop === 'tripped')).reason;
@@ -75,6 +75,16 @@ it('takes turbulence, an offset and their correction off together, in ten equal 
   const ramp = commands.slice(0, commands.findLastIndex((command) => largest(command) > 0) + 2).slice(-11);
   expect(largest(ramp[0])).toBeGreaterThan(0.1);
   ramp.forEach((command, step) => expect(largest(command) / largest(ramp[0])).toBeCloseTo(1 - step / 10, 4));
+});
+
+it('answers without an operation that will not end, and keeps the next change for when it has', async () => {
+  const bench = await serveBench([WAITING, UNTRAINED]);
+  const { promise: stuck, resolve: end } = Promise.withResolvers<void>();
+  void bench.service.context.operations.run('bootstrap', () => stuck);
+  await bench.until(({ operation }) => operation);
+  expect((await bench.call('loop.open')).operation?.name).toBe('bootstrap');
+  const [status] = await Promise.all([bench.call('loop.close'), sleep(100).then(end)]);
+  expect(status.loop).toBe('closed');
 });
 
 describe('a script', () => {

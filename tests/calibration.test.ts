@@ -133,7 +133,8 @@ describe('an imported', () => {
     const { client, call } = await serveBench([WAITING]);
     const flat = (value: number): Uint8Array => fits(new Float32Array(CELLS).fill(value), [9, 9]);
     const cases: [Uint8Array, 'flat' | 'bundle', string][] = [
-      [Buffer.from('1,2,3'), 'flat', 'not a FITS file'],
+      [Buffer.from('1,2,3'), 'bundle', 'not a FITS file'],
+      [Buffer.from('1,2,3'), 'flat', 'it has 3 values'],
       [flat(0).subarray(0, 3000), 'flat', 'cut short'],
       [flat(99), 'flat', 'outside the stroke'],
       [flat(NaN), 'flat', 'not finite'],

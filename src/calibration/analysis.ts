@@ -52,7 +52,7 @@ export function requireResponse(size: number, noise: number): void {
   if (size > LEAST_SIGNAL_TO_NOISE * noise) return;
   const measured = size > 0 ? `the response is ${(size / noise).toFixed(1)} times its noise` : 'there is no response';
   throw new ValidationError(
-    `the sensor does not see the mirror move (${measured}); check the mirror, or raise calibration.pokeNm, framesPerPoke or the brightness`,
+    `the sensor does not see the mirror move (${measured}); check the mirror, keep turbulence out of the beam, or raise calibration.pokeNm, framesPerPoke or the brightness`,
   );
 }
 

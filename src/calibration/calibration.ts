@@ -2,11 +2,14 @@
 import { mean } from '../compute/index.js';
 import type { BenchDescription, CameraDescription, PupilImage } from '../hal/index.js';
 import { firstModes, type Geometry, type ModalBasis, onMirror } from '../optics/index.js';
+import type { Grade } from './grade.js';
 import type { MeasuredRegistration } from './mirror-registration.js';
 import type { OpticalModel } from './optical-model.js';
 
 // Gains that scatter less than this are mostly the fit's own noise.
 const LEAST_GAIN_SCATTER = 0.025;
+
+export const CHECKED_PARTS = ['matrix', 'dark', 'reference'] as const;
 
 /** `dark` has the shape of a frame, and the other arrays that of its signal. Values that are not valid are zero. */
 export interface SensorCalibration {
@@ -48,6 +51,11 @@ export interface Bundle extends Partial<SensorCalibration> {
   conditionNumber?: number;
   /** [modes, signal]: as `reconstructor`, for the star and by the twin. Only learned reconstructors read by it. */
   skyReconstructor?: Float32Array;
+  /** Then a new reference keeps `validPixels`. */
+  isMaskImported?: boolean;
+  /** Imported parts that nothing measured on this bench has vouched for yet. */
+  unchecked?: (typeof CHECKED_PARTS)[number][];
+  grade?: Grade;
 }
 
 /** A bundle that is whole enough to close a loop with. */

@@ -1,7 +1,8 @@
 // A calibration bundle as one FITS file. The layout is in docs/files.md.
 import { FormatError, type Header, readFits, writeFits } from '../formats/index.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
-import { type Bundle, calibratedBench } from './calibration.js';
+import { models } from '../protocol/index.js';
+import { type Bundle, calibratedBench, CHECKED_PARTS } from './calibration.js';
 import { surveyIn, surveyParts } from './survey-file.js';
 
 const FORMAT = 'pclb-calibration';
@@ -18,6 +19,14 @@ const NUMBER_CARDS = {
   SETTLE: 'settleFrames',
   NCONTROL: 'controlledModes',
   COND_NUM: 'conditionNumber',
+} as const;
+const GRADE_CARDS = {
+  POKE_NM: 'pokeNm',
+  LINEAR: 'linearity',
+  SNR: 'signalToNoise',
+  CHK_GAIN: 'gain',
+  CHK_ERR: 'error',
+  CHK_OFFS: 'offsetNm',
 } as const;
 const BASIS_KINDS = ['kl', 'zernike', 'imported'] as const;
 
@@ -60,13 +69,24 @@ export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Arra
     UNIT_NM: bench.mirror.unitNm,
     WIRING: bench.wiring ?? SIMULATED,
     ...(bundle.basisKind && { BASIS: bundle.basisKind }),
+    ...(bundle.isMaskImported && { OWNVALID: true }),
+    ...(bundle.unchecked?.length && { UNCHECKD: bundle.unchecked.join(' ') }),
     ...survey.header,
   };
+  for (const [card, part] of Object.entries(GRADE_CARDS)) if (bundle.grade) header[card] = bundle.grade[part];
   for (const [card, part] of Object.entries(NUMBER_CARDS)) if (bundle[part] !== undefined) header[card] = bundle[part];
   const images = Object.entries(arrays).flatMap(([EXTNAME, data]) =>
     data ? { header: { EXTNAME }, shape: shapes[EXTNAME as ImageName], data } : [],
   );
   return writeFits([{ header, shape: [], data: new Float32Array() }, ...images, ...survey.images]);
+}
+
+function gradeIn(header: Header): Bundle['grade'] {
+  if (!('POKE_NM' in header)) return undefined;
+  const cards = Object.entries(GRADE_CARDS).map(([card, part]) => [part, header[card]]);
+  const { data } = models.calibrationEntry.shape.grade.safeParse(Object.fromEntries(cards));
+  if (!data) throw new FormatError('the cards of its grade are not valid');
+  return data;
 }
 
 export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle {
@@ -115,6 +135,10 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
   return {
     ...numbers,
     ...survey,
+    grade: gradeIn(header),
+    unchecked:
+      'UNCHECKD' in header ? CHECKED_PARTS.filter((part) => String(header.UNCHECKD).includes(part)) : undefined,
+    isMaskImported: (header.OWNVALID === true && find('VALID') !== undefined) || undefined,
     flat,
     driven: Uint8Array.from(actuators, (value) => Number(value !== 0)),
     basisKind: BASIS_KINDS.find((kind) => kind === header.BASIS),

@@ -1,10 +1,14 @@
+export { agreementOf, interactionIn } from './agreement.js';
 export * from './analysis.js';
-export { blankBundle, lackingSteps, UNFITTED, withFlat, withModes, withPupils } from './bundle.js';
+export { blankBundle, lackingSteps, UNFITTED, withFlat, withModes, withPupils, withValidPixels } from './bundle.js';
 export * from './calibration.js';
 export { decodeBundle, encodeBundle } from './file.js';
+export * from './grade.js';
 export { cellsToLocate, type MeasuredRegistration, registrationFrom } from './mirror-registration.js';
 export { MOST_UNEXPLAINED, type OpticalModel } from './optical-model.js';
 export { obstructionFill, pupilImagesIn, valueAt } from './pupil-images.js';
 export { calibrationSettings } from './settings.js';
 export { turbulentShape, whiteShape } from './test-shapes.js';
-export { imageIn, modesIn, type Part, readBasisFile, rowsIn } from './user-arrays.js';
+export { darkFramesIn, referenceIn, validPixelsIn } from './user-frames.js';
+export { matrixIn, type MatrixPart } from './user-matrix.js';
+export { drivenIn, flatIn, modesIn, readBasisFile } from './user-shapes.js';

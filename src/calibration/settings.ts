@@ -6,7 +6,7 @@ export const calibrationSettings = z
       .enum(['kl', 'zernike', 'file'])
       .default('kl')
       .describe("Karhunen-Loève modes, the mirror's fits to the Zernike polynomials, or those in `basisFile`."),
-    basisFile: z.string().default('').describe('A FITS file of modes.'),
+    basisFile: z.string().default('').describe('A file of modes: FITS, .npy, .npz or a text table.'),
     skippedModes: z
       .int()
       .min(0)

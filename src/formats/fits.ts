@@ -39,7 +39,8 @@ export function readFits(file: Uint8Array): FitsImage[] {
   const bytes = Buffer.from(file.buffer, file.byteOffset, file.byteLength);
   const read = (offset: number, length: number): Buffer => bytes.subarray(offset, offset + length);
   return scanFits(read, bytes.length).flatMap(({ header, shape, start }, index) => {
-    if (header.ZIMAGE === true) throw new FormatError('its image is tile-compressed; funpack it first');
+    if (header.ZIMAGE === true)
+      throw new FormatError('its image is tile-compressed; convert it with: funpack -O plain.fits FILE');
     if (index > 0 && header.XTENSION !== 'IMAGE') return [];
     return { header, shape, data: decodePixels(header, read(start, bytesPerValue(header) * valuesIn(shape))) };
   });

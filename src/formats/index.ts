@@ -1,4 +1,5 @@
 export { type AotSeries, encodeAot, rowReference } from './aot.js';
+export { gunzipped, holdsTensors, readArray, readArrays, type UserArray } from './containers.js';
 export { digest } from './digest.js';
 export { decodePixels, encodeImage, encodePixels, type FitsImage, readFits, writeFits } from './fits.js';
 export { type Column, decodeRows, encodeTable, encodeTableHeader, type Row, rowBytes } from './fits-table.js';
@@ -6,4 +7,5 @@ export { encodeHeader, type FitsUnit, type Header, padding, scanFits, valuesIn }
 export { FormatError } from './format-error.js';
 export { readDecoded } from './read-decoded.js';
 export { isSafetensors, readSafetensors, type Safetensors, writeSafetensors } from './safetensors.js';
+export { nmPer, statedNm, unitOf } from './units.js';
 export { type Bytes, UNFINISHED, writeWhole } from './write-whole.js';

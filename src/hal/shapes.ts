@@ -1,5 +1,6 @@
-// Mirror shapes as users give them. What does not fit is refused with a `ValidationError`.
+// Mirror shapes and actuator maps as users give them. What does not fit is refused with a `ValidationError`.
 import { ValidationError } from '../errors.js';
+import type { UserArray } from '../formats/index.js';
 import type { MirrorDescription } from './bench.js';
 
 /** From one value for each cell of the grid, or for each actuator in the mirror's order. */
@@ -35,4 +36,35 @@ export function requireWithinStroke(
   throw new ValidationError(
     `actuator ${place} would be at ${shape[cell].toPrecision(3)}, outside the stroke of ${strokeMin} to ${strokeMax} command units`,
   );
+}
+
+/** `numbers` are those that the map gives its `cells`, in order. A mask has none. */
+export function actuatorsOnGrid(map: Float32Array): { cells: number[]; numbers?: number[] } {
+  if (!map.every((value) => Number.isInteger(value) || Number.isNaN(value)))
+    throw new ValidationError(
+      'an actuator map holds whole numbers: 1 or its number for each actuator, and otherwise 0',
+    );
+  // Where something else marks the empty cells, a single 0 among numbers is the first of them.
+  const countsFromZero =
+    map.some((value) => !(value >= 0)) && map.filter((value) => value === 0).length === 1 && map.includes(2);
+  const cells = [...map.keys()].filter((cell) => map[cell] >= (countsFromZero ? 0 : 1));
+  if (cells.length === 0) throw new ValidationError('it marks no actuator');
+  if (cells.every((cell) => map[cell] === map[cells[0]])) return { cells };
+  const numbers = cells.sort((a, b) => map[a] - map[b]).map((cell) => map[cell]);
+  const repeated = numbers.find((number, index) => number === numbers[index - 1]);
+  if (repeated === undefined) return { cells, numbers };
+  throw new ValidationError(`it gives several actuators the number ${repeated}; give each its own, or all of them 1`);
+}
+
+/** From a list of [y, x] either way round, or a table whose heading says which is which. Undefined for other shapes. */
+export function listedPlaces({ shape, data, columns = [] }: UserArray): number[][] | undefined {
+  if (shape.length !== 2 || !shape.includes(2)) return undefined;
+  if (!data.every((value) => Number.isInteger(value) && value >= 0))
+    throw new ValidationError('it must hold whole numbers, counted from 0');
+  const count = data.length / 2;
+  const places = Array.from({ length: count }, (_, index) =>
+    shape[1] === 2 ? [data[2 * index], data[2 * index + 1]] : [data[index], data[count + index]],
+  );
+  const isXFirst = /^(x|col)|[\s_](x|col\w*)$/i.test(columns[0] ?? '');
+  return isXFirst ? places.map((place) => place.toReversed()) : places;
 }

@@ -1,4 +1,4 @@
-// The state dictionary of a published PO4AO policy (Nousiainen et al.), saved as safetensors.
+// The state dictionary of a published PO4AO policy (Nousiainen et al.), saved as safetensors or .npz.
 import { dot, rowsOf } from '../compute/index.js';
 import { FormatError, type Safetensors } from '../formats/index.js';
 import { networkIn, networkTensors, requireOnly, requireProjection, tensorIn } from './files.js';

@@ -1,6 +1,6 @@
 // The modes that the mirror controls, and the projections on them.
 import * as tf from '@tensorflow/tfjs';
-import { mixRows, rowsOf, timesRows, toFloat32 } from '../compute/index.js';
+import { joinRows, mixRows, rowsOf, timesRows, toFloat32 } from '../compute/index.js';
 import { type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 
 /** Piston-free modes of unit rms over the pupil and orthogonal there. Both arrays are [count, grid cells]. */
@@ -80,3 +80,14 @@ export const coefficientsOf = ({ analysers }: ModalBasis, image: Float32Array): 
   timesRows(analysers, image);
 export const commandOf = ({ commands, actuatorsAcross }: ModalBasis, coefficients: Float32Array): Float32Array =>
   mixRows(rowsOf(commands, actuatorsAcross ** 2), coefficients);
+
+/** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
+export function byMode(
+  basis: ModalBasis,
+  by: 'commands' | 'analysers',
+  cells: number[],
+  rows: Float32Array[],
+): Float32Array {
+  const weights = rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) => cells.map((cell) => mode[cell]));
+  return joinRows(weights.map((row) => mixRows(rows, row)));
+}

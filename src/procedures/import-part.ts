@@ -1,106 +1,127 @@
-// Puts one array from a user's FITS file into a calibration bundle. What does not fit is refused with a `ValidationError`.
+// Puts a user's file, or one array from it, into a calibration bundle. What does not fit is refused with a `ValidationError`.
+// What no measurement vouches for is marked `unchecked`, and cannot be applied until the bench has.
 import {
   type Bundle,
   calibratedBench,
-  imageIn,
+  type MatrixPart,
   measuredGeometry,
-  modesIn,
-  type Part,
-  rowsIn,
   withFlat,
   withModes,
+  withValidPixels,
 } from '../calibration/index.js';
-import { dot, joinRows, mean, rowsOf, sizeOf } from '../compute/index.js';
+import { mixRows, norm, Random } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
-import type { FitsImage } from '../formats/index.js';
-import { onGrid, requireWithinStroke, signalProcessing } from '../hal/index.js';
-import { firstModes } from '../optics/index.js';
+import { requireWithinStroke } from '../hal/index.js';
+import { coefficientsOf, commandOf } from '../optics/index.js';
+import type { CALIBRATION_PARTS } from '../protocol/index.js';
 import type { Needs, NumericsThread } from '../system/index.js';
-import { withActuators, withReconstructor } from './calibrate.js';
+import { darkOf, withActuators, withReconstructor } from './calibration-parts.js';
 
-// A reconstructor times the measured matrix should be near 1. Far from it the units or the sign are wrong.
-const SOUND_LOOP_GAIN = [0.3, 3];
+type Part = Exclude<(typeof CALIBRATION_PARTS)[number], 'bundle'>;
 
-async function matrixByMode(
-  image: FitsImage,
-  bundle: Bundle,
-  part: Part,
-  system: Needs<'config' | 'bench' | 'describedBench'>,
-  numerics: NumericsThread,
-): Promise<Float32Array> {
-  const { camera, mirror } = calibratedBench(system.describedBench, bundle);
-  const { modes } = bundle;
-  if (camera.delivers !== 'pixels')
-    throw new ValidationError('this camera delivers reconstructed frames, and needs no matrix');
-  if (!modes)
-    throw new ValidationError('there are no modes yet to express it in; run calibration.run or import modes first');
-  const rows = rowsIn(image, [sizeOf(signalProcessing(camera).shape)], 'mode or actuator');
-  const cells = [mirror.actuators, [...bundle.flat.keys()]].find(({ length }) => length === rows.length);
-  if (cells) {
-    const controlled = part === 'interaction' ? modes : firstModes(modes, bundle.controlledModes ?? modes.count);
-    return numerics.call.byMode(controlled, part === 'interaction' ? 'commands' : 'analysers', cells, rows);
-  }
-  if (bundle.basisKind === 'imported')
-    throw new ValidationError(
-      'the imported modes were made orthonormal, so a matrix must have one row for each actuator',
-    );
-  if (part === 'interaction' ? rows.length !== modes.count : rows.length > modes.count) {
-    throw new ValidationError(
-      `it has ${rows.length} rows, but there are ${modes.count} modes and ${mirror.actuators.length} actuators`,
-    );
-  }
-  return joinRows(rows);
+export interface Importing {
+  system: Needs<'config' | 'bench' | 'describedBench'>;
+  numerics: NumericsThread;
+  /** The nearest calibration whose interaction matrix was measured here. */
+  measured: Bundle | undefined;
 }
 
-/** A wrong sign would drive the mirror away from the correction. */
-export function requireAgreement({ reconstructor, controlledModes }: Bundle, measured: Float32Array | undefined): void {
-  if (!measured || !reconstructor) return;
-  const pixels = reconstructor.length / controlledModes!;
-  const responses = rowsOf(measured, pixels);
-  const gains = rowsOf(reconstructor, pixels).map((row, mode) => dot(row, responses[mode]));
-  // A regularised reconstructor may pass over some modes, but must turn none round.
-  const worst = gains.findIndex((gain) => gain < -SOUND_LOOP_GAIN[0] / 3 || gain > SOUND_LOOP_GAIN[1]);
-  if (worst < 0 && mean(gains) > SOUND_LOOP_GAIN[0]) return;
-  const reading =
-    worst < 0 ? `the modes as ${mean(gains).toPrecision(2)}` : `mode ${worst} as ${gains[worst].toPrecision(2)}`;
-  throw new ValidationError(
-    `it reads ${reading} times what the interaction matrix has; check its sign, units and pixel order`,
-  );
+// What rounding and a change of container leave.
+const SAME = 1e-3;
+// Of a mask's norm: a twentieth of its pixels, as the threshold moves from one reference to the next.
+const SAME_MASK = 0.22;
+
+const isNear = (a: Float32Array | undefined, b: Float32Array | undefined, share = SAME): boolean =>
+  a !== undefined && a.length === b?.length && norm(mixRows([a, b], [1, -1])) <= share * norm(b);
+
+function marked(bundle: Bundle, part: NonNullable<Bundle['unchecked']>[number], isVouchedFor: boolean): Bundle {
+  return isVouchedFor ? bundle : { ...bundle, unchecked: [...new Set([...(bundle.unchecked ?? []), part])] };
 }
 
-export async function withPart(
-  bundle: Bundle,
-  part: Part,
-  file: Uint8Array,
-  system: Needs<'config' | 'bench' | 'describedBench'>,
-  numerics: NumericsThread,
-): Promise<Bundle> {
+/** In the modes of `bundle`, unless it was measured about another flat, or over other pixels. */
+async function measuredMatrix({ modes, flat, validPixels }: Bundle, { measured, numerics }: Importing) {
+  if (!modes || !measured?.interaction) return undefined;
+  if (!isNear(flat, measured.flat) || !isNear(validPixels, measured.validPixels, SAME_MASK)) return undefined;
+  return numerics.call.interactionIn(modes, measured);
+}
+
+async function withMatrix(bundle: Bundle, part: MatrixPart, file: Uint8Array, importing: Importing): Promise<Bundle> {
+  const { system, numerics, measured } = importing;
+  const known = await measuredMatrix(bundle, importing);
+  const bench = calibratedBench(system.describedBench, bundle);
+  const { matrix, count } = await numerics.call.matrixIn(file, part, bundle, bench, known?.interaction);
+  const unchecked = bundle.unchecked?.filter((name) => name !== 'matrix');
+  // An interaction matrix that nothing has checked must not outlast its mark.
+  const interaction = bundle.unchecked?.includes('matrix') ? undefined : bundle.interaction;
+  const changed =
+    part === 'interaction'
+      ? await withReconstructor({ ...bundle, unchecked, interaction: matrix }, system, numerics)
+      : {
+          ...bundle,
+          unchecked,
+          interaction,
+          reconstructor: matrix,
+          controlledModes: count,
+          conditionNumber: undefined,
+        };
+  if (!known?.isWhole) return marked(changed, 'matrix', false);
+  const { problem, ...agreement } = await numerics.call.agreementOf(changed, known.interaction, part);
+  if (problem) throw new ValidationError(problem);
+  return { ...changed, grade: measured!.grade && { ...measured!.grade, ...agreement } };
+}
+
+export async function withPart(base: Bundle, part: Part, file: Uint8Array, importing: Importing): Promise<Bundle> {
+  const [{ system, numerics }, bundle] = [importing, { ...base, grade: undefined }];
   const { mirror, camera } = calibratedBench(system.describedBench, bundle);
-  const image = imageIn(file, part);
-  switch (part) {
-    case 'flat':
-      return withFlat(bundle, requireWithinStroke(onGrid(image.data, mirror, image.shape), mirror));
-    case 'actuator-map': {
-      const map = onGrid(image.data, mirror, image.shape);
-      if (map.some((value) => value !== 0 && value !== 1) || !map.includes(1))
-        throw new ValidationError('an actuator map holds 1 for each actuator in use, and otherwise 0');
-      return withActuators(bundle, Uint8Array.from(map), system, numerics);
-    }
-    case 'modes': {
-      const geometry = measuredGeometry(bundle, system.bench);
-      const modes = await numerics.call.basisFromCommands(geometry, modesIn(image, mirror));
-      return { ...withModes(bundle, modes), basisKind: 'imported' };
-    }
-    default: {
-      const matrix = await matrixByMode(image, bundle, part, system, numerics);
-      if (!matrix.some((value) => value !== 0)) throw new ValidationError('it is all zeros');
-      const controlledModes = matrix.length / sizeOf(signalProcessing(camera).shape);
-      const changed =
-        part === 'interaction'
-          ? await withReconstructor({ ...bundle, interaction: matrix }, system, numerics)
-          : { ...bundle, reconstructor: matrix, controlledModes, conditionNumber: undefined };
-      requireAgreement(changed, bundle.interaction);
-      return changed;
-    }
+  const { call } = numerics;
+  if (part === 'flat') return withFlat(base, requireWithinStroke(await call.flatIn(file, mirror, base.driven), mirror));
+  if (part === 'actuator-map') return withActuators(base, await call.drivenIn(file, mirror), system, numerics);
+  if (part === 'modes') {
+    const commands = await call.modesIn(file, mirror, bundle.driven);
+    const modes = await call.basisFromCommands(measuredGeometry(bundle, system.bench), commands);
+    return { ...withModes(bundle, modes), basisKind: 'imported' };
   }
+  if (camera.delivers !== 'pixels')
+    throw new ValidationError(
+      'this camera delivers reconstructed frames, and needs no matrix, dark, reference or mask',
+    );
+  if (part !== 'dark' && camera.signal !== 'pixels' && camera.pupils.length === 0)
+    throw new ValidationError('the pupil images are not known yet; run calibration.run first, or give hardware.pupils');
+  switch (part) {
+    case 'dark': {
+      const found = darkOf(await call.darkFramesIn(file, camera), camera);
+      return isNear(found.dark, base.dark) ? { ...base, ...found } : marked({ ...bundle, ...found }, part, false);
+    }
+    case 'reference': {
+      const reference = await call.referenceIn(file, camera, bundle);
+      return isNear(reference, base.reference) ? { ...base, reference } : marked({ ...bundle, reference }, part, false);
+    }
+    case 'valid-pixels':
+      return withValidPixels(base, await call.validPixelsIn(file, camera));
+    default:
+      return withMatrix(bundle, part, file, importing);
+  }
+}
+
+/** The grade in a file vouches for nothing, since the file may have been edited, or the bench realigned. */
+export async function withWholeBundle(bundle: Bundle, importing: Importing, inUse?: Bundle): Promise<Bundle> {
+  const { system, numerics } = importing;
+  requireWithinStroke(bundle.flat, system.bench.mirror);
+  const { modes, interaction, reconstructor } = bundle;
+  const mix = new Random(0, 'modes').normals(modes?.count ?? 0);
+  if (modes && !isNear(coefficientsOf(modes, commandOf(modes, mix)), mix, 10 * SAME))
+    throw new ValidationError('its ANALYSERS are not those of its MODES; import the modes as a part');
+  if (system.bench.camera.delivers !== 'pixels') return bundle;
+
+  const problemWith = async (matrix: Float32Array): Promise<string | undefined> =>
+    reconstructor && (await numerics.call.agreementOf(bundle, matrix, 'reconstructor')).problem;
+  const problem = interaction && (await problemWith(interaction));
+  if (problem) throw new ValidationError(`its RECONSTRUCTOR does not agree with its INTERACTION: ${problem}`);
+  // If it differs from what was measured here, either may be the stale one, and the bench decides.
+  const known = reconstructor && (await measuredMatrix(bundle, importing));
+  const agrees = known?.isWhole === true && !(await problemWith(known.interaction));
+  let checked = marked(bundle, 'matrix', agrees || !(interaction ?? reconstructor));
+  for (const part of ['dark', 'reference'] as const)
+    checked = marked(checked, part, !bundle[part] || isNear(bundle[part], inUse?.[part]));
+  return checked;
 }

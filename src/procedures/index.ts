@@ -3,7 +3,7 @@ export { bootstrap, type Bootstrapped } from './bootstrap.js';
 export { calibrate, wholeCalibration } from './calibrate.js';
 export { describeGrade } from './grade.js';
 export { hindsightRatio } from './hindsight.js';
-export { requireAgreement, withPart } from './import-part.js';
+export { withPart, withWholeBundle } from './import-part.js';
 export { warmUpWithIntegrator } from './integrator-warm-up.js';
 export { type LearningCounts, OnlineAgent } from './online-agent.js';
 export { learnOnline, type UpdateSummary } from './online-learning.js';

@@ -12,6 +12,15 @@ const STEPS = 9;
 const NOISE_SHAPES = 8;
 const LOOK_FRAMES = 4;
 
+/** Each pull follows its push, so that slow drifts of the bench cancel. */
+const pokesOf = (patterns: Float32Array[], amplitude: number): Float32Array[] =>
+  patterns.flatMap((pattern) => [mixRows([pattern], [amplitude]), mixRows([pattern], [-amplitude])]);
+
+const differences = (signals: Float32Array[], amplitude: number): Float32Array[] =>
+  Array.from({ length: signals.length / 2 }, (_, pair) =>
+    mixRows(signals.slice(2 * pair, 2 * pair + 2), [0.5 / amplitude, -0.5 / amplitude]),
+  );
+
 export class Probe {
   private readonly none: Float32Array;
   private compiled: Promise<Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>> | undefined;
@@ -31,8 +40,12 @@ export class Probe {
     return calibratedBench(this.system.describedBench, this.bundle);
   }
 
+  get pokeNm(): number {
+    return this.system.config.calibration.pokeNm;
+  }
+
   get amplitude(): number {
-    return this.system.config.calibration.pokeNm / this.system.bench.mirror.unitNm;
+    return this.pokeNm / this.system.bench.mirror.unitNm;
   }
 
   async flatFrames(count: number): Promise<Float32Array[]> {
@@ -69,17 +82,22 @@ export class Probe {
     patterns: Float32Array[],
     amplitude = this.amplitude,
   ): Promise<{ rows: Float32Array[]; noise: number }> {
-    // Each pull follows its push, so that slow drifts of the bench cancel.
-    const pokes = patterns.flatMap((pattern) => [mixRows([pattern], [amplitude]), mixRows([pattern], [-amplitude])]);
-    const signals = await this.settled([...pokes, ...Array.from({ length: NOISE_SHAPES }, () => this.none)], (frame) =>
-      this.signalOf(frame),
-    );
+    const still = Array.from({ length: NOISE_SHAPES }, () => this.none);
+    const signals = await this.settled([...pokesOf(patterns, amplitude), ...still], (frame) => this.signalOf(frame));
     return {
-      rows: patterns.map((_, index) =>
-        mixRows(signals.slice(2 * index, 2 * index + 2), [0.5 / amplitude, -0.5 / amplitude]),
-      ),
-      noise: noiseIn(signals.slice(pokes.length)) / (Math.SQRT2 * amplitude),
+      rows: differences(signals.slice(0, -NOISE_SHAPES), amplitude),
+      noise: noiseIn(signals.slice(-NOISE_SHAPES)) / (Math.SQRT2 * amplitude),
     };
+  }
+
+  /** For a few patterns: their responses, the signal midway between the pushes and the pulls, and the frames. */
+  async pushPull(
+    patterns: Float32Array[],
+  ): Promise<{ rows: Float32Array[]; middle: Float32Array; frames: Float32Array[] }> {
+    // Too short to show in the progress of a step.
+    const frames = await this.settled(pokesOf(patterns, this.amplitude), (frame) => frame, 0);
+    const signals = await Promise.all(frames.map((frame) => this.signalOf(frame)));
+    return { rows: differences(signals, this.amplitude), middle: meanRow(signals), frames };
   }
 
   /** The light behind each value of this frame's signal. */
@@ -100,6 +118,7 @@ export class Probe {
   async settled(
     shapes: Float32Array[],
     read: (frame: Float32Array) => Float32Array | Promise<Float32Array>,
+    share = 1,
   ): Promise<Float32Array[]> {
     const { framesPerPoke } = this.system.config.calibration;
     const delay = measuredDelay(this.bundle, this.system.bench);
@@ -114,7 +133,7 @@ export class Probe {
       const some = shapes.slice(signals.length, signals.length + Math.ceil(FRAMES_PER_SCRIPT / framesEach));
       const held = await this.hold(some, framesEach, lag);
       for (const frames of held) signals.push(await read(meanRow(frames.slice(settling))));
-      this.advance(some.length / shapes.length);
+      this.advance((share * some.length) / shapes.length);
     }
     return signals;
   }

@@ -13,6 +13,7 @@ export const calibrationStep = z.enum([
   'basis',
   'matrix',
   'reconstructor',
+  'check',
   'sky',
 ]);
 
@@ -34,6 +35,15 @@ const optics = z.object({
   countsPerElectron: z.number(),
 });
 
+const grade = z.object({
+  pokeNm: z.number(),
+  linearity: z.number(),
+  signalToNoise: z.number(),
+  gain: z.number(),
+  error: z.number(),
+  offsetNm: z.number(),
+});
+
 export const calibrationEntry = entry.extend({
   parent: id.nullable().describe('The calibration that its other parts come from.'),
   made: z.array(z.string()).describe('The steps that were run, or the part that was imported.'),
@@ -42,6 +52,12 @@ export const calibrationEntry = entry.extend({
   modes: z.int().nullable().describe('Modes that are corrected.'),
   conditionNumber: z.number().nullable(),
   delayFrames: z.number().nullable(),
+  grade: grade
+    .nullable()
+    .default(null)
+    .describe(
+      'How it read the bench when it was [checked](calibration.md#the-grade). `linearity` and `gain` are best at 1.',
+    ),
   deadActuators: z.array(z.tuple([z.int(), z.int()])).describe('Each as [y, x].'),
   pupils: z
     .array(z.object({ y: z.number(), x: z.number(), diameter: z.number() }))

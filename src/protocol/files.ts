@@ -2,7 +2,17 @@
 import { z } from 'zod';
 import { calibrationBase, type CalibrationEntry, id, label, type PolicyEntry } from './models.js';
 
-export const CALIBRATION_PARTS = ['bundle', 'flat', 'actuator-map', 'modes', 'interaction', 'reconstructor'] as const;
+export const CALIBRATION_PARTS = [
+  'bundle',
+  'flat',
+  'actuator-map',
+  'modes',
+  'interaction',
+  'reconstructor',
+  'dark',
+  'reference',
+  'valid-pixels',
+] as const;
 
 export const ACTIVATIONS = ['leaky-relu', 'relu', 'tanh', 'sigmoid'] as const;
 

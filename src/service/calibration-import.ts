@@ -1,7 +1,8 @@
 // Makes a calibration from a user's file and one that is there already.
 import { blankBundle, type Bundle, decodeBundle, withFlat } from '../calibration/index.js';
-import { requireWithinStroke } from '../hal/index.js';
-import { requireAgreement, withPart } from '../procedures/index.js';
+import { InputError } from '../errors.js';
+import { gunzipped } from '../formats/index.js';
+import { withPart, withWholeBundle } from '../procedures/index.js';
 import type { CalibrationEntry, UploadOptions } from '../protocol/index.js';
 import { newId } from '../store/index.js';
 import type { Context } from './context.js';
@@ -16,19 +17,32 @@ export async function importCalibration(
 ): Promise<CalibrationEntry> {
   const { system, calibrations } = context;
   const about = { id: newId(), label, made: [`import ${part}`], madeWith: null };
-  if (part === 'bundle') {
-    const bundle = decodeBundle(file, system.describedBench);
-    requireWithinStroke(bundle.flat, system.bench.mirror);
-    requireAgreement(bundle, bundle.interaction);
-    return calibrations.save(bundle, { ...about, parent: null });
-  }
-  const { parent, base } = await baseOf(context, from);
-  const numerics = system.workers.startNumerics();
+  const { parent, base } = await baseOf(context, part === 'bundle' ? 'current' : from);
+  const measured = await lastMeasured(context, parent);
+  const importing = { system, measured, numerics: system.workers.startNumerics() };
   try {
-    return await calibrations.save(await withPart(base, part, file, system, numerics), { ...about, parent });
+    if (part !== 'bundle')
+      return await calibrations.save(await withPart(base, part, file, importing), { ...about, parent });
+    const bundle = decodeBundle(gunzipped(file), system.describedBench);
+    return await calibrations.save(await withWholeBundle(bundle, importing, base), { ...about, parent: null });
   } finally {
-    void numerics.stop();
+    void importing.numerics.stop();
   }
+}
+
+/** Among a calibration and those that it came from, so that no import in between takes the measurement away. */
+async function lastMeasured({ calibrations }: Sources, id: string | null): Promise<Bundle | undefined> {
+  try {
+    for (let next = id; next;) {
+      const { made, parent } = await calibrations.get(next);
+      if (made.includes('matrix')) return await calibrations.bundle(next);
+      next = parent;
+    }
+  } catch (error) {
+    // One that was deleted or is damaged vouches for nothing.
+    if (!(error instanceof InputError)) throw error;
+  }
+  return undefined;
 }
 
 /** A stored one brings its own flat. The others take the flat that the mirror has. */

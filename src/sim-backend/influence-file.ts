@@ -1,9 +1,9 @@
-// A measured influence function, from a user's FITS image, as a few separable terms.
+// A measured influence function, from a user's image, as a few separable terms.
 import * as tf from '@tensorflow/tfjs';
 import { matrixOf, symmetricEigen, times, timesTransposed } from '../compute/index.js';
-import { FormatError } from '../formats/index.js';
+import { FormatError, readArray } from '../formats/index.js';
 import { onMirror, type Registration } from '../optics/index.js';
-import { imageIn, readMap } from './maps.js';
+import { readMap } from './maps.js';
 import type { Profiles } from './mirror.js';
 
 const MOST_PIXELS = 1024;
@@ -22,12 +22,14 @@ function interpolated(valueAt: (index: number) => number | undefined, position: 
 /** Its height at so many pitches from the middle of the image, over its peak. */
 export function readInfluence(path: string): (y: number, x: number) => number {
   return readMap('simulator.influenceFile', path, (file) => {
-    const { header, shape, data } = imageIn(file);
+    const { header, shape, data } = readArray(file);
     const [side, pitch] = [shape.at(-1)!, Number(header.PITCH)];
     if (data.length !== side ** 2 || shape.at(-2) !== side || side > MOST_PIXELS)
       throw new FormatError(`it has shape [${shape.join(', ')}], not one square image of up to ${MOST_PIXELS} pixels`);
     if (!(pitch >= 2 && pitch < side))
-      throw new FormatError('it needs a card PITCH with the pixels from one actuator to the next, at least 2');
+      throw new FormatError(
+        'it needs a card PITCH (in .npz a member, in text a line "# PITCH = 8") with the pixels from one actuator to the next, at least 2',
+      );
     const values = data.map((value) => (Number.isNaN(value) ? 0 : value));
     const peak = values.reduce((most, value) => (Math.abs(value) > Math.abs(most) ? value : most));
     const pixel = (row: number, column: number): number =>

@@ -1,26 +1,14 @@
-// The simulator's maps from users' FITS files: the pupil's transmission, wavefronts and recorded vibration.
+// The simulator's maps from users' files: the pupil's transmission, wavefronts and recorded vibration.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { mean } from '../compute/index.js';
-import { type FitsImage, FormatError, readFits } from '../formats/index.js';
+import { type FitsImage, FormatError, type Header, readArray, statedNm } from '../formats/index.js';
 import { type Pupil, pupilOf } from './field.js';
 
 export const MAX_PUPIL_PIXELS = 640;
-const NM_PER_UNIT = [
-  [/^(nm|nanomet(er|re))?$/, 1],
-  [/^(um|micron|micromet(er|re))$/, 1e3],
-  [/^(m|met(er|re))$/, 1e9],
-] as const;
-
-/** The first image that holds any data. */
-export function imageIn(file: Uint8Array): FitsImage {
-  const image = readFits(file).find(({ data }) => data.length > 0);
-  if (!image) throw new FormatError('it holds no image');
-  return image;
-}
 
 export function pupilIn(file: Uint8Array): Pupil {
-  const { shape, data } = imageIn(file);
+  const { shape, data } = readArray(file);
   const pixels = shape.at(-1)!;
   if (data.length !== pixels ** 2 || shape.at(-2) !== pixels || pixels > MAX_PUPIL_PIXELS)
     throw new FormatError(
@@ -34,18 +22,11 @@ export function pupilIn(file: Uint8Array): Pupil {
   return pupilOf(values.map((value) => value / highest));
 }
 
-/** Without a unit, nm. */
-function nmPerUnit({ BUNIT = '' }: FitsImage['header']): number {
-  const unit = String(BUNIT).trim().toLowerCase().replace(/s$/, '');
-  const scale = NM_PER_UNIT.find(([name]) => name.test(unit))?.[1];
-  if (!scale)
-    throw new FormatError(`its BUNIT is ${JSON.stringify(BUNIT)}, and a wavefront must be a path in nm, um or m`);
-  return scale;
-}
+const nmPerUnit = (header: Header): number => statedNm(header, 'nm') ?? 1;
 
 /** One image or a cube of them, in nm, with zero wherever the pupil is dark. */
 export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil): FitsImage {
-  const { header, shape, data } = imageIn(file);
+  const { header, shape, data } = readArray(file);
   if (shape.length > 3 || shape.slice(-2).join() !== `${pixels},${pixels}`)
     throw new FormatError(
       `it has shape [${shape.join(', ')}], and this pupil needs [${pixels}, ${pixels}] or [n, ${pixels}, ${pixels}]`,
@@ -64,7 +45,7 @@ export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil):
 /** [frames, 2] in nm, about its mean. The file may have them either way round. */
 export function recordedVibration(path: string): Float32Array {
   return readMap('simulator.vibrationFile', path, (file) => {
-    const { header, shape, data } = imageIn(file);
+    const { header, shape, data } = readArray(file);
     const frames = data.length / 2;
     if (shape.length !== 2 || !shape.includes(2) || frames < 3)
       throw new FormatError(`it has shape [${shape.join(', ')}], and tip and tilt need [frames, 2] or [2, frames]`);

@@ -53,6 +53,7 @@ export class Calibrations extends Catalogue<CalibrationEntry> {
       modes: bundle.controlledModes ?? null,
       conditionNumber: bundle.conditionNumber ?? null,
       delayFrames: bundle.delayFrames ?? null,
+      grade: bundle.grade ?? null,
       deadActuators: dead.map((cell): [number, number] => [Math.floor(cell / across), cell % across]),
       pupils: bundle.model?.pupils ?? calibratedCamera(this.bench.camera, bundle).pupils,
       registration: bundle.registration ?? null,

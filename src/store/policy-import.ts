@@ -4,7 +4,16 @@ import { inspectOnnx } from '../compute/index.js';
 import type { Config } from '../config/index.js';
 import { bindingOf, requireFit } from '../controllers/index.js';
 import { InputError } from '../errors.js';
-import { FormatError, isSafetensors, readDecoded, readSafetensors } from '../formats/index.js';
+import {
+  FormatError,
+  gunzipped,
+  holdsTensors,
+  isSafetensors,
+  readArrays,
+  readDecoded,
+  readSafetensors,
+  type Safetensors,
+} from '../formats/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import {
   decodePolicy,
@@ -65,8 +74,14 @@ function onnxPolicy(
   return [{ description: { history, ...limits, binding, calibration }, model }, reconstructor];
 }
 
+function tensorsIn(file: Uint8Array): Safetensors {
+  if (isSafetensors(file)) return readSafetensors(file);
+  const named = readArrays(file).map(({ header, shape, data }) => [String(header.EXTNAME), { shape, data }] as const);
+  return { metadata: {}, tensors: Object.fromEntries(named) };
+}
+
 function tensorPolicy(file: Uint8Array, { bench }: Target, options: ImportOptions): [Policy, lender?: string] {
-  const tensors = readSafetensors(file);
+  const tensors = tensorsIn(file);
   if (tensors.metadata.format?.startsWith('pclb')) {
     refuseOptions(options, ['leak', 'actionLimit', 'order', 'activation'], 'a pclb policy');
     return [decodePolicy(file)];
@@ -81,12 +96,13 @@ function tensorPolicy(file: Uint8Array, { bench }: Target, options: ImportOption
 
 /** It is refused unless it is for this bench. A reconstructor is lent by a stored policy, or is in the model's metadata. */
 export async function importPolicy(
-  file: Uint8Array,
+  packed: Uint8Array,
   target: Target,
   policies: Pick<Policies, 'load'>,
   options: ImportOptions = {},
 ): Promise<Policy> {
-  const [policy, own] = (isSafetensors(file) ? tensorPolicy : onnxPolicy)(file, target, options);
+  const file = gunzipped(packed);
+  const [policy, own] = (holdsTensors(file) ? tensorPolicy : onnxPolicy)(file, target, options);
   const name = options.reconstructor ?? own;
   if (name === 'linear') policy.reconstructor = undefined;
   requireFit(policy, { bench: target.bench });

@@ -1,9 +1,22 @@
-// The slow parts of procedures: bases, reconstructors, turbulence and noise. Runs on a thread of its own.
-import { invertInteraction, undoHadamard } from '../calibration/index.js';
-import { defineProgram, Engine, type Executable, joinRows, mixRows, Random, rowsOf } from '../compute/index.js';
+// The slow parts of procedures: users' files, bases, reconstructors, turbulence and noise. Runs on a thread of its own.
+import {
+  agreementOf,
+  darkFramesIn,
+  drivenIn,
+  flatIn,
+  interactionIn,
+  invertInteraction,
+  matrixIn,
+  modesIn,
+  referenceIn,
+  undoHadamard,
+  validPixelsIn,
+} from '../calibration/index.js';
+import { defineProgram, Engine, type Executable, mixRows, Random } from '../compute/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import {
   basisFromCommands,
+  byMode,
   type FirstStageSettings,
   type Geometry,
   karhunenLoeveBasis,
@@ -28,6 +41,16 @@ export class Numerics {
   readonly invertInteraction = invertInteraction;
   readonly undoHadamard = undoHadamard;
   readonly basisFromCommands = basisFromCommands;
+  readonly byMode = byMode;
+  readonly agreementOf = agreementOf;
+  readonly darkFramesIn = darkFramesIn;
+  readonly drivenIn = drivenIn;
+  readonly flatIn = flatIn;
+  readonly interactionIn = interactionIn;
+  readonly matrixIn = matrixIn;
+  readonly modesIn = modesIn;
+  readonly referenceIn = referenceIn;
+  readonly validPixelsIn = validPixelsIn;
   private readonly engine = new Engine();
   private readonly random: Random;
   private source: MirrorTurbulence | undefined;
@@ -43,12 +66,6 @@ export class Numerics {
 
   fitOptics(bench: BenchDescription, measured: Measurements): ReturnType<typeof fitOptics> {
     return fitOptics(bench, measured, this.engine);
-  }
-
-  /** From a matrix with a row for each of `cells`: an interaction matrix by `commands`, a reconstructor by `analysers`. */
-  byMode(basis: ModalBasis, by: 'commands' | 'analysers', cells: number[], rows: Float32Array[]): Float32Array {
-    const weights = rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) => cells.map((cell) => mode[cell]));
-    return joinRows(weights.map((row) => mixRows(rows, row)));
   }
 
   /** One episode of a fresh sky, scaled down to `share` if the stroke beside `flat` cannot hold it. */

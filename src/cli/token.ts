@@ -1,6 +1,6 @@
 // The operator token: PCLB_TOKEN, or else the file `token` in the data folder.
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError, reasonOf } from '../errors.js';
 
@@ -14,14 +14,23 @@ export function findToken(directory: string): string | undefined {
   } catch (error) {
     throw new InputError(`cannot read ${path}: ${reasonOf(error)}`);
   }
-  return checked(text, path);
+  // Earlier releases left an empty one on a full disk.
+  return text === '' ? undefined : checked(text, path);
 }
 
 export function findOrCreateToken(directory: string): string {
   const found = findToken(directory);
   if (found !== undefined) return found;
   const token = randomBytes(24).toString('base64url');
-  writeFileSync(join(directory, 'token'), `${token}\n`, { mode: 0o600, flag: 'wx' });
+  const [path, unfinished] = [join(directory, 'token'), join(directory, 'token.part')];
+  try {
+    rmSync(unfinished, { force: true });
+    writeFileSync(unfinished, `${token}\n`, { mode: 0o600, flag: 'wx', flush: true });
+    renameSync(unfinished, path);
+  } catch (error) {
+    rmSync(unfinished, { force: true });
+    throw new InputError(`cannot write ${path}: ${reasonOf(error)}; make room, or set PCLB_TOKEN`);
+  }
   return token;
 }
 

@@ -4,6 +4,8 @@ import type { OnlineAgent } from './online-agent.js';
 import { untilAborted } from './operation.js';
 import { type Learning, SkyCorrection } from './sky-correction.js';
 
+const SETTINGS_EVERY_MS = 200;
+
 export type UpdateSummary = Record<'dynamicsLoss' | 'policyLoss' | 'seconds', number>;
 
 /**
@@ -43,6 +45,11 @@ export async function learnOnline(
     return true;
   }
 
+  // So that an update which was given too many steps can be cut short.
+  const following = setInterval(
+    () => void trainer.call.adjust(system.config.training).catch(() => undefined),
+    SETTINGS_EVERY_MS,
+  );
   loop.on('verdict', agent.onVerdict);
   try {
     await unlessStopped(trainer.call.resume(agent.best, pretrained.warmUp, agent.firstRecord)); // Lines 1 and 2.
@@ -53,7 +60,7 @@ export async function learnOnline(
       await unlessStopped(trainer.call.revert({ policy: agent.best.policy }));
       const startMs = performance.now();
       const retraining = correction?.retrain(policyOf(agent.best));
-      const training = trainer.call.update(system.config.training); // Lines 12 to 14.
+      const training = trainer.call.update(system.config.training, pretrained.state.policy.weights); // Lines 12 to 14.
       const [update, retrained] = await unlessStopped(Promise.all([training, retraining]));
       const { dynamicsLoss, policyLoss } = update;
       onUpdate?.({ dynamicsLoss, policyLoss, seconds: (performance.now() - startMs) / 1000 });
@@ -62,6 +69,7 @@ export async function learnOnline(
   } catch (error) {
     if (!agent.stop.signal.aborted) throw error;
   } finally {
+    clearInterval(following);
     loop.off('verdict', agent.onVerdict);
     void trainer.stop();
     await correction?.stop();

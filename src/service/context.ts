@@ -1,4 +1,5 @@
 // What the parts of the service share, and the conditions that several of them set.
+import { isDeepStrictEqual } from 'node:util';
 import type { Calibration } from '../calibration/index.js';
 import { Refusal } from '../errors.js';
 import type { Calibrations, Policies, Recordings, Store } from '../store/index.js';
@@ -56,7 +57,7 @@ export async function restoringAfter<Outcome>(
     return await procedure();
   } finally {
     await Promise.all([
-      source && light.current !== source && light.select(source.name, source.magnitude).catch(() => undefined),
+      source && !isDeepStrictEqual(light.current, source) && light.select(source.name, source.magnitude).catch(() => undefined),
       // If the loop's thread is gone, its successor starts from this.
       loop.flat !== flat && loop.adjust({ flat }).catch(() => (loop.flat = flat)),
       current && policy.returnTo(current),

@@ -25,6 +25,7 @@ export class Recorder {
   private readonly pieceFrames: number;
   private position: number;
   private end: number;
+  private pieces = 0;
   private lostSinceRow = 0;
   private reason = 'it has all its frames';
 
@@ -70,16 +71,18 @@ export class Recorder {
   private async run(): Promise<RecordingEntry> {
     const { system, recordings, entry } = this;
     try {
-      for (let piece = 0; this.position < this.end; piece++) {
+      while (this.position < this.end) {
         await this.untilPieceIsDue();
         const lack = await recordings.lackOfRoom(system.config.store.reserveMiB, entry.origin);
         if (lack) throw new Error(lack);
-        await this.write(piece, this.copy());
+        await this.write(this.copy());
       }
     } catch (error) {
       this.failure = (error as Error).message;
     }
-    entry.ending = this.failure ?? this.reason;
+    const remains = await recordings.remains(entry, this.pieces).catch(() => undefined);
+    this.failure = remains?.ending ?? this.failure;
+    Object.assign(entry, remains, { ending: this.failure ?? this.reason });
     // If even this cannot be written, the pieces are counted when the recording is next listed.
     return recordings.update(entry.id, ({ label }) => ({ ...entry, label })).catch(() => entry);
   }
@@ -110,7 +113,7 @@ export class Recorder {
     return rows;
   }
 
-  private async write(piece: number, rows: Row[]): Promise<void> {
+  private async write(rows: Row[]): Promise<void> {
     if (rows.length === 0) return;
     const { entry } = this;
     const { frameRateHz, delayFrames, mirror } = this.system.bench;
@@ -132,7 +135,8 @@ export class Recorder {
       ];
     });
     const file = [encodeHeader('PRIMARY', [], cards), ...encodeTable(TABLE, COLUMNS, rows), ...images];
-    await this.recordings.writePiece(entry.id, piece, file);
+    await this.recordings.writePiece(entry.id, this.pieces, file);
+    this.pieces++;
     entry.frames += rows.length;
     entry.missed += rows.reduce((sum, row) => sum + Number(row.SKIPPED), 0);
     entry.bytes += file.reduce((sum, part) => sum + part.length, 0);

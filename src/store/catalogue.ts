@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { z } from 'zod';
 import { InputError } from '../errors.js';
-import { readDecoded } from '../formats/index.js';
+import { readChecked } from './checksums.js';
 import type { Store } from './store.js';
 
 const VERSION = 1;
@@ -52,7 +52,7 @@ export class Catalogue<Entry extends { id: string; created: string; label: strin
 
   async read<Content>(id: string, decode: (bytes: Uint8Array) => Content): Promise<Content> {
     await this.get(id);
-    return readDecoded(this.store.pathOf(this.nameOf(id)), decode);
+    return readChecked(this.store.pathOf(this.nameOf(id)), decode);
   }
 
   async add(description: Omit<Entry, 'created'>, content?: Uint8Array): Promise<Entry> {

@@ -20,6 +20,7 @@ import {
 } from '../learning/index.js';
 import { type BootstrapReport, models, type PolicyEntry } from '../protocol/index.js';
 import { Catalogue, newId } from './catalogue.js';
+import { sha256 } from './checksums.js';
 import type { Store } from './store.js';
 
 const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
@@ -36,42 +37,74 @@ function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): Po
   return gaps.sort((a, b) => a.gap - b.gap).at(0)?.entry;
 }
 
+type About = Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>;
+
+function describe(policy: Policy, about: About): Omit<PolicyEntry, 'created'> {
+  const { history, calibration } = policy.description;
+  const filters = 'model' in policy ? null : policy.description.filters;
+  const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
+  const reconstructor = policy.reconstructor ? 'learned' : 'linear';
+  return { id: policyId(policy), frameUs: null, bootstrap: null, madeWith: null, ...about, ...summary, reconstructor };
+}
+
 export class Policies extends Catalogue<PolicyEntry> {
+  /** Those that are in use but not on the disk yet. They are found and loaded, and not listed. */
+  private readonly held = new Map<string, { policy: Policy; entry: PolicyEntry }>();
+
   constructor(store: Store) {
     super(store, { folder: 'policies', ending: '.safetensors', noun: 'policy' }, models.policyEntry);
   }
 
-  load(id: string): Promise<Policy> {
-    return this.read(id, decodePolicy);
+  override async find(id: string): Promise<PolicyEntry | undefined> {
+    return this.held.get(id)?.entry ?? super.find(id);
+  }
+
+  override async update(id: string, change: (entry: PolicyEntry) => Partial<PolicyEntry>): Promise<PolicyEntry> {
+    await this.storeHeld([id]);
+    return super.update(id, change);
+  }
+
+  async load(id: string): Promise<Policy> {
+    // Its id vouches for it even where an older release stored no checksum.
+    const decode = (bytes: Uint8Array): Policy => {
+      if (sha256(bytes).startsWith(id)) return decodePolicy(bytes);
+      throw new Error('it is damaged, and no longer has the hash that is its id');
+    };
+    return this.held.get(id)?.policy ?? this.read(id, decode);
   }
 
   /** A policy that is there already keeps its entry. Its file is written again, in case that was damaged. */
-  async save(
-    policy: Policy,
-    about: Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>,
-  ): Promise<PolicyEntry> {
+  async save(policy: Policy, about: About): Promise<PolicyEntry> {
     const id = policyId(policy);
-    const { history, calibration } = policy.description;
-    const filters = 'model' in policy ? null : policy.description.filters;
-    const summary = { history, filters, calibration: models.id.safeParse(calibration).data ?? null, scores: null };
     await this.store.write(this.nameOf(id), encodePolicy(policy));
-    return (
-      (await this.find(id)) ??
-      this.add({
-        id,
-        frameUs: null,
-        bootstrap: null,
-        madeWith: null,
-        ...about,
-        ...summary,
-        reconstructor: policy.reconstructor ? 'learned' : 'linear',
-      })
-    );
+    const entry = (await super.find(id)) ?? (await this.add(describe(policy, about)));
+    this.held.delete(id);
+    return entry;
+  }
+
+  /** For one that must have an entry whether or not the disk has room. `storeHeld` writes it. */
+  async hold(policy: Policy, about: About): Promise<PolicyEntry> {
+    const known = await this.find(policyId(policy)).catch(() => undefined);
+    const entry = known ?? { ...describe(policy, about), created: new Date().toISOString() };
+    this.held.set(entry.id, { policy, entry });
+    return entry;
+  }
+
+  async storeHeld(ids: string[]): Promise<void> {
+    for (const { policy, entry } of ids.flatMap((id) => this.held.get(id) ?? [])) {
+      const parent = entry.parent && (await super.find(entry.parent).catch(() => undefined));
+      await this.save(policy, { ...entry, parent: parent ? parent.id : null });
+    }
+  }
+
+  holdOnly(ids: string[]): void {
+    for (const id of this.held.keys()) if (!ids.includes(id)) this.held.delete(id);
   }
 
   /** Its children become its parent's. An agent goes with the last of its policies. Takes the list, and returns what is left. */
   async delete(id: string, entries: PolicyEntry[]): Promise<PolicyEntry[]> {
-    const { parent, agent } = entries.find((entry) => entry.id === id)!;
+    const { parent, agent } = entries.find((entry) => entry.id === id) ?? (await this.get(id));
+    this.held.delete(id);
     const others: PolicyEntry[] = [];
     for (const entry of entries)
       if (entry.id !== id) others.push(entry.parent === id ? await this.update(entry.id, () => ({ parent })) : entry);

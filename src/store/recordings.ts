@@ -5,13 +5,33 @@ import { Catalogue } from './catalogue.js';
 import { Recording } from './recording.js';
 import type { Store } from './store.js';
 
+const DELETED = 'its files were deleted';
+
+async function countsIn(paths: string[]): Promise<Pick<RecordingEntry, 'frames' | 'bytes' | 'missed' | 'lost'>> {
+  const recording = paths.length > 0 ? await Recording.open(paths) : undefined;
+  const counts = { frames: recording?.frames ?? 0, bytes: recording?.bytes ?? 0, missed: 0, lost: 0 };
+  for await (const { SKIPPED, LOST } of recording?.rows() ?? []) {
+    counts.missed += Number(SKIPPED);
+    counts.lost += Number(LOST);
+  }
+  return counts;
+}
+
 export class Recordings extends Catalogue<RecordingEntry> {
   constructor(store: Store) {
     super(store, { folder: 'recordings', ending: '', noun: 'recording' }, models.recordingEntry);
   }
 
-  writePiece(id: string, piece: number, file: Uint8Array[]): Promise<void> {
-    return this.store.write(`${this.nameOf(id)}/${String(piece).padStart(6, '0')}.fits`, file);
+  async writePiece(id: string, piece: number, file: Uint8Array[]): Promise<void> {
+    // The folder would be made anew without a word.
+    if (piece > 0 && !this.store.has(this.nameOf(id))) throw new Error(DELETED);
+    await this.store.writeUnchecked(`${this.nameOf(id)}/${String(piece).padStart(6, '0')}.fits`, file);
+  }
+
+  /** If some of its pieces are gone, what is left of it. */
+  async remains(entry: RecordingEntry, pieces: number): Promise<RecordingEntry | undefined> {
+    const paths = await this.piecesOf(entry.id);
+    return paths.length < pieces ? { ...entry, ...(await countsIn(paths)), ending: DELETED } : undefined;
   }
 
   async open(id: string): Promise<Recording> {
@@ -25,15 +45,8 @@ export class Recordings extends Catalogue<RecordingEntry> {
 
   /** For one that is not under way. If it never ended, its pieces tell what it holds. */
   async recounted(entry: RecordingEntry): Promise<RecordingEntry> {
-    if (entry.ending !== null) return entry;
-    const paths = await this.piecesOf(entry.id);
-    const recording = paths.length > 0 ? await Recording.open(paths) : undefined;
-    const { frames = 0, bytes = 0 } = recording ?? {};
-    const counts = { ending: 'it was cut short', frames, bytes, missed: 0, lost: 0 };
-    for await (const { SKIPPED, LOST } of recording?.rows() ?? []) {
-      counts.missed += Number(SKIPPED);
-      counts.lost += Number(LOST);
-    }
+    if (entry.ending !== null) return (await this.remains(entry, Math.min(1, entry.frames))) ?? entry;
+    const counts = { ending: 'it was cut short', ...(await countsIn(await this.piecesOf(entry.id))) };
     const stored = this.update(entry.id, ({ ending }) => (ending === null ? counts : {}));
     return stored.catch(() => ({ ...entry, ...counts }));
   }

@@ -7,10 +7,11 @@ import { dirname, join } from 'node:path';
 import koffi from 'koffi';
 import { z } from 'zod';
 import { InputError, reasonOf } from '../errors.js';
-import { type Bytes, readDecoded, UNFINISHED, writeWhole } from '../formats/index.js';
+import { type Bytes, UNFINISHED, writeWhole } from '../formats/index.js';
 import { libc } from '../hal/index.js';
+import { checksumPathOf, readChecked, writeChecked } from './checksums.js';
 
-const OWN_FOLDERS = /^(agents|calibrations|policies|recordings|sessions)\b/;
+const OWN_FOLDERS = ['agents', 'calibrations', 'mirrors', 'policies', 'recordings', 'sessions'];
 // No write takes an hour.
 const ABANDONED_MS = 3_600_000;
 const LOCK_EXCLUSIVE_NOW = 2 | 4;
@@ -42,13 +43,16 @@ export class Store {
   }
 
   async list(folder: string): Promise<string[]> {
-    return existsSync(this.pathOf(folder)) ? readdir(this.pathOf(folder)) : [];
+    if (!this.has(folder)) return [];
+    return readdir(this.pathOf(folder)).catch((error: Error) => {
+      throw new InputError(`cannot read ${this.pathOf(folder)}: ${reasonOf(error)}`);
+    });
   }
 
   /** Undefined if there is no such file. A damaged one is an error, and is left as it is. */
   async read<Content>(name: string, decode: (bytes: Uint8Array) => Content): Promise<Content | undefined> {
     try {
-      return await readDecoded(this.pathOf(name), decode, { remedy: '; move it away to have it made anew' });
+      return await readChecked(this.pathOf(name), decode, '; move it away to have it made anew');
     } catch (error) {
       if (((error as Error).cause as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
       throw error;
@@ -66,20 +70,26 @@ export class Store {
     });
   }
 
-  async write(name: string, bytes: Bytes): Promise<void> {
-    const path = this.pathOf(name);
-    await mkdir(dirname(path), { recursive: true }).catch((error: Error) => {
-      throw new Error(`cannot write ${path}: ${reasonOf(error)}`, { cause: error });
-    });
-    await writeWhole(path, bytes);
+  /** With a checksum, since a damaged array of numbers looks like any other. */
+  async write(name: string, bytes: Uint8Array): Promise<void> {
+    await writeChecked(await this.prepared(name), bytes);
+  }
+
+  async writeUnchecked(name: string, bytes: Bytes): Promise<void> {
+    await writeWhole(await this.prepared(name), bytes);
   }
 
   writeJson(name: string, version: number, content: object): Promise<void> {
-    return this.write(name, Buffer.from(`${JSON.stringify({ version, ...content }, null, 2)}\n`));
+    return this.writeUnchecked(name, Buffer.from(`${JSON.stringify({ version, ...content }, null, 2)}\n`));
   }
 
-  remove(name: string): Promise<void> {
-    return rm(this.pathOf(name), { recursive: true, force: true });
+  has(name: string): boolean {
+    return existsSync(this.pathOf(name));
+  }
+
+  async remove(name: string): Promise<void> {
+    await rm(this.pathOf(name), { recursive: true, force: true });
+    await rm(checksumPathOf(this.pathOf(name)), { force: true });
   }
 
   async freeMiB(): Promise<number> {
@@ -87,14 +97,23 @@ export class Store {
     return (bavail * bsize) / 2 ** 20;
   }
 
-  /** Deletes the halves of files that a killed process left. */
-  async sweep(): Promise<void> {
-    for (const name of await readdir(this.directory, { recursive: true })) {
-      const written =
-        OWN_FOLDERS.test(name) && UNFINISHED.test(name)
-          ? await stat(this.pathOf(name)).catch(() => undefined)
-          : undefined;
-      if (written && Date.now() - written.mtimeMs > ABANDONED_MS) await this.remove(name);
+  /** Deletes the halves of files that a killed process left. What it cannot read is not its own. */
+  async sweep(folders = OWN_FOLDERS): Promise<void> {
+    for (const folder of folders) {
+      for (const file of await readdir(this.pathOf(folder), { withFileTypes: true }).catch(() => [])) {
+        const name = `${folder}/${file.name}`;
+        if (file.isDirectory()) await this.sweep([name]);
+        const written = UNFINISHED.test(name) ? await stat(this.pathOf(name)).catch(() => undefined) : undefined;
+        if (written && Date.now() - written.mtimeMs > ABANDONED_MS) await this.remove(name).catch(() => undefined);
+      }
     }
+  }
+
+  private async prepared(name: string): Promise<string> {
+    const path = this.pathOf(name);
+    await mkdir(dirname(path), { recursive: true }).catch((error: Error) => {
+      throw new Error(`cannot write ${path}: ${reasonOf(error)}`, { cause: error });
+    });
+    return path;
   }
 }

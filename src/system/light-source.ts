@@ -3,17 +3,26 @@ import { EventEmitter, once } from 'node:events';
 import type { Source, SwitchableSource } from '../hal/index.js';
 import type { LoopHandle } from './loop-handle.js';
 
+interface Light {
+  name: Source;
+  magnitude?: number;
+}
+
 export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }> {
-  /** Undefined until it has been switched or declared. */
-  current: { name: Source; magnitude?: number } | undefined;
   /** What the operator has been asked to switch to. */
   awaited: Source | undefined;
+  private chosen: Light | undefined;
 
   constructor(
-    private readonly switcher: SwitchableSource | undefined,
+    private readonly switcher: (SwitchableSource & { read?(): Light | undefined }) | undefined,
     private readonly loop: LoopHandle,
   ) {
     super();
+  }
+
+  /** From the bench itself, where that can tell. Undefined until it has been switched or declared. */
+  get current(): Light | undefined {
+    return this.switcher?.read ? this.switcher.read() : this.chosen;
   }
 
   get isManual(): boolean {
@@ -29,7 +38,7 @@ export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }>
 
   /** The operator says how it stands. */
   declare(name: Source): void {
-    this.current = { name };
+    this.chosen = { name };
     this.emit('declared');
   }
 
@@ -37,9 +46,9 @@ export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }>
   private async change(name: Source, magnitude: number | undefined, signal: AbortSignal): Promise<number | undefined> {
     if (this.switcher) {
       // At once, so that a procedure that is cancelled meanwhile knows that it must switch back.
-      this.current = { name, magnitude };
+      this.chosen = { name, magnitude };
       return this.switcher.select(name, magnitude).catch((error: Error) => {
-        this.current = undefined;
+        this.chosen = undefined;
         throw error;
       });
     }

@@ -1,4 +1,5 @@
 // What the trainer's thread can be asked to do. Procedures put these steps in order.
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Calibration } from '../calibration/index.js';
 import { Engine, Random } from '../compute/index.js';
@@ -56,6 +57,8 @@ export interface Update {
   policyLoss: number;
   /** The new policy's error in hindsight over the old one's, on the same recent frames. */
   errorRatio: number;
+  /** The old policy's over the anchor's, on those frames. */
+  anchorRatio: number;
 }
 
 /** The policy's own frames in the loop's ring, from `first` on. On the sky the observation is all that is known. */
@@ -132,10 +135,15 @@ export class Trainer {
   }
 
   /** One gradient step for each learning rate. Returns the mean loss. */
-  async minimise(loss: Loss, learningRates: number[]): Promise<number> {
-    let total = 0;
-    for (const rate of learningRates) total += await this.step(loss, rate);
-    return total / learningRates.length;
+  async minimise(loss: Loss, learningRates: Iterable<number>): Promise<number> {
+    let [total, steps] = [0, 0];
+    for (const rate of learningRates) {
+      total += await this.step(loss, rate);
+      steps++;
+      // A step never leaves the thread, which would hear neither new settings nor that it is to stop.
+      await yieldToEvents();
+    }
+    return total / steps;
   }
 
   state(): AgentState {
@@ -159,28 +167,32 @@ export class Trainer {
     this.online = onlineBuffer(new Ring(this.options.telemetry.records), firstRecord);
   }
 
-  /** The training half of Algorithm 2. */
-  async update(settings: TrainingSettings): Promise<Update> {
-    const { dynamicsSteps, policySteps, dynamicsLearningRate, policyLearningRate } = (this.options.training = settings);
-    const agent = this.currentAgent();
+  /** The training half of Algorithm 2. `anchor` is the weights of a policy to hold the old one to. */
+  async update(settings: TrainingSettings, anchor: Float32Array): Promise<Update> {
+    this.adjust(settings);
+    const [{ options }, agent] = [this, this.currentAgent()];
     // An imported policy comes without dynamics models.
     if (agent.state.dynamics[0].steps === 0) await this.minimise('dynamics', FIRST_DYNAMICS_RATES);
+    function* rates(loss: 'dynamics' | 'policy'): Generator<number> {
+      for (let step = 0; step < options.training[`${loss}Steps`]; step++) yield options.training[`${loss}LearningRate`];
+    }
     const before = agent.state.policy.weights;
-    const dynamicsLoss = await this.minimise(
-      'dynamics',
-      Array.from({ length: dynamicsSteps }, () => dynamicsLearningRate),
-    );
-    const policyLoss = await this.minimise(
-      'policy',
-      Array.from({ length: policySteps }, () => policyLearningRate),
-    );
-    let [oldError, newError] = [0, 0];
+    const dynamicsLoss = await this.minimise('dynamics', rates('dynamics'));
+    const policyLoss = await this.minimise('policy', rates('policy'));
+    let [oldError, newError, anchorError] = [0, 0, 0];
     for (let check = 0; check < CHECK_BATCHES; check++) {
       const batch = this.sampler.draw(this.buffer!, this.online, 0);
       oldError += await agent.hindsightLoss(before, batch);
       newError += await agent.hindsightLoss(agent.state.policy.weights, batch);
+      anchorError += await agent.hindsightLoss(anchor, batch);
     }
-    return { state: this.state(), dynamicsLoss, policyLoss, errorRatio: newError / oldError };
+    const ratios = { errorRatio: newError / oldError, anchorRatio: oldError / anchorError };
+    return { state: this.state(), dynamicsLoss, policyLoss, ...ratios };
+  }
+
+  /** An update that is under way follows them from its next step. */
+  adjust(settings: TrainingSettings): void {
+    this.options.training = settings;
   }
 
   /** Takes back updates that were not kept. */

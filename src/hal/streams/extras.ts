@@ -1,5 +1,5 @@
 // The streams that are not on the frame path: one that switches the light, and one with the Strehl ratio.
-import type { ScienceCamera, SwitchableSource } from '../bench.js';
+import type { ScienceCamera, Source } from '../bench.js';
 import { createStrehlRing, meanStrehl } from '../strehl.js';
 import { type Conventions, SOURCES } from './conventions.js';
 import type { Stream } from './stream.js';
@@ -8,9 +8,23 @@ const SWITCHING_FRAMES = 8;
 const SAMPLE_MS = 5;
 const REOPEN_SAMPLES = 20;
 
-export function streamSource(conventions: Conventions, frameNow: () => number): SwitchableSource {
+export function streamSource(conventions: Conventions, frameNow: () => number) {
   return {
-    async select(source, magnitude = 0) {
+    /** What the stream holds now: its bench may have restarted, or another program have switched it. */
+    read(): { name: Source; magnitude: number } | undefined {
+      let stream: Stream | undefined;
+      try {
+        const light = new Float32Array(2);
+        stream = conventions.open('sourceStream', 'inspect');
+        const name = stream.count() > 0 && stream.read(light) && SOURCES[light[0]];
+        return name ? { name, magnitude: light[1] } : undefined;
+      } catch {
+        return undefined;
+      } finally {
+        stream?.close();
+      }
+    },
+    async select(source: Source, magnitude = 0): Promise<number> {
       const stream = conventions.open('sourceStream');
       try {
         stream.write(Float32Array.of(SOURCES.indexOf(source), magnitude));

@@ -4,6 +4,9 @@ import type { Calibration } from '../calibration/index.js';
 import { mixRows, rowsOf } from '../compute/index.js';
 import { coefficientsOf } from '../optics/index.js';
 
+/** The most by which a calibration may differ from the one that a policy was trained on; see docs/restarts.md. */
+export const SKETCH_TOLERANCE = 0.3;
+
 const PROBES = 16;
 const BINS = 16;
 // In cycles a pitch. Much finer ripples are outside most bases, and much coarser ones do not show a shift.

@@ -30,6 +30,7 @@ export {
   type OnnxPolicy,
   type Policy,
   policyPrograms,
+  sketchSchema,
 } from './policy.js';
 export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';

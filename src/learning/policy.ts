@@ -28,6 +28,9 @@ const bindingSchema = z.object({
   signal: z.enum(['slopes', 'centroids']).optional(),
 });
 
+/** How the calibration that a policy was trained on reads the sensor: controllers/calibration-sketch.ts. */
+export const sketchSchema = z.array(z.number()).length(256);
+
 export const policyDescriptionSchema = z.object({
   history,
   filters,
@@ -38,11 +41,12 @@ export const policyDescriptionSchema = z.object({
   binding: bindingSchema,
   calibration: z.string(),
   ...formSchema.shape,
+  sketch: sketchSchema.optional(),
 });
 
 export const onnxDescriptionSchema = policyDescriptionSchema
   .pick({ leak: true, binding: true, calibration: true })
-  .extend({ history: z.int().min(1).max(MAX_HISTORY), actionLimit: z.number().positive().optional() });
+  .extend({ history: z.int().min(1).max(MAX_HISTORY), actionLimit: z.number().positive().optional(), sketch: sketchSchema.optional() });
 
 export type Binding = z.infer<typeof bindingSchema>;
 export type PolicyDescription = z.infer<typeof policyDescriptionSchema>;

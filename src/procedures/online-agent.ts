@@ -3,6 +3,7 @@ import { type AgentState, type LearnedReconstructor, policyOf, type Pretrained }
 import type { Verdict } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import type { Update } from '../trainer/index.js';
+import { Anchor } from './online-anchor.js';
 
 // Short-lived locks in a row, after which what was learned on the sky is suspected and dropped.
 const REPEATS_BEFORE_FALLBACK = 2;
@@ -18,6 +19,9 @@ export class OnlineAgent {
   /** The live policy stays, and what is learned is only a candidate. */
   isPinned = false;
   mustFallBack = false;
+  readonly anchor: Anchor;
+  /** Told when what was learned is dropped. */
+  onAlarm: (message: string) => void = () => undefined;
   /** Once it is aborted, no policy of this agent's starts to go live. */
   readonly stop = new AbortController();
 
@@ -26,6 +30,7 @@ export class OnlineAgent {
     readonly pretrained: Pretrained,
   ) {
     this.best = pretrained.state;
+    this.anchor = new Anchor(pretrained.state.policy);
     this.firstRecord = system.loop.records.count;
   }
 

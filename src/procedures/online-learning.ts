@@ -1,5 +1,6 @@
 // Algorithm 2: the loop acts and fills the online buffer, and after each episode the dynamics and the policy are trained.
-import { policyOf } from '../learning/index.js';
+import { type AgentState, policyOf } from '../learning/index.js';
+import type { Update } from '../trainer/index.js';
 import type { OnlineAgent } from './online-agent.js';
 import { untilAborted } from './operation.js';
 import { type Learning, SkyCorrection } from './sky-correction.js';
@@ -24,15 +25,32 @@ export async function learnOnline(
   // A pinned policy keeps its reconstructor.
   const correction = agent.isPinned ? undefined : new SkyCorrection(system);
 
+  /** The dynamics models go back too, since it is they that have taught the policy. */
+  async function goBack(state: AgentState, alarm: string): Promise<true> {
+    await agent.install(state, false);
+    agent.counts.rollbacks++;
+    agent.onAlarm(alarm);
+    await unlessStopped(trainer.call.revert({ dynamics: state.dynamics }));
+    return true;
+  }
+
   async function fallBack(): Promise<boolean> {
     const isDue = agent.mustFallBack && agent.best !== pretrained.state;
     agent.mustFallBack = false;
     if (!isDue) return false;
     correction?.forget();
-    await agent.install(pretrained.state, false);
-    agent.counts.rollbacks++;
-    await unlessStopped(trainer.call.revert({ dynamics: pretrained.state.dynamics }));
-    return true;
+    agent.anchor.moveTo(pretrained.state.policy);
+    return goBack(pretrained.state, "lock was lost again and again, so learning starts anew from the bootstrap's policy");
+  }
+
+  async function returnToAnchor({ anchorRatio }: Update): Promise<boolean> {
+    const [{ best, anchor }, { enabled, tolerance }] = [agent, system.config.supervision];
+    if (!enabled || agent.isPinned || !loop.isClosed) return false;
+    if (anchor.judge(best.policy, anchorRatio, tolerance) === 'held') return false;
+    return goBack(
+      { ...best, policy: anchor.policy, dynamics: pretrained.state.dynamics },
+      `learning has made the policy worse, to ${anchorRatio.toFixed(2)} times the error of the best proven one on the same sky, and goes back to that; check the training settings`,
+    );
   }
 
   /** It is a measurement, so it needs no trial, which the lost locks that it is to cure would only cut short. */
@@ -60,11 +78,11 @@ export async function learnOnline(
       await unlessStopped(trainer.call.revert({ policy: agent.best.policy }));
       const startMs = performance.now();
       const retraining = correction?.retrain(policyOf(agent.best));
-      const training = trainer.call.update(system.config.training, pretrained.state.policy.weights); // Lines 12 to 14.
+      const training = trainer.call.update(system.config.training, agent.anchor.policy.weights); // Lines 12 to 14.
       const [update, retrained] = await unlessStopped(Promise.all([training, retraining]));
       const { dynamicsLoss, policyLoss } = update;
       onUpdate?.({ dynamicsLoss, policyLoss, seconds: (performance.now() - startMs) / 1000 });
-      await agent.offer(update, retrained);
+      if (!(await returnToAnchor(update))) await agent.offer(update, retrained);
     }
   } catch (error) {
     if (!agent.stop.signal.aborted) throw error;

@@ -8,14 +8,16 @@ import { calibrate, wholeCalibration } from '../procedures/index.js';
 import type { CalibrationEntry, Format, Params } from '../protocol/index.js';
 import { calibrationMadeWith, newId } from '../store/index.js';
 import { hasTwin, twinOf, twinProblem } from '../twin/index.js';
+import { disagreement, keepSketch, requireOwnMirror } from './belonging.js';
 import { baseOf } from './calibration-import.js';
 import { type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
+import { dropGainsOfOtherModes } from './modal-gains.js';
 import type { Offsets } from './offsets.js';
 
 export class CalibrationService {
   /** `release` ends whatever works from the calibration in use. */
   constructor(
-    private readonly context: Omit<Context, 'store' | 'policies'>,
+    private readonly context: Context,
     private readonly offsets: Offsets,
     private readonly release: () => Promise<unknown>,
   ) {}
@@ -27,13 +29,14 @@ export class CalibrationService {
       requireArmed(loop);
       this.offsets.requireNone();
       const { parent, base } = await baseOf(this.context, from);
+      if (parent === from) await requireOwnMirror(this.context, from);
       const { bundle, made } = await restoringAfter(system, async () => {
         await loop.adjust({ flat: requireWithinStroke(base.flat, system.bench.mirror) });
         return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
       }).catch((error: Error) => {
         throw error instanceof ValidationError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
       });
-      this.context.session.followSimulator();
+      await this.context.session.followSimulator();
       const madeWith = calibrationMadeWith(system.config);
       const entry = await calibrations.save(bundle, { id: newId(), label, parent, made, madeWith });
       if (apply) await this.use(await calibrations.load(entry.id));
@@ -46,22 +49,29 @@ export class CalibrationService {
     return operations.change(async () => {
       requireLoop(loop, 'open');
       this.offsets.requireNone();
-      await this.use(await calibrations.load(id));
+      const calibration = await calibrations.load(id);
+      await requireOwnMirror(this.context, id);
+      await this.use(calibration);
     });
   }
 
   /** Only from within a change or an operation, with the loop open. */
   async use(calibration: Calibration): Promise<void> {
-    const { system, session } = this.context;
+    const { system, session, events } = this.context;
     requireWithinStroke(calibration.bundle.flat, system.bench.mirror);
     await this.release();
-    const policy = system.policy.current;
-    await system.useCalibration(calibration);
-    if (policy && session.policy && !system.policy.current) {
-      this.context.events.alarm(`no policy is live any more: ${policyMismatch(policy, system.bench, calibration)}`);
-      session.policy = undefined;
-    }
-    await session.save();
+    const [policy, before] = [system.policy.current, system.calibration];
+    const foreign = policy && (await disagreement(this.context, policy, calibration));
+    await session.changing(async () => {
+      if (foreign) system.policy.drop();
+      await system.useCalibration(calibration);
+      session.keepFlat();
+      if (before) dropGainsOfOtherModes(this.context, before, calibration);
+      if (!policy || !session.policy || system.policy.current) return;
+      const reason = policyMismatch(policy, system.bench, calibration) ?? foreign;
+      events.alarm(`policy ${session.policy.id} is not live any more: ${reason}`);
+      [session.policy, session.isPinned] = [undefined, false];
+    });
   }
 
   /** As `toml`, the settings of its twin. */
@@ -76,13 +86,20 @@ export class CalibrationService {
   }
 
   delete(id: string): Promise<string[]> {
-    const { system, operations, calibrations, recordings } = this.context;
+    const { system, operations, calibrations, policies, recordings } = this.context;
     return operations.change(async () => {
       await calibrations.get(id);
       if (system.calibration?.id === id) throw new Refusal(`calibration ${id} is in use; apply another first`);
       const recording = (await recordings.list()).find(({ calibration }) => calibration === id);
       if (recording)
         throw new Refusal(`recording ${recording.id} cannot be replayed or exported without it; delete that first`);
+      // Its policies outlive it. That must not keep an operator from making room on a full disk.
+      if ((await policies.list()).some(({ calibration }) => calibration === id)) {
+        await calibrations
+          .load(id)
+          .then((calibration) => keepSketch(this.context, id, calibration))
+          .catch(() => undefined);
+      }
       await calibrations.remove(id);
       return [id];
     });

@@ -1,17 +1,17 @@
 // The operations that try things out on a closed loop, and leave it with the controller that it had.
-import { withSettings } from '../config/index.js';
 import { MAX_MODAL_GAIN, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import { abTest, type Contender, optimiseGains } from '../procedures/index.js';
 import { models, type Params, type Result } from '../protocol/index.js';
 import { type Context, requireLoop, restoringAfter } from './context.js';
 import type { LoopService } from './loop.js';
+import { useOptimisedGains } from './modal-gains.js';
 import type { PolicyService } from './policies.js';
 import type { Training } from './training.js';
 
 export class Comparisons {
   constructor(
-    private readonly context: Pick<Context, 'system' | 'loop' | 'operations' | 'session'>,
+    private readonly context: Pick<Context, 'system' | 'loop' | 'operations' | 'session' | 'events'>,
     private readonly loopService: LoopService,
     private readonly policies: PolicyService,
     private readonly training: Training,
@@ -25,7 +25,7 @@ export class Comparisons {
         if (choice.name !== 'integrator') throw new Refusal('only the integrator has gains; select it first');
         const outcome = await optimiseGains(system, choice, plan, operation);
         const modalGains = outcome.gains.map((gain) => Math.min(MAX_MODAL_GAIN, gain && gain / choice.settings.gain));
-        if (outcome.kept) system.config = withSettings(system.config, { integrator: { modalGains } });
+        if (outcome.kept) useOptimisedGains(this.context, modalGains);
         return outcome;
       }),
     );

@@ -22,7 +22,7 @@ export class Offsets {
   constructor(
     private readonly context: Uses<
       'config' | 'bench' | 'calibration' | 'dithering' | 'workers',
-      'loop' | 'operations' | 'events'
+      'loop' | 'operations' | 'events' | 'session'
     >,
   ) {}
 
@@ -47,13 +47,18 @@ export class Offsets {
   }
 
   shapeMirror({ channel, ...given }: Params<'mirror.shape'>): Promise<number> {
-    const { system, loop, operations } = this.context;
+    const { system, loop, operations, session } = this.context;
     return operations.change(async (signal) => {
       requireArmed(loop);
       const shape = this.onMirror(given);
       const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
       requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : loop.flat], [1, 1]), system.bench.mirror);
-      if (channel === 'flat') return loop.adjust({ flat: requireWithinStroke(shape, system.bench.mirror) });
+      if (channel === 'flat') {
+        const first = await loop.adjust({ flat: requireWithinStroke(shape, system.bench.mirror) });
+        session.keepFlat();
+        await session.save();
+        return first;
+      }
       const frame = await loop.moveOffset(shape, signal);
       this.offset = { shape, until: signal };
       return frame;

@@ -1,6 +1,6 @@
 // Which policy is live, and the stored ones: bootstrap, import, export, activate, pin, roll back and delete.
 import { policyMismatch, requireFit } from '../controllers/index.js';
-import { Refusal } from '../errors.js';
+import { InputError, Refusal } from '../errors.js';
 import { runBootstrap } from '../experiments/index.js';
 import { encodePolicy, type Policy } from '../learning/index.js';
 import { describeGrade, hindsightRatio, type Operation } from '../procedures/index.js';
@@ -8,6 +8,7 @@ import type { Format, Params, PolicyEntry, Result, UploadOptions } from '../prot
 import { policyAsOnnx } from '../rtc/index.js';
 import { bootstrapMadeWith, importPolicy, newId } from '../store/index.js';
 import { checkNetwork, frameBudgetUs } from '../system/index.js';
+import { bindIfUnknown, disagreement } from './belonging.js';
 import { calibrationInUse, type Context, requireArmed, requireLoop, restoringAfter } from './context.js';
 import type { Offsets } from './offsets.js';
 import type { Training } from './training.js';
@@ -20,7 +21,7 @@ class RolledBack extends Refusal {
 
 export class PolicyService {
   constructor(
-    private readonly context: Omit<Context, 'calibrations' | 'recordings'>,
+    private readonly context: Omit<Context, 'recordings'>,
     private readonly training: Training,
     private readonly offsets: Offsets,
     /** Whether the loop is closed on a policy. */
@@ -36,6 +37,8 @@ export class PolicyService {
   async fitting(id: string, wasLive = false): Promise<{ entry: PolicyEntry; policy: Policy }> {
     const { system, policies } = this.context;
     const [entry, policy] = [await this.entryOf(id), requireFit(await policies.load(id), system)];
+    const foreign = system.calibration && (await disagreement(this.context, policy, system.calibration));
+    if (foreign) throw new InputError(foreign);
     const hasPassed = entry.frameUs !== null && entry.frameUs <= frameBudgetUs(system.bench);
     if (wasLive || hasPassed || entry.agent || !system.calibration) return { entry, policy };
     const frameUs = await checkNetwork(policy, system);
@@ -59,7 +62,7 @@ export class PolicyService {
     this.offsets.requireNone();
     await this.training.leave();
     await this.requireRoom();
-    this.context.session.followSimulator();
+    await this.context.session.followSimulator();
     const trained = await restoringAfter(system, () => runBootstrap(system, store, operation));
     const { report } = trained;
     if (report.problem)
@@ -112,7 +115,7 @@ export class PolicyService {
   /** Only from within a change or an operation. Returns the policy's first frame. */
   async goLive(id: string, { isPinned = false, trial = false, isOffered = false, wasLive = false }): Promise<number> {
     const { system, session } = this.context;
-    calibrationInUse(system);
+    const calibration = calibrationInUse(system);
     const { entry, policy } = await this.fitting(id, wasLive);
     await this.training.leave([id]);
     if (isOffered && !this.isDriving()) throw new Refusal('the loop was opened before the trial');
@@ -121,6 +124,8 @@ export class PolicyService {
     if (session.policy && session.policy.id !== id) session.previous = session.policy.id;
     Object.assign(session, { policy: entry, isPinned });
     await session.save();
+    // A disk that is full has just raised its alarm.
+    await bindIfUnknown(this.context, policy, calibration).catch(() => undefined);
     return frame;
   }
 
@@ -169,12 +174,18 @@ export class PolicyService {
 
   async import(file: Uint8Array, { label, origin, ...options }: UploadOptions<'policies'>): Promise<PolicyEntry> {
     const { system, session, operations, policies } = this.context;
+    let lender: Policy | undefined;
     const load = async (name: string): Promise<Policy> => {
-      if (name !== 'live') return this.training.recentPolicy(name) ?? policies.load(name);
+      if (name !== 'live') return (lender = this.training.recentPolicy(name) ?? (await policies.load(name)));
       this.live();
-      return system.policy.current!;
+      return (lender = system.policy.current!);
     };
     const policy = await importPolicy(file, system, { load }, options);
+    // A borrowed reconstructor still belongs to its own calibration.
+    if (lender?.reconstructor) {
+      const { calibration, sketch } = lender.description;
+      Object.assign(policy.description, { calibration, sketch });
+    }
     // Otherwise it is checked when it is activated.
     const canRun = system.calibration && !policyMismatch(policy, system.bench, system.calibration);
     const frameUs = canRun ? await checkNetwork(policy, system) : null;

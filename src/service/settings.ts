@@ -1,9 +1,11 @@
 // Reads and changes the settings of a running server.
 import { type Config, isSimulated, listSettings, nearestKey, nested, timingOf, withSettings } from '../config/index.js';
+import { SELECTABLE } from '../controllers/index.js';
 import { InputError, Refusal } from '../errors.js';
 import type { Params, Result } from '../protocol/index.js';
 import { requireLoop, type Uses } from './context.js';
 import type { LoopService } from './loop.js';
+import { dropOptimisedGains } from './modal-gains.js';
 import type { Training } from './training.js';
 
 // The weather does not wait for an operation to end. The optics must, or it would measure two benches as one.
@@ -16,10 +18,23 @@ export class LiveSettings {
   private readonly keys = listSettings().map(({ key }) => key);
 
   constructor(
-    private readonly context: Uses<'config' | 'setSimulator', 'loop' | 'operations'>,
+    private readonly context: Uses<'config' | 'typedModalGains' | 'setSimulator', 'loop' | 'operations' | 'session' | 'events'>,
     private readonly loopService: LoopService,
     private readonly training: Training,
-  ) {}
+  ) {
+    const { system, session } = context;
+    session.remember('training.enabled', {
+      get: () => system.config.training.enabled,
+      set: (enabled) => (system.config = withSettings(system.config, { training: { enabled: enabled === true } })),
+    });
+    session.remember('loop.controller', {
+      get: () => loopService.controller,
+      set(name) {
+        const isReady = SELECTABLE.includes(String(name)) && (name !== 'policy' || session.policy);
+        if (isReady) loopService.controller = String(name);
+      },
+    });
+  }
 
   get(path: string): Result<'config.get'> {
     if (path && !this.keys.some((key) => `${key}.`.startsWith(`${path}.`))) throw unknownSetting(path);
@@ -41,13 +56,17 @@ export class LiveSettings {
       const config = withSettings(system.config, nested(path, value));
       if (!ALSO_DURING_OPERATIONS.test(path)) operations.requireIdle();
       if (timing === 'open loop' && loop.isClosed) requireLoop(loop, 'open');
-      const before = system.config;
+      const before = { config: system.config, typedModalGains: system.typedModalGains };
       system.config = config;
+      if (path === 'integrator.modalGains') system.typedModalGains = undefined;
+      if (config.integrator.gain !== before.config.integrator.gain) dropOptimisedGains(this.context);
       if (timing === 'open loop' || !config.training.enabled) await this.training.leave();
       try {
-        return { frame: await this.apply(section, config) };
+        const frame = await this.apply(section, config);
+        await this.context.session.save();
+        return { frame };
       } catch (error) {
-        system.config = before;
+        Object.assign(system, before);
         throw error;
       }
     });

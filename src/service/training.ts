@@ -42,6 +42,11 @@ export class Training {
   private lacksBootstrap = false;
   private isStopped = false;
   private readonly running: Promise<void>;
+  // The first failure has raised the alarm.
+  private readonly retrying = setInterval(
+    () => void this.context.operations.inTurn(() => this.storeHeld()).catch(() => undefined),
+    RETRY_MS,
+  ).unref();
 
   constructor(
     private readonly context: { system: Learning } & Pick<
@@ -109,7 +114,11 @@ export class Training {
   /** After the system has stopped. */
   async stop(): Promise<void> {
     this.isStopped = true;
-    await this.context.operations.inTurn(() => this.leave());
+    const { operations, session, events } = this.context;
+    clearInterval(this.retrying);
+    await operations.inTurn(() => this.leave());
+    await this.storeHeld().catch((error: Error) => events.alarm(`a policy that was in use is lost: ${error.message}`));
+    await session.close();
     await this.running;
   }
 
@@ -162,7 +171,7 @@ export class Training {
   }
 
   private async begin(): Promise<TrainingRun | undefined> {
-    const { system, loop, session, policies } = this.context;
+    const { system, loop, session, policies, events } = this.context;
     const live = system.policy.current as ConvolutionalPolicy;
     const entry = session.policy!.agent ? session.policy : await policies.adopt(live, system.bench, system.config.seed);
     this.lacksBootstrap = !entry;
@@ -170,7 +179,10 @@ export class Training {
     const { id, agent } = (session.policy = entry) as PolicyEntry & { agent: string };
     const pretrained = await policies.loadBootstrap(agent);
     if (!pretrained) throw new Error(`the files of agent ${agent} are missing; call bootstrap.run`);
-    const checkpoint = (await policies.loadCheckpoint(agent)) ?? pretrained.state;
+    const stored = await policies
+      .loadCheckpoint(agent)
+      .catch((error: Error) => events.alarm(`training goes on with the bootstrap's dynamics models: ${error.message}`));
+    const checkpoint = stored ?? pretrained.state;
     // The optimiser's moments belong to the checkpoint's own weights.
     const start =
       policyId(policyOf(checkpoint)) === policyId(live)
@@ -185,6 +197,7 @@ export class Training {
     const firstRecord = Math.max(0, loop.records.count - system.config.training.episodeFrames);
     const online = new OnlineAgent(system, pretrained);
     Object.assign(online, { best: start, firstRecord, isPinned: session.isPinned, counts: this.counts });
+    online.onAlarm = (message) => events.alarm(message);
     return { agentId: agent, agent: online, saved: { state: start, id, atMs: performance.now() } };
   }
 
@@ -192,16 +205,24 @@ export class Training {
     const { system, session, policies, events } = this.context;
     const [{ agentId: agent, saved }, state] = [run, run.agent.best];
     if (state === saved.state) return;
+    // It is live whether or not the disk takes it, and an operator may be about to pin it.
+    const entry = await policies.hold(policyOf(state), { origin: 'trainer', parent: saved.id, agent, label: '' });
+    const failure = await policies.storeHeld([entry.id]).catch((error: Error) => error);
+    if (!session.isPinned) session.policy = entry;
+    policies.holdOnly([...session.ownPolicies, ...spared]);
+    await session.save();
     try {
-      const entry = await policies.save(policyOf(state), { origin: 'trainer', parent: saved.id, agent, label: '' });
+      if (failure) throw failure;
       saved.id = entry.id;
-      if (!session.isPinned) session.policy = entry;
-      await session.save();
       await policies.makeRoom(system.config.store.policies, [entry.id, ...spared, ...(await session.policiesInUse())]);
       await policies.saveCheckpoint(agent, state);
       saved.state = state;
     } catch (error) {
       events.alarm(`what has been learned is not stored: ${(error as Error).message}`);
     }
+  }
+
+  private storeHeld(): Promise<void> {
+    return this.context.policies.storeHeld(this.context.session.ownPolicies);
   }
 }

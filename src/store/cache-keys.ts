@@ -3,8 +3,7 @@ import type { Calibration } from '../calibration/index.js';
 import type { Config } from '../config/index.js';
 import { digest } from '../formats/index.js';
 import { ERROR_PATHS, type ErrorPath, mapDigest } from '../sim-backend/index.js';
-
-const UNSEEN_ON_THE_LAMP = ['engine', 'sky', 'science', 'fault', 'vibrations', 'vibrationFile', 'flexurePitches'];
+import { mirrorIdOf, sensedBench } from './identity.js';
 
 /** Raised whenever the same settings come to give another calibration, bootstrap, tuning or result. */
 export const METHOD_VERSION = 3;
@@ -19,14 +18,8 @@ export function mapsDigest({ simulator }: Config, paths: readonly ErrorPath[] = 
   return [...files, ...paths.map((path) => errors[`${path}File`])].map(mapDigest).join('');
 }
 
-/** The simulated bench as its sensor sees it on the internal source. */
-function sensedBench({ simulator }: Config): object {
-  const { sensorNm, sensorFile } = simulator.errors;
-  const seen = Object.entries(simulator).filter(([key]) => !UNSEEN_ON_THE_LAMP.includes(key));
-  return { ...Object.fromEntries(seen), errors: { sensorNm, sensorFile } };
-}
-
-export function settingsOfCalibration(config: Config, maps = mapsDigest(config, ['sensor'])): object {
+export function settingsOfCalibration(config: Config): object {
+  const maps = mapsDigest(config, ['sensor']);
   const { seed, mirror, hardware, calibration } = config;
   // To state a real bench's wavelengths does not make it another bench.
   const { lampWavelengthNm: _, skyBandNm: __, ...unlit } = config.bench;
@@ -34,17 +27,21 @@ export function settingsOfCalibration(config: Config, maps = mapsDigest(config, 
   return { seed, bench, mirror, hardware, simulator: sensedBench(config), calibration, maps };
 }
 
-export function settingsOfBootstrap(config: Config, maps = mapsDigest(config, ['sensor'])): object {
+export function settingsOfBootstrap(config: Config): object {
   const { firstStage, bootstrap, twin, policy, objective, reconstructor } = config;
   const kind = reconstructor.kind === 'linear' ? 'linear' : 'learned';
   const training = { firstStage, bootstrap, twin, policy, objective, reconstructor: { ...reconstructor, kind } };
-  return { ...settingsOfCalibration(config, maps), ...training };
+  return { ...settingsOfCalibration(config), ...training };
 }
 
 export const agentId = (config: Config, calibration: Calibration): string =>
   cacheKey([settingsOfBootstrap(config), calibration.id]);
 
-export const calibrationMadeWith = ({ calibration }: Config) => ({ method: METHOD_VERSION, calibration });
+/** A file's own wiring tells any other two benches apart. */
+export function calibrationMadeWith(config: Config) {
+  const mirror = config.hardware.backend === 'module' ? { mirror: mirrorIdOf(config) } : {};
+  return { method: METHOD_VERSION, calibration: config.calibration, ...mirror };
+}
 
 export function bootstrapMadeWith({ seed, bootstrap, twin, policy, objective, reconstructor }: Config) {
   return { method: METHOD_VERSION, seed, bootstrap, twin, policy, objective, reconstructor };

@@ -42,8 +42,12 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
     await this.use(policy).catch(() => (this.live = policy));
   }
 
+  drop(): void {
+    this.live = undefined;
+  }
+
   dropIfUnfit(): void {
-    if (this.live && policyMismatch(this.live, this.system.bench, this.system.calibration)) this.live = undefined;
+    if (this.live && policyMismatch(this.live, this.system.bench, this.system.calibration)) this.drop();
   }
 
   /** For a new calibration, or a new thread. */

@@ -29,6 +29,8 @@ export class System {
   readonly describedBench: BenchDescription;
   bench: BenchDescription;
   calibration: Calibration | undefined;
+  /** While the settings hold the modal gains of an optimisation: those that the operator had given. */
+  typedModalGains: number[] | undefined;
   protected readonly backend: Backend;
 
   constructor(public config: Config) {

@@ -3,7 +3,7 @@ import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Calibration } from '../calibration/index.js';
 import { Engine, Random } from '../compute/index.js';
-import { bindingOf, CONTROLLERS } from '../controllers/index.js';
+import { bindingOf, CONTROLLERS, sketchOf } from '../controllers/index.js';
 import { type BenchDescription, Ring } from '../hal/index.js';
 import {
   Agent,
@@ -118,7 +118,7 @@ export class Trainer {
     this.buffer = this.warmUp.buffer;
     if (!startFrom) return;
     // The networks are convolutional, so their weights fit a grid of any size.
-    const description = { ...startFrom.description, binding: bindingOf(bench), calibration: calibration.id };
+    const description = { ...startFrom.description, ...this.trainedFor() };
     this.agent = new Agent({ ...startFrom, description }, task, engine);
   }
 
@@ -214,6 +214,11 @@ export class Trainer {
     }
   }
 
+  private trainedFor(): Pick<AgentState['description'], 'binding' | 'calibration' | 'sketch'> {
+    const { bench, calibration } = this.options;
+    return { binding: bindingOf(bench), calibration: calibration.id, sketch: sketchOf(calibration) };
+  }
+
   /** A new agent takes its scales from the warm-up buffer as it stands when the agent is first needed. */
   private currentAgent(): Agent {
     if (this.agent) return this.agent;
@@ -223,8 +228,7 @@ export class Trainer {
       ...formOf({ layers, kernel, activation }),
       observationScale: normalise ? this.buffer!.typicalRms('observation') : 1,
       actionScale: normalise ? this.buffer!.typicalRms('action') : 1,
-      binding: bindingOf(this.options.bench),
-      calibration: this.options.calibration.id,
+      ...this.trainedFor(),
     };
     return (this.agent = new Agent(
       untrainedAgent(description, this.task.settings.ensemble, this.random),

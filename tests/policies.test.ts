@@ -58,7 +58,7 @@ describe('the trainer', () => {
 });
 
 describe('a restart', () => {
-  it('finds the pinned policy and the one before it, whatever other settings have done in the store', async () => {
+  it('finds the pinned policy and the one before it, whatever another bench has done in the store', async () => {
     const bench = await serveBench([EAGER, 'store.policies=4']);
     await afterSwaps(bench, 2);
     const { policy: before } = await bench.call('policy.pin');
@@ -69,7 +69,8 @@ describe('a restart', () => {
     await bench.call('policy.activate', { id: pinned!, trial: false });
     await bench.stop();
 
-    const other = await serveBench([EAGER, 'store.policies=4', WAITING, 'bootstrap.rounds=3'], bench.data);
+    const other = await serveBench([EAGER, 'store.policies=4', WAITING, 'simulator.sensor.biasElectrons=1'], bench.data);
+    await other.call('calibration.apply', { id: (await other.call('calibration.list'))[0].id });
     await other.call('policy.activate', { id: (await other.call('policy.list')).at(-1)!.id });
     await other.call('policy.unpin');
     await other.call('loop.close');

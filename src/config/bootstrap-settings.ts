@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { integratorGain } from '../controllers/index.js';
-import { learningRate, steps } from '../learning/index.js';
+import { commandSize, learningRate, steps } from '../learning/index.js';
 import { outerScaleM, r0M, windMPerS } from '../optics/index.js';
 
 const MAX_SCRIPT_FRAMES = 1000;
@@ -8,7 +8,7 @@ const MAX_SCRIPT_FRAMES = 1000;
 const range = (value: z.ZodNumber) =>
   z.tuple([value, value]).refine(([low, high]) => low <= high, 'must be [lowest, highest]');
 const episodeFrames = z.int().min(80).max(MAX_SCRIPT_FRAMES);
-const noise = z.number().min(0);
+const noise = commandSize;
 
 export const bootstrapSettings = z
   .strictObject({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { integratorGain } from '../controllers/index.js';
 import { leak } from '../learning/index.js';
-import { r0M, windMPerS } from '../optics/index.js';
+import { r0M, weatherSettings, windMPerS } from '../optics/index.js';
 import { mirrorShiftPitches } from '../sim-backend/index.js';
 
 const candidates = (value: z.ZodNumber) => z.array(value).min(1).max(32);
@@ -15,7 +15,16 @@ const tuning = z.strictObject({
     .default([0.2, 0.45, 0.75, 1])
     .describe('Shares of the modes to try.'),
   stages: z
-    .array(z.strictObject({ candidates: z.int().min(1).optional(), frames: z.int().min(100).max(60_000) }))
+    .array(
+      z.strictObject({
+        candidates: z
+          .int()
+          .min(1)
+          .max(32 ** 3)
+          .optional(),
+        frames: z.int().min(100).max(60_000),
+      }),
+    )
     .min(1)
     .default([
       { frames: 300 },
@@ -27,10 +36,10 @@ const tuning = z.strictObject({
 });
 
 const change = z.strictObject({
-  episode: z.int().min(1),
+  episode: z.int().min(1).max(100_000),
   r0M: r0M.optional(),
   windMPerS: windMPerS.optional(),
-  windDirectionDeg: z.number().optional(),
+  windDirectionDeg: weatherSettings.shape.windDirectionDeg.unwrap().optional(),
   mirrorShiftPitches: mirrorShiftPitches.optional(),
 });
 

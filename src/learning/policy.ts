@@ -46,7 +46,11 @@ export const policyDescriptionSchema = z.object({
 
 export const onnxDescriptionSchema = policyDescriptionSchema
   .pick({ leak: true, binding: true, calibration: true })
-  .extend({ history: z.int().min(1).max(MAX_HISTORY), actionLimit: z.number().positive().optional(), sketch: sketchSchema.optional() });
+  .extend({
+    history: z.int().min(1).max(MAX_HISTORY),
+    actionLimit: z.number().positive().optional(),
+    sketch: sketchSchema.optional(),
+  });
 
 export type Binding = z.infer<typeof bindingSchema>;
 export type PolicyDescription = z.infer<typeof policyDescriptionSchema>;

@@ -10,6 +10,8 @@ export const kernel = z.literal([1, 3, 5, 7, 9]);
 export const activation = z.enum(ACTIVATIONS);
 export const history = z.int().min(2).max(MAX_HISTORY);
 export const leak = z.number().min(0).max(1);
+/** Wide, since a command unit may be anything from a count to a metre. */
+export const commandSize = z.number().min(0).max(1e9);
 export const steps = z.int().min(0).max(1_000_000);
 export const learningRate = z.number().positive().max(1);
 
@@ -21,9 +23,8 @@ export const policySettings = z
     kernel: kernel.default(3).describe('Side of their filters. 3 is by far the fastest to train.'),
     activation: activation.default('leaky-relu').describe('What follows each layer but the last.'),
     leak: leak.default(0.99).describe('Share of the last command that is kept (α in Eq. 3).'),
-    actionLimit: z
-      .number()
-      .positive()
+    actionLimit: commandSize
+      .min(1e-12)
       .default(0.2)
       .describe('Limit on the step of each actuator, in command units, before the projection on the modes.'),
     normalise: z.boolean().default(true).describe('Whether the networks see their inputs divided by the warm-up rms.'),
@@ -49,6 +50,7 @@ export const objectiveSettings = z
     actionPenalty: z
       .number()
       .min(0)
+      .max(1000)
       .default(0.05)
       .describe('Weight of the squared action beside the squared observation.'),
     metric: z
@@ -60,9 +62,11 @@ export const objectiveSettings = z
     lossFloorNm: z
       .number()
       .min(0)
+      .max(1e6)
+      .refine((nm) => nm === 0 || nm >= 0.001, 'must be 0, or at least 0.001')
       .default(43)
       .describe('Errors above this rms count by their logarithm, so that outliers do not rule. 0 gives plain squares.'),
-    gradientClip: z.number().positive().default(1).describe('Largest norm of a gradient.'),
+    gradientClip: z.number().min(1e-6).max(1e12).default(1).describe('Largest norm of a gradient.'),
   })
   .prefault({});
 

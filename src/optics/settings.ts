@@ -2,18 +2,28 @@ import { z } from 'zod';
 
 export const r0M = z.number().min(0.01).max(10);
 export const windMPerS = z.number().min(0).max(200);
+const directionDeg = z.number().min(-3600).max(3600);
 export const outerScaleM = z.number().min(1).max(200);
 
 const layer = z.strictObject({
-  weight: z.number().positive().describe('Share of the turbulence; the shares are normalised.'),
-  relativeSpeed: z.number().positive().describe('Speed relative to the other layers.'),
-  directionOffsetDeg: z.number().describe('Direction relative to the mean wind.'),
+  weight: z.number().min(1e-20).max(1e6).describe('Share of the turbulence; the shares are normalised.'),
+  relativeSpeed: z.number().min(1e-3).max(1000).describe('Speed relative to the other layers.'),
+  directionOffsetDeg: directionDeg.describe('Direction relative to the mean wind.'),
 });
+
+// A layer's cost grows with its speed, which a faint one could otherwise have without limit.
+const FASTEST_LAYER = 50;
+
+function hasNoRunaway(layers: z.infer<typeof layer>[]): boolean {
+  const total = layers.reduce((sum, { weight }) => sum + weight, 0);
+  const mean = layers.reduce((sum, { weight, relativeSpeed }) => sum + (weight / total) * relativeSpeed, 0);
+  return layers.every(({ relativeSpeed }) => relativeSpeed <= FASTEST_LAYER * mean);
+}
 
 export const weatherSettings = z.strictObject({
   r0M: r0M.default(0.08).describe('Fried parameter at 500 nm.'),
   windMPerS: windMPerS.default(20.35).describe('Effective wind speed: the 5/3 moment over the layers.'),
-  windDirectionDeg: z.number().default(120).describe('Where the wind blows to, from +x towards +y.'),
+  windDirectionDeg: directionDeg.default(120).describe('Where the wind blows to, from +x towards +y.'),
   boilingShare: z
     .number()
     .min(0)
@@ -24,6 +34,7 @@ export const weatherSettings = z.strictObject({
     .array(layer)
     .min(1)
     .max(16)
+    .refine(hasNoRunaway, `must have no layer over ${FASTEST_LAYER} times as fast as their weighted mean`)
     .default([
       { weight: 0.5, relativeSpeed: 15, directionOffsetDeg: -18 },
       { weight: 0.3, relativeSpeed: 22, directionOffsetDeg: 0 },

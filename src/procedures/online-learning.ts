@@ -40,7 +40,10 @@ export async function learnOnline(
     if (!isDue) return false;
     correction?.forget();
     agent.anchor.moveTo(pretrained.state.policy);
-    return goBack(pretrained.state, "lock was lost again and again, so learning starts anew from the bootstrap's policy");
+    return goBack(
+      pretrained.state,
+      "lock was lost again and again, so learning starts anew from the bootstrap's policy",
+    );
   }
 
   async function returnToAnchor({ anchorRatio }: Update): Promise<boolean> {

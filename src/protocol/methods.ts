@@ -106,7 +106,7 @@ export const methods = {
     {
       r0M: z.number().min(0.01).max(10).default(0.1),
       windMPerS: z.number().min(0).max(200).default(15),
-      windDirectionDeg: z.number().default(0),
+      windDirectionDeg: z.number().min(-3600).max(3600).default(0),
     },
     status,
   ),
@@ -151,7 +151,12 @@ export const methods = {
     policyEntry,
   ),
   'trainer.start': method('control', 'Lets the policy learn whenever it drives the mirror.', {}, status),
-  'trainer.stop': method('control', 'Stops the learning, and stores what was learned.', {}, status),
+  'trainer.stop': method(
+    'control',
+    'Stops the learning, also after a restart, and stores what was learned.',
+    {},
+    status,
+  ),
   'policy.list': method(
     'watcher',
     'Lists the stored policies with their lineage and scores, newest first.',
@@ -219,7 +224,7 @@ export const methods = {
     'Records every frame of `streams`, until it is stopped or holds `frames`.',
     {
       streams: z.array(models.recordedStream).min(1).default(models.recordedStream.options),
-      frames: z.int().min(1).optional(),
+      frames: z.int().min(1).max(1e12).optional(),
       label: newLabel,
     },
     recordingEntry,

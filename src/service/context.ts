@@ -57,7 +57,9 @@ export async function restoringAfter<Outcome>(
     return await procedure();
   } finally {
     await Promise.all([
-      source && !isDeepStrictEqual(light.current, source) && light.select(source.name, source.magnitude).catch(() => undefined),
+      source &&
+        !isDeepStrictEqual(light.current, source) &&
+        light.select(source.name, source.magnitude).catch(() => undefined),
       // If the loop's thread is gone, its successor starts from this.
       loop.flat !== flat && loop.adjust({ flat }).catch(() => (loop.flat = flat)),
       current && policy.returnTo(current),

@@ -32,7 +32,10 @@ export function dropGainsOfOtherModes(context: Gains, before: Calibration, { id,
   const [shapes, analysers] = [rowsOf(before.basis.commands, cells), rowsOf(basis.analysers, cells)];
   const isStale = context.system.config.integrator.modalGains
     .slice(0, basis.count)
-    .some((gain, mode) => gain !== 1 && mode < shapes.length && Math.abs(dot(shapes[mode], analysers[mode])) < LEAST_OVERLAP);
+    .some(
+      (gain, mode) =>
+        gain !== 1 && mode < shapes.length && Math.abs(dot(shapes[mode], analysers[mode])) < LEAST_OVERLAP,
+    );
   if (!isStale) return;
   setModalGains(context, []);
   context.events.alarm(

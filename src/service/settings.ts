@@ -18,7 +18,10 @@ export class LiveSettings {
   private readonly keys = listSettings().map(({ key }) => key);
 
   constructor(
-    private readonly context: Uses<'config' | 'typedModalGains' | 'setSimulator', 'loop' | 'operations' | 'session' | 'events'>,
+    private readonly context: Uses<
+      'config' | 'typedModalGains' | 'setSimulator',
+      'loop' | 'operations' | 'session' | 'events'
+    >,
     private readonly loopService: LoopService,
     private readonly training: Training,
   ) {

@@ -23,7 +23,11 @@ import type { PolicyService } from './policies.js';
 const NAMED_SETTINGS = 4;
 
 /** An operator needs a running server to choose another. */
-async function orAlarm<Found>({ events }: Context, what: string, find: () => Promise<Found>): Promise<Found | undefined> {
+async function orAlarm<Found>(
+  { events }: Context,
+  what: string,
+  find: () => Promise<Found>,
+): Promise<Found | undefined> {
   try {
     return await find();
   } catch (error) {
@@ -58,7 +62,9 @@ async function restoreCalibration(context: Context, last: StoredSession | undefi
   const id = last?.calibration;
   if (id) await orAlarm(context, `calibration ${id}`, () => calibrations.load(id).then(use));
   if (!system.calibration)
-    await orAlarm(context, 'the calibration of these settings', () => storedCalibration(system.config, store).then(use));
+    await orAlarm(context, 'the calibration of these settings', () =>
+      storedCalibration(system.config, store).then(use),
+    );
 }
 
 async function restorePolicy(context: Context, service: PolicyService, last: StoredSession | undefined): Promise<void> {

@@ -52,7 +52,7 @@ export const sensorSettings = z.strictObject({
     .describe(
       'Its four images in that frame, by row and then by column, each with `y`, `x` and `diameter` in any fractions of a pixel. They replace `binning` and `marginPixels`. If they are closer than `separation`, the camera reads out four windows.',
     ),
-  zeroPoint: z.number().positive().default(2.55e9).describe('Photons detected per m² and second at magnitude 0.'),
+  zeroPoint: z.number().min(1).max(1e13).default(2.55e9).describe('Photons detected per m² and second at magnitude 0.'),
   photonNoise: z.boolean().default(true).describe('Whether photon counts are drawn from a Poisson distribution.'),
   biasElectrons: z.number().min(0).max(100_000).default(0).describe('Level of a dark pixel.'),
   readNoiseElectrons: z.number().min(0).max(1000).default(0).describe('Read noise, rms per pixel.'),
@@ -60,6 +60,7 @@ export const sensorSettings = z.strictObject({
   saturationElectrons: z
     .number()
     .min(0)
+    .max(1e12)
     .default(0)
     .describe('The most that a pixel can read above its bias. 0 means no limit.'),
   countsPerElectron: z.number().min(0.001).max(1000).default(1).describe("The camera's gain."),
@@ -84,11 +85,13 @@ const errors = z.strictObject({
   scienceFile: mapFile,
 });
 
+const gridIndex = z.int().min(0).max(47);
+
 const vibration = z.strictObject({
-  frequencyHz: z.number().positive(),
+  frequencyHz: z.number().positive().max(10_000),
   rmsNm: z.number().min(0).max(10_000),
   noll: z.int().min(2).max(HIGHEST_NOLL).default(2),
-  widthHz: z.number().min(0).default(0),
+  widthHz: z.number().min(0).max(10_000).default(0),
 });
 
 const lamp = z.strictObject({
@@ -151,7 +154,7 @@ export const simulatorSettings = z
     gainScatter: z.number().min(0).max(0.3).default(0).describe('Rms of a random factor on each of those.'),
     quadraticPerUm: z.number().min(-0.2).max(0.2).default(0).describe('An actuator sent h µm moves h + this × h².'),
     deadActuators: z
-      .array(z.tuple([z.int().min(0), z.int().min(0)]))
+      .array(z.tuple([gridIndex, gridIndex]))
       .default([])
       .describe('Actuators that do not move, each as [y, x].'),
     extraDelayFrames: z

@@ -35,7 +35,9 @@ export type StoredSession = SessionFile & { name: string; savedMs: number; bench
 export const mirrorFileName = (id: string): string => `mirrors/${id}.json`;
 
 export const readMirror = (store: Store, id: string): Promise<MirrorFile | undefined> =>
-  store.readJson(mirrorFileName(id), SESSION_VERSION, mirrorFile).catch((error: Error) => store.onDamage(error.message));
+  store
+    .readJson(mirrorFileName(id), SESSION_VERSION, mirrorFile)
+    .catch((error: Error) => store.onDamage(error.message));
 
 async function readSession(store: Store, name: string): Promise<StoredSession | undefined> {
   const session = await store.readJson(name, SESSION_VERSION, sessionFile);

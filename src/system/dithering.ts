@@ -103,7 +103,11 @@ export class Dithering {
     // The loop glides all of its cells there, also those of modes that only a later calibration has.
     const coefficients = offset && none.map((_, mode) => (offset.at(mode) ?? 0) * (gains?.at(mode) ?? 1));
     this.setpoint = coefficients
-      ? { observation: commandOf(basis!, coefficients.subarray(0, basis!.count)), coefficients, shape: commandOf(basis!, offset!) }
+      ? {
+          observation: commandOf(basis!, coefficients.subarray(0, basis!.count)),
+          coefficients,
+          shape: commandOf(basis!, offset!),
+        }
       : { observation: none, coefficients: none, shape: none };
     return loop.adjust({ setpoint: this.setpoint });
   }

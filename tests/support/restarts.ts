@@ -1,0 +1,12 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import type { Bench } from './bench.js';
+
+/** Newest first. */
+export const alarmsOf = ({ service }: Bench): string[] => service.context.events.alarms.map(({ message }) => message);
+
+/** 4 KiB among its numbers, as a failing disk leaves them. */
+export function zeroSome(path: string): void {
+  const bytes = readFileSync(path);
+  const from = Math.floor(0.6 * bytes.length);
+  writeFileSync(path, bytes.fill(0, from, from + 4096));
+}

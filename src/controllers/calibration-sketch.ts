@@ -2,10 +2,13 @@
 // kind of the modes, only on what the measured matrix makes of a signal. Policies store it, so its recipe is fixed.
 import type { Calibration } from '../calibration/index.js';
 import { mixRows, rowsOf } from '../compute/index.js';
+import type { Sketch } from '../learning/index.js';
 import { coefficientsOf } from '../optics/index.js';
 
-/** The most by which a calibration may differ from the one that a policy was trained on; see docs/restarts.md. */
-export const SKETCH_TOLERANCE = 0.3;
+// The most by which a calibration may differ from the one that a policy was trained on; docs/restarts.md has the figures.
+const MOST_CHANGE = 0.3;
+// A learned reconstructor minds a shift far more than noise or an aberration that changes the readings as much.
+const MOST_SHIFT_PITCHES = 0.25;
 
 const PROBES = 16;
 const BINS = 16;
@@ -29,7 +32,7 @@ function scrambled(number: number): number {
 }
 
 /** For each ripple, the weights by which a signal is read as it, folded into bins with random signs, which keeps distances. */
-export function sketchOf({ basis, sensor }: Calibration): number[] {
+export function sketchOf({ basis, sensor, bundle }: Calibration): Sketch {
   const matrix = sensor?.reconstructor ?? basis.analysers;
   const rows = rowsOf(matrix, matrix.length / basis.count);
   const sketch = new Float64Array(PROBES * BINS);
@@ -39,10 +42,18 @@ export function sketchOf({ basis, sensor }: Calibration): number[] {
       sketch[BINS * index + ((hash >>> 1) % BINS)] += hash % 2 ? weight : -weight;
     });
   }
-  return Array.from(sketch, (value) => Number(value.toPrecision(4)));
+  const readings = Array.from(sketch, (value) => Number(value.toPrecision(4)));
+  return { readings, shiftPitches: bundle.registration?.shiftPitches ?? null };
 }
 
-/** As a share of the first. */
-export function sketchChange(from: number[], to: number[]): number {
-  return Math.hypot(...from.map((value, index) => value - to[index])) / Math.hypot(...from);
+/** What a calibration does that the one of a policy's training did not, if that is beyond the tolerance. */
+export function sketchMismatch(trained: Sketch, now: Sketch): string | undefined {
+  const distance = (a: number[], b: number[]): number => Math.hypot(...a.map((value, index) => value - b[index]));
+  const shift = trained.shiftPitches && now.shiftPitches ? distance(trained.shiftPitches, now.shiftPitches) : 0;
+  if (shift > MOST_SHIFT_PITCHES)
+    return `has the mirror ${shift.toFixed(2)} pitches from there, over the tolerance of ${MOST_SHIFT_PITCHES}`;
+  const change = distance(trained.readings, now.readings) / Math.hypot(...trained.readings);
+  return change <= MOST_CHANGE
+    ? undefined
+    : `reads the sensor ${Math.round(100 * change)}% differently, over the tolerance of ${100 * MOST_CHANGE}%`;
 }

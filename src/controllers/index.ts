@@ -4,4 +4,4 @@ export type { Controller, Observation } from './controller.js';
 export { History } from './history.js';
 export * from './integrator.js';
 export { buildNetwork, loadNetwork, type NetworkBuild, type PolicyController } from './policy.js';
-export { SKETCH_TOLERANCE, sketchChange, sketchOf } from './calibration-sketch.js';
+export { sketchMismatch, sketchOf } from './calibration-sketch.js';

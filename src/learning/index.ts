@@ -30,6 +30,7 @@ export {
   type OnnxPolicy,
   type Policy,
   policyPrograms,
+  type Sketch,
   sketchSchema,
 } from './policy.js';
 export { isPublishedPolicy, publishedPolicy } from './published.js';

@@ -29,7 +29,10 @@ const bindingSchema = z.object({
 });
 
 /** How the calibration that a policy was trained on reads the sensor: controllers/calibration-sketch.ts. */
-export const sketchSchema = z.array(z.number()).length(256);
+export const sketchSchema = z.object({
+  readings: z.array(z.number()).length(256),
+  shiftPitches: z.tuple([z.number(), z.number()]).nullable(),
+});
 
 export const policyDescriptionSchema = z.object({
   history,
@@ -52,6 +55,7 @@ export const onnxDescriptionSchema = policyDescriptionSchema
     sketch: sketchSchema.optional(),
   });
 
+export type Sketch = z.infer<typeof sketchSchema>;
 export type Binding = z.infer<typeof bindingSchema>;
 export type PolicyDescription = z.infer<typeof policyDescriptionSchema>;
 

@@ -1,9 +1,9 @@
 // Whether a stored calibration is this mirror's, and whether a policy may go with a calibration.
 import { z } from 'zod';
 import type { Calibration } from '../calibration/index.js';
-import { SKETCH_TOLERANCE, sketchChange, sketchOf } from '../controllers/index.js';
+import { sketchMismatch, sketchOf } from '../controllers/index.js';
 import { InputError } from '../errors.js';
-import { type Policy, policyId, sketchSchema } from '../learning/index.js';
+import { type Policy, policyId, type Sketch, sketchSchema } from '../learning/index.js';
 import { models } from '../protocol/index.js';
 import { readSessions } from '../store/index.js';
 import type { Context } from './context.js';
@@ -36,10 +36,10 @@ export async function requireOwnMirror(
 }
 
 /** A policy from an older release or an ONNX export only names its calibration. */
-async function trainedOn({ store, calibrations }: Stores, { description }: Policy): Promise<number[] | undefined> {
+async function trainedOn({ store, calibrations }: Stores, { description }: Policy): Promise<Sketch | undefined> {
   const { sketch, calibration: id } = description;
   if (sketch || !models.id.safeParse(id).success) return sketch;
-  const kept = (): Promise<number[] | undefined> =>
+  const kept = (): Promise<Sketch | undefined> =>
     store.readJson(sketchName(id), VERSION, z.object({ sketch: sketchSchema })).then((file) => file?.sketch);
   return calibrations.load(id).then(sketchOf, kept);
 }
@@ -62,8 +62,9 @@ export async function disagreement(
   calibration: Calibration,
 ): Promise<string | undefined> {
   const sketch = await trainedOn(stores, policy);
-  const change = sketch ? sketchChange(sketch, sketchOf(calibration)) : 0;
-  if (change <= SKETCH_TOLERANCE) return undefined;
-  const [percent, most] = [change, SKETCH_TOLERANCE].map((share) => Math.round(100 * share));
-  return `policy ${policyId(policy)} was trained on calibration ${policy.description.calibration}, and calibration ${calibration.id} reads the sensor ${percent}% differently, over the tolerance of ${most}%; call bootstrap.run, or apply that calibration`;
+  const mismatch = sketch && sketchMismatch(sketch, sketchOf(calibration));
+  return (
+    mismatch &&
+    `policy ${policyId(policy)} was trained on calibration ${policy.description.calibration}, and calibration ${calibration.id} ${mismatch}; call bootstrap.run, or apply that calibration`
+  );
 }

@@ -69,7 +69,10 @@ describe('a restart', () => {
     await bench.call('policy.activate', { id: pinned!, trial: false });
     await bench.stop();
 
-    const other = await serveBench([EAGER, 'store.policies=4', WAITING, 'simulator.sensor.biasElectrons=1'], bench.data);
+    const other = await serveBench(
+      [EAGER, 'store.policies=4', WAITING, 'simulator.sensor.biasElectrons=1'],
+      bench.data,
+    );
     await other.call('calibration.apply', { id: (await other.call('calibration.list'))[0].id });
     await other.call('policy.activate', { id: (await other.call('policy.list')).at(-1)!.id });
     await other.call('policy.unpin');

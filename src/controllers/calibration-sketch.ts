@@ -8,7 +8,7 @@ import { coefficientsOf } from '../optics/index.js';
 // The most by which a calibration may differ from the one that a policy was trained on; docs/restarts.md has the figures.
 const MOST_CHANGE = 0.3;
 // A learned reconstructor minds a shift far more than noise or an aberration that changes the readings as much.
-const MOST_SHIFT_PITCHES = 0.25;
+const MOST_SHIFT_PITCHES = 0.2;
 
 const PROBES = 16;
 const BINS = 16;

@@ -12,7 +12,8 @@ import { alarmsOf } from '../support/restarts.js';
 
 const OTHER_CALIBRATION = /was trained on calibration \w+, and calibration \w+ .* over the tolerance/;
 
-const set = (bench: Bench, path: string, value: number | string | number[]) => bench.call('config.set', { path, value });
+const set = (bench: Bench, path: string, value: number | string | number[]) =>
+  bench.call('config.set', { path, value });
 
 describe('a policy', () => {
   it('outlasts a repeated calibration, a new reference and fewer modes', async () => {
@@ -62,7 +63,11 @@ describe('a policy', () => {
 });
 
 it('leaves neither modal gains nor a sensor offset to other modes', async () => {
-  const few = ['calibration.modes=20', 'loop.controller=integrator', 'integrator.modalGains=[1, 1, 1, 1, 1, 2, 2, 2, 2, 2]'];
+  const few = [
+    'calibration.modes=20',
+    'loop.controller=integrator',
+    'integrator.modalGains=[1, 1, 1, 1, 1, 2, 2, 2, 2, 2]',
+  ];
   const bench = await serveBench([UNTRAINED, WAITING, 'simulator.sky.r0M=0.2', ...few], emptyFolder());
   await bench.call('calibration.run');
   await bench.call('sensor.offset', { modesNm: [0, 0, 20] });
@@ -95,7 +100,9 @@ it("gives a module's flat and calibration to no bench with other options, in wha
 
   const other = await serve('serial = 2, piston = 0.0');
   expect([other.system.loop.flat[40], other.service.status().calibration]).toEqual([0, null]);
-  expect(alarmsOf(other)).toEqual([expect.stringMatching(`the flat and calibration ${id}.*hardware.options.serial\\)`)]);
+  expect(alarmsOf(other)).toEqual([
+    expect.stringMatching(`the flat and calibration ${id}.*hardware.options.serial\\)`),
+  ]);
   await expect(other.call('calibration.apply', { id })).rejects.toThrow('another bench');
   await other.stop();
 

@@ -9,18 +9,25 @@ import { extremeOf, numbersIn } from '../support/bounds.js';
 const effort = Number(process.env.PCLB_FUZZ ?? 1);
 const live = listSettings().filter(({ key, schema }) => timingOf(key) === 'live' && numbersIn(schema).length > 0);
 
-it('answers, and reports only finite numbers, at the ends of every live setting', { timeout: 600_000 * effort }, async () => {
-  const [bench, random] = [await serveBench(), new Random(effort, 'extremes')];
-  const set = (path: string, value: unknown) => bench.call('config.set', { path, value: value as never });
-  for (const { key, schema } of Array.from({ length: 4 * effort }, () => live).flat()) {
-    const [{ value: usual }, value] = [await bench.call('config.get', { path: key }), extremeOf(schema, random)];
-    const tried = `${key} = ${JSON.stringify(value)}`;
-    await set(key, value).catch(({ code }: RpcError) => expect(code, tried).toBe(ERROR_CODES.invalidParams));
-    const { strehl, residualNm, reason } = await bench.after(30);
-    expect([strehl, residualNm].filter((number) => number !== null && !Number.isFinite(number)), tried).toEqual([]);
-    expect(reason ?? '', tried).not.toMatch(/finite|thread/);
-    await set(key, usual);
-    await bench.call('loop.reset');
-    await bench.call('loop.close');
-  }
-});
+it(
+  'answers, and reports only finite numbers, at the ends of every live setting',
+  { timeout: 600_000 * effort },
+  async () => {
+    const [bench, random] = [await serveBench(), new Random(effort, 'extremes')];
+    const set = (path: string, value: unknown) => bench.call('config.set', { path, value: value as never });
+    for (const { key, schema } of Array.from({ length: 4 * effort }, () => live).flat()) {
+      const [{ value: usual }, value] = [await bench.call('config.get', { path: key }), extremeOf(schema, random)];
+      const tried = `${key} = ${JSON.stringify(value)}`;
+      await set(key, value).catch(({ code }: RpcError) => expect(code, tried).toBe(ERROR_CODES.invalidParams));
+      const { strehl, residualNm, reason } = await bench.after(30);
+      expect(
+        [strehl, residualNm].filter((number) => number !== null && !Number.isFinite(number)),
+        tried,
+      ).toEqual([]);
+      expect(reason ?? '', tried).not.toMatch(/finite|thread/);
+      await set(key, usual);
+      await bench.call('loop.reset');
+      await bench.call('loop.close');
+    }
+  },
+);

@@ -5,7 +5,9 @@ import type { Random } from '../../src/compute/index.js';
 type Schema = z.core.JSONSchema.JSONSchema;
 
 const partsOf = ({ properties = {}, items, prefixItems = [], anyOf = [] }: Schema): Schema[] =>
-  [...Object.values(properties), items, ...prefixItems, ...anyOf].filter((part) => typeof part === 'object') as Schema[];
+  [...Object.values(properties), items, ...prefixItems, ...anyOf].filter(
+    (part) => typeof part === 'object',
+  ) as Schema[];
 
 export function numbersIn(schema: Schema): { least: number; most: number }[] {
   if (schema.type !== 'number' && schema.type !== 'integer') return partsOf(schema).flatMap(numbersIn);
@@ -17,7 +19,8 @@ export function numbersIn(schema: Schema): { least: number; most: number }[] {
 export function extremeOf(schema: Schema, random: Random): unknown {
   const extremes = partsOf(schema).map((part) => extremeOf(part, random));
   if (schema.type === 'array') return extremes;
-  if (schema.properties) return Object.fromEntries(Object.keys(schema.properties).map((key, at) => [key, extremes[at]]));
+  if (schema.properties)
+    return Object.fromEntries(Object.keys(schema.properties).map((key, at) => [key, extremes[at]]));
   const range = numbersIn(schema).at(0);
   return range && Math.max(-1e308, Math.min(1e308, random.uniform(0, 1) < 0.5 ? range.least : range.most));
 }

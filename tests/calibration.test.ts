@@ -1,13 +1,12 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { readFits, writeFits } from '../src/formats/index.js';
+import { readFits } from '../src/formats/index.js';
 import { ERROR_CODES } from '../src/protocol/index.js';
 import { type Bench, largest, serveBench, WAITING } from './support/bench.js';
+import { fits } from './support/containers.js';
 import { emptyFolder } from './support/folders.js';
 import { relativeError } from './support/numbers.js';
 import { bench as description, CELLS } from './support/tiny.js';
-
-const fits = (data: Float32Array, shape: number[]): Uint8Array => writeFits([{ header: {}, shape, data }]);
 
 async function imageOf(bench: Bench, id: string, name: string) {
   return readFits(await bench.download('calibrations', id)).find(({ header }) => header.EXTNAME === name)!;
@@ -31,6 +30,8 @@ describe('a calibration', () => {
     await expect(bench.call('loop.close')).rejects.toThrow('not calibrated');
     const entry = await bench.call('calibration.run');
     expect(entry).toMatchObject({ delayFrames: expect.closeTo(3, 1), deadActuators: [[3, 5]], modes: 40, lacks: [] });
+    expect(entry.grade).toMatchObject({ pokeNm: 10, linearity: expect.closeTo(1, 1), gain: expect.closeTo(1, 1) });
+    expect(readFits(await bench.download('calibrations', entry.id))[0].header.SNR).toBe(entry.grade!.signalToNoise);
     expect(largest((await imageOf(bench, entry.id, 'DARK')).data)).toBe(100);
     expect(await bench.call('status')).toMatchObject({ calibration: entry.id, source: 'sky', loop: 'open' });
     expect(largest(await bench.read('command'))).toBe(0);
@@ -59,6 +60,7 @@ describe('a calibration', () => {
     ['simulator.fault', 'no-light', 'sees no light'],
     ['simulator.fault', 'mirror-stuck', 'does not see the mirror move'],
     ['calibration.maxCondition', 1.01, 'condition number'],
+    ['calibration.pokeNm', 400, 'pokes of 400 nm are not linear'],
   ])('with %s = %s is refused, and changes nothing', async (path, value, reason) => {
     const bench = await serveBench([WAITING]);
     const before = await bench.call('calibration.list');

@@ -96,7 +96,7 @@ describe('a basis', () => {
     const onActuators = (cube: Float32Array) =>
       joinRows(rowsOf(cube, CELLS).map((mode) => Float32Array.from(actuators, (cell) => mode[cell])));
     const rough = outside(random.normals(count * CELLS), 0);
-    const smooth = joinRows([basis.commands, rough]).subarray(0, rough.length);
+    const smooth = rough.map((value, index) => basis.commands.at(index) ?? value);
     expectSame(read(onActuators(smooth), [count, count]), smooth);
     for (const cube of [smooth, rough]) expectSame(read(transposed(onActuators(cube), count), [count, count]), cube);
   });

@@ -116,6 +116,7 @@ describe('a text table', () => {
 
 it('unpacks gzip, and finds an array of an .npz by its name, with its unit', () => {
   expect(readArray(gzipSync(fits(SIX, [2, 3])))).toMatchObject(six);
+  expect(() => readArray(gzipSync(fits(SIX, [2, 3])).subarray(0, 50))).toThrow('gzip data are damaged');
   const unit = rawNpy('<U2', [], new Uint8Array(Uint32Array.from(Buffer.from('nm')).buffer));
   const npz = zipSync({ 'other.npy': npy([0], [1]), 'flat.npy': npy(SIX, [2, 3]), 'unit.npy': unit });
   expect(readArray(npz, 'FLAT')).toMatchObject({ ...six, header: { BUNIT: 'nm' } });
@@ -134,7 +135,8 @@ it('refuses a pickle and tile compression with the line that converts them', () 
 });
 
 it('refuses a zip that claims too much, before it unpacks it', () => {
-  const file = Buffer.from(zipSync({ 'a.npy': npy(SIX, [6]) }));
+  const file = Buffer.from(zipSync({ 'a.npy': new Uint8Array(2 ** 21) }, { level: 0 }));
+  file.writeUInt16LE(8, file.indexOf('PK\x01\x02') + 10);
   file.writeUInt32LE(2 ** 30, file.indexOf('PK\x01\x02') + 24);
   expect(() => readArray(file)).toThrow('over the limit of 512 MiB');
 });
@@ -142,7 +144,6 @@ it('refuses a zip that claims too much, before it unpacks it', () => {
 it.each([
   ['.npy', npy(SIX, [2, 3])],
   ['.npz', zipSync({ 'a.npy': npy(SIX, [2, 3]) })],
-  ['gzip', gzipSync(npy(SIX, [2, 3]))],
 ])('meets a damaged %s with a format error or nothing', (_, file) => expectOnlyFormatErrors(file, readArray));
 
 it('meets any text with a format error or a whole array', async () => {

@@ -90,8 +90,8 @@ describe('a partial run', () => {
 });
 
 async function importing(...set: string[]) {
-  const bench = await serveBench([WAITING, ...set], set.length > 0 ? emptyFolder() : undefined);
-  const id = (await bench.call('status')).calibration ?? (await bench.call('calibration.run')).id;
+  const bench = await serveBench([WAITING, ...set], emptyFolder());
+  const { id } = await bench.call('calibration.run', { steps: [] });
   const bundleOf = async (of: string) =>
     decodeBundle(await bench.download('calibrations', of), bench.system.describedBench);
   const bring = (part: UploadOptions<'calibrations'>['part'], file: Uint8Array, from = 'current') =>

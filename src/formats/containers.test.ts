@@ -95,6 +95,7 @@ describe('a text table', () => {
 
   it.each([
     ['with the index and the heading of pandas', ',0,1,2\n0,1.0,2.5,-3.0\n1,4.0,5.0,6.0\n'],
+    ['with a named index', 'mode,0,1,2\n0,1.0,2.5,-3.0\n1,4.0,5.0,6.0\n'],
     ['with its heading alone', '0,1,2\n1.0,2.5,-3.0\n4.0,5.0,6.0\n'],
     ['sorted by something else than its index', 'actuator,a,b,c\n2,4,5,6\n1,1,2.5,-3\n'],
     ['with quotes, a remark and commas at the end', '"1","2,5","-3",  # first\n4,5,6,\n,,,\n'],
@@ -110,6 +111,7 @@ describe('a text table', () => {
 
   it('with a slip is refused by its line', () => {
     expect(() => text('# a\n1 2 3\n4 5\n')).toThrow('line 3 has 2 values');
+    expect(() => text('about 1,2\n3,4\n')).toThrow('line 1 holds "about 1"');
     expect(() => text('1 2 3o\n4 5 6\n')).toThrow('line 1 holds "3o"');
   });
 });

@@ -61,13 +61,19 @@ function valuesOf({ number }: Line, cells: string[], width: number): number[] {
 }
 
 /** pandas heads unnamed columns with their numbers. */
-const isNumberedHeading = ([first, ...rest]: string[][]): boolean =>
-  first.length > 2 &&
-  first.every((cell, column) => cell === (first[0] === '' ? String(column > 0 ? column - 1 : '') : String(column))) &&
-  rest.some((cells, row) => (first[0] === '' ? cells[0] === String(row) : cells.some((cell) => /[.,]/.test(cell))));
+function isNumberedHeading([first, ...rest]: string[][]): boolean {
+  const hasLabels = ROW_LABEL.test(first.at(0) ?? '');
+  const names = first.slice(Number(hasLabels));
+  if (names.length < 2 || names.some((name, column) => name !== String(column))) return false;
+  // A row of a numbered map could look the same, but has no labels or fractions under it.
+  return hasLabels
+    ? rest.every(([label]) => label !== '')
+    : names.length > 2 && rest.flat().some((cell) => /[.,]/.test(cell));
+}
 
 export function readTextTable(text: string): TextTable {
   const lines = text
+    .normalize('NFKC')
     .split(/\r\n?|\n/)
     .map((line, index) => ({ number: index + 1, text: COMMENT.test(line) ? line : line.replace(TRAILING_COMMENT, '') }))
     .filter((line) => /[^\s,;"]/.test(line.text));
@@ -76,7 +82,7 @@ export function readTextTable(text: string): TextTable {
   // A row with a slip in it is still a row, and is refused as one.
   const isRow = (line: Line): boolean => {
     const values = split(line.text).filter(Boolean).map(numberIn);
-    return !isComment(line) && 2 * values.filter((value) => value !== undefined).length > values.length;
+    return !isComment(line) && 2 * values.filter((value) => value !== undefined).length >= Math.max(1, values.length);
   };
   const start = lines.findIndex(isRow);
   if (start < 0) throw new FormatError('it holds no row of numbers, and is not FITS, .npy or .npz');

@@ -45,11 +45,13 @@ export function wavefrontsIn(file: Uint8Array, { pixels, transmission }: Pupil):
 /** [frames, 2] in nm, about its mean. The file may have them either way round. */
 export function recordedVibration(path: string): Float32Array {
   return readMap('simulator.vibrationFile', path, (file) => {
-    const { header, shape, data } = readArray(file);
+    const { header, shape, data, columns = [] } = readArray(file);
     const frames = data.length / 2;
     if (shape.length !== 2 || !shape.includes(2) || frames < 3)
       throw new FormatError(`it has shape [${shape.join(', ')}], and tip and tilt need [frames, 2] or [2, frames]`);
-    const at = (frame: number, mode: number): number => data[shape[0] === 2 ? mode * frames + frame : 2 * frame + mode];
+    const order = /^(tilt|y)/i.test(columns[0]) && /^(tip|x)/i.test(columns[1]) ? [1, 0] : [0, 1];
+    const at = (frame: number, mode: number): number =>
+      data[shape[0] === 2 ? mode * frames + frame : 2 * frame + order[mode]];
     const means = [0, 1].map((mode) => mean(Array.from({ length: frames }, (_, frame) => at(frame, mode))));
     if (!means.every(Number.isFinite)) throw new FormatError('it holds values that are not finite');
     const scale = nmPerUnit(header);

@@ -1,5 +1,5 @@
 // Whether a reconstructor from elsewhere reads this bench: its whole product with a measured interaction matrix.
-import { dot, joinRows, Matrix, mixRows, norm, rowsOf, timesRows, timesTransposed } from '../compute/index.js';
+import { dot, Matrix, norm, rowsOf, times, timesRows, timesTransposed, toFloat32 } from '../compute/index.js';
 import type { ModalBasis } from '../optics/index.js';
 import type { Bundle } from './calibration.js';
 import { MOST_GAIN } from './grade.js';
@@ -27,7 +27,7 @@ export function interactionIn(modes: ModalBasis, measured: Bundle): { interactio
   const rows = rowsOf(interaction, interaction.length / old.count);
   const mixes = rowsOf(modes.commands, modes.actuatorsAcross ** 2).map((mode) => timesRows(old.analysers, mode));
   return {
-    interaction: joinRows(mixes.map((mix) => mixRows(rows, mix))),
+    interaction: toFloat32(times(new Matrix(mixes), new Matrix(rows))),
     isWhole: mixes.every((mix) => dot(mix, mix) > LEAST_MEASURED_SHARE),
   };
 }
@@ -53,7 +53,7 @@ export function agreementOf(
   const gain = readings.map((reading) => reading.gain).sort((a, b) => a - b)[Math.floor(0.75 * count!)];
   const error = Math.sqrt(readings.reduce((sum, { leaked }) => sum + leaked, 0) / count!);
 
-  const times = (value: number): string =>
+  const scaled = (value: number): string =>
     `as ${value.toPrecision(2)} times what the measured interaction matrix has; check its sign, units and pixel order`;
   const mixed = readings.find(
     ({ crosstalk, gain: own }) => !(crosstalk <= MOST_CROSSTALK * Math.max(1, Math.abs(own))),
@@ -67,6 +67,6 @@ export function agreementOf(
     return { gain, error, problem };
   }
   const odd = readings.find((reading) => !(reading.gain >= LEAST_GAIN[source] && reading.gain <= MOST_GAIN));
-  if (odd) return { gain, error, problem: `it reads mode ${odd.mode} ${times(odd.gain)}` };
-  return { gain, error, problem: gain >= LEAST_USUAL_GAIN ? undefined : `it reads the modes ${times(gain)}` };
+  if (odd) return { gain, error, problem: `it reads mode ${odd.mode} ${scaled(odd.gain)}` };
+  return { gain, error, problem: gain >= LEAST_USUAL_GAIN ? undefined : `it reads the modes ${scaled(gain)}` };
 }

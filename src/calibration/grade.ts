@@ -7,7 +7,8 @@ import type { CalibrationEntry } from '../protocol/index.js';
 export type Grade = NonNullable<CalibrationEntry['grade']>;
 
 const LEAST_LINEARITY = 0.7;
-const LEAST_SIGNAL_TO_NOISE = 1.5;
+// The signal includes its noise, so at this a mode is read at `LEAST_MODE_GAIN`.
+const LEAST_SIGNAL_TO_NOISE = 1.2;
 const LEAST_GAIN = 0.4;
 export const MOST_GAIN = 1.5;
 const MOST_ERROR = 0.4;

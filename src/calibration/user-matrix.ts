@@ -24,6 +24,7 @@ function commandsPerUnit(header: Header, unitNm: number): number {
 
 /** NaN may fill a whole pixel or a whole row, as it does outside the pupil and the mirror. */
 function withoutBlanks(rows: Float32Array[]): Float32Array[] {
+  if (rows.every((row) => Number.isFinite(dot(row, row)))) return rows;
   const filled = rows.filter((row) => !row.every(Number.isNaN));
   const isBlank = Array.from(rows[0], (_, pixel) => filled.every((row) => Number.isNaN(row[pixel])));
   if (filled.some((row) => row.some((value, pixel) => !Number.isFinite(value) && !isBlank[pixel])))

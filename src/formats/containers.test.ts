@@ -150,7 +150,7 @@ it.each([
 
 it('meets any text with a format error or a whole array', async () => {
   await fc.assert(
-    fc.property(fc.string({ unit: fc.constantFrom(...'01.,;"#t \t\n\n') }), (content) => {
+    fc.property(fc.string({ unit: fc.constantFrom(...'01.,;"#t \t\n\n'.split('')) }), (content) => {
       let array;
       try {
         array = text(content);

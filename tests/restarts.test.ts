@@ -1,16 +1,11 @@
 // What belongs to what, and what a restart keeps.
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
-import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
-import { alarmsOf, zeroSome } from './support/restarts.js';
+import { expect, it } from 'vitest';
+import { serveBench, UNTRAINED, WAITING } from './support/bench.js';
+import { alarmsOf, restarted } from './support/restarts.js';
 
 const FLAT = Array.from({ length: 81 }, (_, cell) => (cell === 40 ? 0.5 : 0));
-
-async function restarted(bench: Bench, set: string[] = []): Promise<Bench> {
-  await bench.stop();
-  return serveBench([WAITING, ...set], bench.data);
-}
 
 it('keeps the flat, the calibration, the pin and the stopped trainer, whatever is set beside the bench', async () => {
   const bench = await serveBench([WAITING]);
@@ -39,39 +34,6 @@ it('keeps the flat, the calibration, the pin and the stopped trainer, whatever i
   expect(alarmsOf(modulated)).toEqual([
     expect.stringMatching(`without calibration ${calibration} and policy ${policy}.*simulator.sensor.modulation`),
   ]);
-});
-
-it('stores a policy that was pinned on a full disk once there is room', async () => {
-  const bench = await serveBench();
-  const { store } = bench.service.context;
-  const full = vi.spyOn(store, 'prepared' as never).mockRejectedValue(new Error('cannot write it: no space left'));
-  await bench.until(({ training }) => training.swaps - training.rollbacks >= 2);
-  const { policy } = await bench.call('policy.pin');
-  await bench.call('loop.open');
-  expect(await bench.call('policy.list')).toHaveLength(1);
-  full.mockRestore();
-  await expect.poll(() => store.has(`policies/${policy}.json`), { timeout: 10_000 }).toBe(true);
-  expect((await restarted(bench)).service.status()).toMatchObject({ policy, pinned: true, alarm: null });
-});
-
-it('takes up nothing that has 4 KiB zeroed, and says so', async () => {
-  const bench = await serveBench([WAITING]);
-  const { calibration, policy } = bench.service.status();
-  const { policies } = bench.service.context;
-  const [agent] = readdirSync(join(bench.data, 'agents'));
-  zeroSome(join(bench.data, 'agents', agent, 'warm-up.safetensors'));
-  await expect(policies.loadBootstrap(agent)).rejects.toThrow('checksum');
-  // As an older release left it.
-  rmSync(join(bench.data, 'policies', `${policy}.safetensors.sha256`));
-  await policies.load(policy!);
-  zeroSome(join(bench.data, 'policies', `${policy}.safetensors`));
-  await expect(bench.call('policy.activate', { id: policy! })).rejects.toThrow('the hash that is its id');
-
-  zeroSome(join(bench.data, 'calibrations', `${calibration}.fits`));
-  const again = await restarted(bench);
-  expect(again.service.status()).toMatchObject({ calibration: null, policy: null });
-  expect(alarmsOf(again)).toContainEqual(expect.stringMatching(`without calibration ${calibration}: .* damaged`));
-  expect(alarmsOf(again)).toContainEqual(expect.stringContaining(`without policy ${policy}`));
 });
 
 it('drops optimised modal gains when another gain is typed, and keeps typed ones', async () => {

@@ -17,6 +17,7 @@ import {
   type UpdateSummary,
 } from '../procedures/index.js';
 import type { PolicyEntry, Status } from '../protocol/index.js';
+import type { Needs } from '../system/index.js';
 import type { Context } from './context.js';
 
 const POLL_MS = 20;
@@ -49,7 +50,7 @@ export class Training {
   ).unref();
 
   constructor(
-    private readonly context: { system: Learning } & Pick<
+    private readonly context: { system: Learning & Needs<'calibration'> } & Pick<
       Context,
       'loop' | 'operations' | 'session' | 'policies' | 'events'
     >,
@@ -173,7 +174,7 @@ export class Training {
   private async begin(): Promise<TrainingRun | undefined> {
     const { system, loop, session, policies, events } = this.context;
     const live = system.policy.current as ConvolutionalPolicy;
-    const entry = session.policy!.agent ? session.policy : await policies.adopt(live, system.bench, system.config.seed);
+    const entry = session.policy!.agent ? session.policy : await policies.adopt(live, system, system.config.seed);
     this.lacksBootstrap = !entry;
     if (!entry) return undefined;
     const { id, agent } = (session.policy = entry) as PolicyEntry & { agent: string };

@@ -1,6 +1,7 @@
 // The stored policies with their lineage, and the agents that can train them further.
+import type { Calibration } from '../calibration/index.js';
 import { Random } from '../compute/index.js';
-import { policyMismatch } from '../controllers/index.js';
+import { policyMismatch, sketchMismatch, sketchOf } from '../controllers/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import {
   type AgentState,
@@ -135,11 +136,17 @@ export class Policies extends Catalogue<PolicyEntry> {
   }
 
   /** Gives an imported policy untrained dynamics models, and the warm-up buffer of a bootstrap on the same bench, if there is one. */
-  async adopt(policy: ConvolutionalPolicy, bench: BenchDescription, seed: number): Promise<PolicyEntry | undefined> {
+  async adopt(
+    policy: ConvolutionalPolicy,
+    { bench, calibration }: { bench: BenchDescription; calibration?: Calibration },
+    seed: number,
+  ): Promise<PolicyEntry | undefined> {
     const { description, reconstructor, projection } = policy;
     for (const { origin, agent: lender } of await this.list()) {
       const lent = origin === 'bootstrap' && lender ? await this.loadBootstrap(lender) : undefined;
       if (!lent || policyMismatch(policyOf(lent.state), bench)) continue;
+      const { sketch } = lent.state.description;
+      if (sketch && calibration && sketchMismatch(sketch, sketchOf(calibration))) continue;
       const untrained = untrainedAgent(description, lent.state.dynamics.length, new Random(seed, 'imported'));
       const agent = newId();
       const state = { ...untrained, reconstructor, projection, policy: trainable(policy.weights) };

@@ -18,7 +18,9 @@ it(
     for (const { key, schema } of Array.from({ length: 4 * effort }, () => live).flat()) {
       const [{ value: usual }, value] = [await bench.call('config.get', { path: key }), extremeOf(schema, random)];
       const tried = `${key} = ${JSON.stringify(value)}`;
-      await set(key, value).catch(({ code }: RpcError) => expect(code, tried).toBe(ERROR_CODES.invalidParams));
+      await set(key, value).catch((error: RpcError) => {
+        if (error.code !== ERROR_CODES.invalidParams) throw new Error(tried, { cause: error });
+      });
       const { strehl, residualNm, reason } = await bench.after(30);
       expect(
         [strehl, residualNm].filter((number) => number !== null && !Number.isFinite(number)),

@@ -11,6 +11,8 @@ const STEP_FRAMES = 32;
 const STEPS = 9;
 const NOISE_SHAPES = 8;
 const LOOK_FRAMES = 4;
+// Of the stroke beside the flat. Rounding would take the whole of it over the limit, which the guard counts as saturation.
+const USED_STROKE = 0.999;
 
 /** Each pull follows its push, so that slow drifts of the bench cancel. */
 const pokesOf = (patterns: Float32Array[], amplitude: number): Float32Array[] =>
@@ -57,7 +59,9 @@ export class Probe {
   /** As the guard would clip it, so that it is known what the mirror was sent. */
   withinStroke(shape: Float32Array): Float32Array {
     const [{ strokeMin, strokeMax }, { flat }] = [this.bench.mirror, this.bundle];
-    return shape.map((value, cell) => clamp(value, strokeMin - flat[cell], strokeMax - flat[cell]));
+    return shape.map((value, cell) =>
+      clamp(value, USED_STROKE * (strokeMin - flat[cell]), USED_STROKE * (strokeMax - flat[cell])),
+    );
   }
 
   /** The last frame under each shape. It needs no known delay. */

@@ -55,6 +55,8 @@ export async function serve(options: CommonOptions & { host: string; port: numbe
   }
   if (loop.flatProblem) throw new Error(`stopped, and the mirror is not at its flat: ${loop.flatProblem}`);
   log.info(
-    loop.mirror === 'flat' ? 'stopped, with the mirror flat' : 'stopped; the mirror was not armed, and keeps its shape',
+    loop.mirror === 'flat'
+      ? 'stopped, with the mirror flat'
+      : 'stopped; the mirror was not being driven, and keeps its shape',
   );
 }

@@ -25,7 +25,7 @@ export type Uses<Part extends keyof System, Shared extends keyof Context = never
   system: Pick<System, Part>;
 } & Pick<Context, Shared>;
 
-function requireUntripped({ state }: LoopHandle): void {
+export function requireUntripped({ state }: LoopHandle): void {
   if (state.loop === 'tripped') throw new Refusal(`the loop has tripped, because ${state.reason}; call loop.reset`);
 }
 

@@ -4,7 +4,7 @@ import { InputError, Refusal } from '../errors.js';
 import { onGrid, requireWithinStroke } from '../hal/index.js';
 import { coefficientsOf, commandOf, weatherSettings } from '../optics/index.js';
 import { type ArrayParam, fromWireArray, type Params, shapeOf, type Status } from '../protocol/index.js';
-import { calibrationInUse, requireArmed, type Uses } from './context.js';
+import { calibrationInUse, requireArmed, requireUntripped, type Uses } from './context.js';
 
 const STRETCH_FRAMES = 250;
 
@@ -49,7 +49,8 @@ export class Offsets {
   shapeMirror({ channel, ...given }: Params<'mirror.shape'>): Promise<number> {
     const { system, loop, operations, session } = this.context;
     return operations.change(async (signal) => {
-      requireArmed(loop);
+      // A flat that the driver refuses can only be mended before arming.
+      (channel === 'flat' ? requireUntripped : requireArmed)(loop);
       const shape = this.onMirror(given);
       const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
       requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : loop.flat], [1, 1]), system.bench.mirror);

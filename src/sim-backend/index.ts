@@ -5,7 +5,7 @@ export { type ExposureInput, LightPath } from './light-path.js';
 export { trueResidual } from './true-residual.js';
 export { phasor, type Pupil } from './field.js';
 export { readInfluence } from './influence-file.js';
-export { connectToSimulator, createLink, simulatedScienceCamera, type SimulatorLink } from './link.js';
+export { connectToSimulator, createLink, setDriverFault, simulatedScienceCamera, type SimulatorLink } from './link.js';
 export { mapDigest, pupilIn, recordedVibration, wavefrontsIn } from './maps.js';
 export { gaussianProfiles, pixelPitches, registrationOf, surfaceOf, withQuadraticTerm } from './mirror.js';
 export { seeingProblem, simulatedBenchProblem } from './problems.js';

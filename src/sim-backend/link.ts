@@ -2,6 +2,7 @@
 import {
   type Bench,
   type BenchDescription,
+  block,
   createStrehlRing,
   meanStrehl,
   Ring,
@@ -10,6 +11,7 @@ import {
   type SharedRing,
 } from '../hal/index.js';
 import { SAMPLES_PER_LAMBDA_OVER_D, scienceImagePixels } from './science.js';
+import { DRIVER_FAULTS } from './settings.js';
 
 // Both outlast the longest delay.
 const FRAME_SLOTS = 32;
@@ -24,6 +26,8 @@ export interface SimulatorLink {
   commands: SharedRing<'frame', 'command'>;
   science: SharedRing<'strehl', never>;
   images: SharedRing<'frame', 'images'>;
+  /** An index of `DRIVER_FAULTS`, or -1. */
+  driverFault: Int32Array;
 }
 
 /** The ideal sensor knows the true residual, so it can also show what a perfect correction would leave. */
@@ -46,7 +50,12 @@ export function createLink(description: BenchDescription): SimulatorLink {
     commands: Ring.create({ capacity: COMMAND_SLOTS, scalars: ['frame'], vectors: { command: cells } }).shared,
     science: createStrehlRing().shared,
     images: Ring.create({ capacity: IMAGE_SLOTS, scalars: ['frame'], vectors: { images } }).shared,
+    driverFault: new Int32Array(new SharedArrayBuffer(4)).fill(-1),
   };
+}
+
+export function setDriverFault(link: SimulatorLink, fault: string): void {
+  Atomics.store(link.driverFault, 0, (DRIVER_FAULTS as readonly string[]).indexOf(fault));
 }
 
 /** The newest frame that has been answered, or -1. */
@@ -59,11 +68,22 @@ export function connectToSimulator(link: SimulatorLink): Bench {
   const commands = new Ring(link.commands);
   const reader = new RingReader(frames, answeredFrame(commands) + 1);
   const lockstep = link.description.clock === 'lockstep';
+  const has = (fault: (typeof DRIVER_FAULTS)[number]): boolean =>
+    Atomics.load(link.driverFault, 0) === DRIVER_FAULTS.indexOf(fault);
   return {
     description: link.description,
-    mirror: { write: (command, frame) => commands.write({ frame, command }) },
+    mirror: {
+      write(command, frame) {
+        if (has('mirror-refuses')) throw new Error('the mirror refuses its commands');
+        if (!has('mirror-hangs')) return commands.write({ frame, command });
+        // The ring has one writer at a time, so this command cannot land late.
+        while (has('mirror-hangs')) block(1);
+        throw new Error('the mirror did not answer');
+      },
+    },
     camera: {
       next(timeoutMs) {
+        while (has('camera-hangs')) block(1);
         if (!frames.waitFor(reader.position, timeoutMs)) return undefined;
         return lockstep ? reader.next() : reader.newest();
       },

@@ -11,6 +11,9 @@ const sky = weatherSettings.extend({
   magnitude: z.number().min(-5).max(20).default(4).describe('Magnitude of the guide star.'),
 });
 
+/** Those that arise on the thread that holds the bench, as a real driver's do. */
+export const DRIVER_FAULTS = ['camera-hangs', 'mirror-hangs', 'mirror-refuses'] as const;
+
 export const sensorSettings = z.strictObject({
   kind: z
     .enum(['pyramid', 'zernike', 'shack-hartmann', 'ideal'])
@@ -175,7 +178,7 @@ export const simulatorSettings = z
       .default('')
       .describe('A FITS image of recorded tip and tilt in nm rms, one pair for each frame, that is added to them.'),
     fault: z
-      .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck'])
+      .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck', ...DRIVER_FAULTS])
       .default('none')
       .describe('A fault to rehearse.'),
     lamp: lamp.prefault({}),

@@ -6,6 +6,7 @@ import {
   type Conditions,
   createLink,
   describeSimulatedBench,
+  setDriverFault,
   simulatedScienceCamera,
   type SimulatorClock,
 } from '../sim-backend/index.js';
@@ -28,6 +29,7 @@ export interface Backend {
 export function startSimulator(config: Config, served?: SimulatorOptions['served']): Backend {
   const link = createLink(describeSimulatedBench(config));
   const { simulator } = config;
+  setDriverFault(link, simulator.fault);
   const engine = withFreeCores(simulator.engine, simulator.pupilPixels ** 2, config);
   const settings = { ...config, simulator: { ...simulator, engine } };
   const thread = new Thread<SimulatorClock, SimulatorOptions>('simulator', { settings, link, served });
@@ -35,7 +37,10 @@ export function startSimulator(config: Config, served?: SimulatorOptions['served
     link,
     source: { select: (source, internalMagnitude = 0) => thread.call.stage({ source, internalMagnitude }) },
     science: simulatedScienceCamera(link),
-    changeConditions: (changes) => thread.call.stage(changes),
+    changeConditions(changes) {
+      if (changes.fault) setDriverFault(link, changes.fault);
+      return thread.call.stage(changes);
+    },
     died: thread.died,
     stop: () => thread.stop(),
   };

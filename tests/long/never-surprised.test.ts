@@ -2,8 +2,9 @@
 // PCLB_SEED and PCLB_RUNS choose other sequences, and more of them.
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { brokenLimit } from '../support/broken-limit.js';
 import { expectTrueStatus, LIMITS, Night, STEPS } from '../support/night.js';
-import { brokenLimit, closeOn } from '../support/recording-mirror.js';
+import { closeOn } from '../support/recording-mirror.js';
 
 const RUNS = Number(process.env.PCLB_RUNS ?? 3);
 

@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { totalStroke } from '../../src/hal/index.js';
 import { Client } from '../../src/protocol/index.js';
-import { type Bench, largest, serveBench, UNTRAINED, WAITING } from '../support/bench.js';
+import { type Bench, largest, serveBench, TOKEN, UNTRAINED, WAITING } from '../support/bench.js';
 import { emptyFolder } from '../support/folders.js';
 import { RecordingMirror } from '../support/recording-mirror.js';
 
@@ -135,7 +135,7 @@ describe('a loop.close that its link has held up', () => {
   it('is dropped if its client has given up, and carried out if it still waits', async () => {
     const bench = await serveBench([WAITING, UNTRAINED]);
     const link = await stallingLink(bench);
-    const hasty = await Client.connect(link.url, { token: 'test-token', reconnect: false });
+    const hasty = await Client.connect(link.url, { token: TOKEN, reconnect: false });
     const stalled = link.stall(1200);
     hasty.call('loop.close').catch(() => undefined);
     hasty.close();
@@ -143,7 +143,7 @@ describe('a loop.close that its link has held up', () => {
     expect(bench.log.map(({ msg }) => msg)).toContainEqual(expect.stringContaining('calls loop.close'));
     expect(bench.service.status().loop).toBe('open');
 
-    const patient = await Client.connect(link.url, { token: 'test-token' });
+    const patient = await Client.connect(link.url, { token: TOKEN });
     onTestFinished(() => patient.close());
     const [, status] = await Promise.all([link.stall(1200), patient.call('loop.close')]);
     expect(status.loop).toBe('closed');
@@ -160,7 +160,7 @@ describe('a loop.close that its link has held up', () => {
     const bench = await serveBench([WAITING, UNTRAINED]);
     const { promise: busy, resolve: goOn } = Promise.withResolvers<void>();
     void bench.service.context.operations.inTurn(() => busy);
-    const socket = new WebSocket(new URL('/ws', bench.url), { headers: { authorization: 'Bearer test-token' } });
+    const socket = new WebSocket(new URL('/ws', bench.url), { headers: { authorization: `Bearer ${TOKEN}` } });
     await once(socket, 'open');
     socket.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'loop.close' }));
     await bench.until(({ operator }) => operator);

@@ -1,6 +1,7 @@
 // A server in real time under faults drawn at random: 40 s of the tiny bench, or PCLB_SOAK_SECONDS of the demo.
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { expect, it, onTestFinished } from 'vitest';
@@ -8,16 +9,19 @@ import { WebSocket } from 'ws';
 import { Random } from '../../src/compute/index.js';
 import { loadConfig } from '../../src/config/index.js';
 import { ERROR_CODES, RpcError } from '../../src/protocol/index.js';
-import { type Bench, serveBench } from '../support/bench.js';
+import { DRIVER_FAULTS } from '../../src/sim-backend/settings.js';
+import { type Bench, serveBench, TOKEN } from '../support/bench.js';
 import { crash, expectFlatMirror, expectWholeStore } from '../support/faults.js';
 import { emptyFolder } from '../support/folders.js';
 import { tinyConfig } from '../support/tiny.js';
 
 const SECONDS = Number(process.env.PCLB_SOAK_SECONDS ?? 40);
 const HANG_MS = 60_000;
+// The loop meets these only in bad seeing, or when it runs away.
+const LIMITS = ['mirror.maxNeighbourStep=2.5', 'mirror.maxFrameStep=0.6', 'mirror.maxTotalStroke=500'];
 const config = process.env.PCLB_SOAK_SECONDS
-  ? loadConfig({})
-  : tinyConfig('bench.clock=realtime', 'bench.frameRateHz=500');
+  ? loadConfig({ set: LIMITS })
+  : tinyConfig('bench.clock=realtime', 'bench.frameRateHz=500', ...LIMITS);
 const random = new Random(Number(process.env.PCLB_SEED ?? 1));
 const oneOf = <Item>(items: readonly Item[]): Item => items[random.below(items.length)];
 
@@ -74,6 +78,57 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
       await sleep(random.uniform(0, 600));
       await set('simulator.fault', 'none');
     },
+    driver: async () => {
+      await set('simulator.fault', oneOf(DRIVER_FAULTS));
+      await sleep(random.uniform(0, 2500));
+      await Promise.allSettled([call('loop.open')]);
+      await set('simulator.fault', 'none');
+      expect((await call('loop.open')).mirror).toBe('flat');
+    },
+    'opening with turbulence': async () => {
+      await call('turbulence.start', { r0M: random.uniform(0.03, 0.3) });
+      await sleep(random.uniform(0, 300));
+      expect(await call('loop.open')).toMatchObject({ mirror: 'flat', additions: [] });
+    },
+    'late close': async () => {
+      await call('loop.open');
+      const socket = new WebSocket(new URL('/ws', bench.url), { headers: { authorization: `Bearer ${TOKEN}` } });
+      await once(socket, 'open');
+      await call('control.release');
+      await sleep(1100);
+      socket.pause();
+      socket.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'loop.close' }));
+      await sleep(200);
+      socket.terminate();
+      expect((await call('status')).loop).not.toBe('closed');
+    },
+    'bad calibration': async () => {
+      await call('loop.open');
+      const { calibration, policy } = await call('status');
+      await set('calibration.pokeNm', 400);
+      await expect(call('calibration.run', { steps: ['matrix'] })).rejects.toThrow(/refused|tripped/);
+      await set('calibration.pokeNm', config.calibration.pokeNm);
+      expect(await call('status')).toMatchObject({ calibration, policy: policy && expect.any(String) });
+    },
+    'new reference': async () => {
+      await call('loop.open');
+      // Otherwise it would be another bench's.
+      await set('simulator.mirrorRotationDeg', 0);
+      await call('calibration.run', { steps: ['reference'] });
+      expect((await call('status')).policy).not.toBeNull();
+    },
+    'endless update': async () => {
+      await set('training.dynamicsSteps', 1_000_000);
+      await sleep(random.uniform(0, 2000));
+      await set('training.dynamicsSteps', config.training.dynamicsSteps);
+    },
+    'deleted recording': async () => {
+      const { id } = await call('recording.start', { frames: 2000 });
+      await sleep(random.uniform(0, 500));
+      rmSync(join(bench.data, 'recordings', id), { recursive: true, force: true, maxRetries: 3 });
+      await call('recording.wait', { id });
+      await call('recording.delete', { id });
+    },
     swap: async () => call('policy.activate', { ...(await anyPolicy()), trial: oneOf([true, false]) }),
     'swap back': () => call(oneOf(['policy.rollback', 'policy.unpin', 'policy.unpin', 'policy.unpin'] as const)),
     'swap while opening': () =>
@@ -86,6 +141,8 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
         () => set('simulator.sky.windMPerS', random.uniform(0, 40)),
         () => set('simulator.mirrorRotationDeg', oneOf([0, 0.5])),
         () => set('integrator.gain', random.uniform(-1, 4)),
+        () => set('training.dynamicsLearningRate', oneOf([1, 0, 0, 0]) || config.training.dynamicsLearningRate),
+        () => set('simulator.sky.windDirectionDeg', oneOf([1e308, 90])),
         () => set('training.policyLearningRate', oneOf([4e-4, 4e-4, 0.5])),
         () => set(oneOf(['mirror.strokeMax', 'guard.staleMs', 'no.such']), oneOf(['text', null, -1e99])),
       ])(),
@@ -107,6 +164,7 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
 async function recover(bench: Bench): Promise<void> {
   if (bench.service.status().loop === 'tripped') await expectFlatMirror(bench);
   expect((await bench.call('loop.reset')).source).toBe('sky');
+  await bench.call('mirror.arm');
   await bench.call('loop.close');
 }
 
@@ -160,7 +218,9 @@ it(
       }
       samples.push(await usage(bench));
     }
-    const { frame, training } = bench.service.status();
+    await bench.call('controller.select', { name: 'policy' });
+    await bench.call('policy.pin');
+    const { frame, training, calibration, policy } = bench.service.status();
     await annotate(JSON.stringify({ injected, trips, frame, training, commands: [...commands], samples }));
     await bench.stop();
 
@@ -172,6 +232,8 @@ it(
     // Memory is only reported: the rings' first filling hides a leak here. own-networks.test.ts checks it over swaps.
     for (const key of ['threads', 'files'] as const) expect(least(key, 6) - least(key, 2)).toBeLessThan(12);
     await expectWholeStore(bench.data, bench.system.bench);
-    expect((await (await serveBench(config, bench.data)).after(1000)).strehl).toBeGreaterThan(0.6);
+    const next = await (await serveBench(config, bench.data)).after(1000);
+    expect(next).toMatchObject({ calibration, policy, pinned: true });
+    expect(next.strehl).toBeGreaterThan(0.6);
   },
 );

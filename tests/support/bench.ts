@@ -9,7 +9,7 @@ import { Store } from '../../src/store/index.js';
 import { preparedStore } from './folders.js';
 import { tinyConfig } from './tiny.js';
 
-const TOKEN = 'test-token';
+export const TOKEN = 'test-token';
 
 export const UNTRAINED = 'training.enabled=false';
 export const WAITING = 'loop.autoStart=false';

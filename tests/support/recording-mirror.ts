@@ -2,7 +2,6 @@
 import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { MirrorDescription } from '../../src/hal/index.js';
 import { type Bench, serveBench } from './bench.js';
 import { emptyFolder } from './folders.js';
 
@@ -69,23 +68,4 @@ export async function closeOn(client: Bench['client']): Promise<void> {
   await client.call('source.confirm', { name: 'internal' });
   await client.call('calibration.run');
   await client.call('loop.close');
-}
-
-/** The first limit that this command breaks, by plain arithmetic that shares nothing with the guard. */
-export function brokenLimit(
-  command: Float32Array,
-  before: Float32Array,
-  mirror: MirrorDescription,
-): string | undefined {
-  const { actuatorMap: map, actuatorsAcross: across } = mirror.geometry;
-  const { maxNeighbourStep = Infinity, maxFrameStep = Infinity, maxTotalStroke = Infinity } = mirror;
-  let total = 0;
-  for (const [cell, value] of command.entries()) {
-    if (!(map[cell] ? value >= mirror.strokeMin && value <= mirror.strokeMax : value === 0)) return 'stroke';
-    if (Math.abs(value - before[cell]) > maxFrameStep) return 'frame step';
-    for (const other of cell % across > 0 ? [cell - 1, cell - across] : [cell - across])
-      if (map[cell] && map[other] && Math.abs(value - command[other]) > maxNeighbourStep) return 'neighbour step';
-    total += Math.abs(value);
-  }
-  return total > maxTotalStroke ? 'total stroke' : undefined;
 }

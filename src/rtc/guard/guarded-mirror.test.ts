@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { brokenLimit } from '../../../tests/support/recording-mirror.js';
+import { brokenLimit } from '../../../tests/support/broken-limit.js';
 import { bench } from '../../../tests/support/tiny.js';
 import { Random } from '../../compute/index.js';
 import { GuardedMirror, RAMP_FRAMES, Trip } from './guarded-mirror.js';

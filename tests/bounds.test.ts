@@ -7,7 +7,6 @@ import { numbersIn } from './support/bounds.js';
 
 // Any seed will do, a module checks its own options, and shapes are held to the stroke.
 const UNBOUNDED = /^(seed|hardware\.options|config\.set|mirror\.shape|sensor\.offset)\b/;
-const NOT_YET = /^(mirror|hardware|guard|calibration|supervision|simulator\.sensor\.pupils)\b/;
 
 it('bounds every numeric setting and parameter', () => {
   const parameters = Object.entries(methods).map(([key, { params }]) => ({
@@ -16,5 +15,5 @@ it('bounds every numeric setting and parameter', () => {
   }));
   const isOpen = ({ least, most }: { least: number; most: number }): boolean => !(least >= -1e13 && most <= 1e13);
   const open = [...listSettings(), ...parameters].filter(({ schema }) => numbersIn(schema).some(isOpen));
-  expect(open.map(({ key }) => key).filter((key) => !UNBOUNDED.test(key) && !NOT_YET.test(key))).toEqual([]);
+  expect(open.map(({ key }) => key).filter((key) => !UNBOUNDED.test(key))).toEqual([]);
 });

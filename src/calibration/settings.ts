@@ -10,6 +10,7 @@ export const calibrationSettings = z
     skippedModes: z
       .int()
       .min(0)
+      .max(2304)
       .default(0)
       .describe('Modes at the start of that file that are left out, such as piston.'),
     modes: z
@@ -21,6 +22,7 @@ export const calibrationSettings = z
     cutOff: z
       .int()
       .min(0)
+      .max(2304)
       .default(0)
       .describe('Only the lowest so many modes are reconstructed and corrected. 0 means all.'),
     method: z
@@ -48,6 +50,7 @@ export const calibrationSettings = z
     maxCondition: z
       .number()
       .min(1)
+      .max(1e12)
       .default(100)
       .describe('An interaction matrix with a worse condition number is refused.'),
   })

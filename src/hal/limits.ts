@@ -56,6 +56,11 @@ export class MirrorLimits {
     return steepest;
   }
 
+  /** Whether `confine` would leave it as it is. */
+  allows(shape: Float32Array): boolean {
+    return this.steepestStep(shape) <= this.neighbourStep && totalStroke(shape) <= this.total;
+  }
+
   /** Frames in which the mirror may move an actuator so far. */
   framesFor(change: number): number {
     return Math.max(1, Math.ceil(change / this.frameStep));

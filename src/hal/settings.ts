@@ -1,7 +1,11 @@
 import { z } from 'zod';
 
 export const wavelengthNm = z.number().min(300).max(15_000);
-export const pupilImage = z.strictObject({ y: z.number(), x: z.number(), diameter: z.number().positive() });
+export const pupilImage = z.strictObject({
+  y: z.number().min(-1e4).max(1e4),
+  x: z.number().min(-1e4).max(1e4),
+  diameter: z.number().positive().max(1e4),
+});
 export const frameShape = z
   .array(z.int().min(1).max(512))
   .refine(({ length }) => length === 0 || length === 2, 'must be [height, width]');
@@ -32,15 +36,18 @@ export const benchSettings = z
   })
   .prefault({});
 
-const limit = z.number().positive().optional();
+const limit = z.number().positive().max(1e12).optional();
 
 export const mirrorSettings = z
   .strictObject({
     actuatorsAcross: z.int().min(5).max(48).default(17).describe('Side of the actuator grid.'),
     pitchesBeyondRim: z.number().min(0).max(2).default(0.75).describe('How far outside the pupil actuators reach.'),
-    rowLengths: z.array(z.int().min(0)).default([]).describe('Actuators in each row, centred, in place of a disc.'),
+    rowLengths: z
+      .array(z.int().min(0).max(48))
+      .default([])
+      .describe('Actuators in each row, centred, in place of a disc.'),
     actuators: z
-      .array(z.tuple([z.int().min(0), z.int().min(0)]))
+      .array(z.tuple([z.int().min(0).max(1e4), z.int().min(0).max(1e4)]))
       .default([])
       .describe("Each actuator as [y, x], in the mirror's own order, in place of both."),
     actuatorFile: z
@@ -48,9 +55,9 @@ export const mirrorSettings = z
       .default('')
       .describe('A FITS file that gives `actuators`: those pairs, or the grid with 1 for each.'),
     coupling: z.number().min(0.05).max(0.5).default(0.2).describe('Height of an influence function one pitch away.'),
-    unitNm: z.number().positive().default(1000).describe('Wavefront path of one command unit.'),
-    strokeMin: z.number().negative().default(-5).describe('Lowest command that an actuator may be sent.'),
-    strokeMax: z.number().positive().default(5).describe('Highest command that an actuator may be sent.'),
+    unitNm: z.number().min(1e-6).max(1e9).default(1000).describe('Wavefront path of one command unit.'),
+    strokeMin: z.number().negative().min(-1e9).default(-5).describe('Lowest command that an actuator may be sent.'),
+    strokeMax: z.number().positive().max(1e9).default(5).describe('Highest command that an actuator may be sent.'),
     maxNeighbourStep: limit.describe('Largest difference between the commands of two actuators side by side.'),
     maxFrameStep: limit.describe("Largest change of an actuator's command from one frame to the next."),
     maxTotalStroke: limit.describe('Largest sum of the absolute commands of all actuators.'),
@@ -108,6 +115,8 @@ export const hardwareSettings = z
     transpose: z.boolean().default(false).describe("Whether the stream's frame is transposed on its way in."),
     frameScale: z
       .number()
+      .min(-1e12)
+      .max(1e12)
       .refine((scale) => scale !== 0, 'must not be zero')
       .default(1)
       .describe('What it is multiplied by; -1 negates it.'),

@@ -2,6 +2,7 @@
 import { ValidationError } from '../errors.js';
 import type { UserArray } from '../formats/index.js';
 import type { MirrorDescription } from './bench.js';
+import { MirrorLimits, totalStroke } from './limits.js';
 
 /** From one value for each cell of the grid, or for each actuator in the mirror's order. */
 export function onGrid(
@@ -26,16 +27,25 @@ export function onGrid(
   return grid;
 }
 
-export function requireWithinStroke(
-  shape: Float32Array,
-  { strokeMin, strokeMax, geometry }: MirrorDescription,
-): Float32Array {
+export function requireWithinLimits(shape: Float32Array, mirror: MirrorDescription): Float32Array {
+  const { strokeMin, strokeMax, geometry, maxNeighbourStep = Infinity, maxTotalStroke = Infinity } = mirror;
   const cell = shape.findIndex((value) => !(value >= Math.fround(strokeMin) && value <= Math.fround(strokeMax)));
-  if (cell < 0) return shape;
-  const place = `[${Math.floor(cell / geometry.actuatorsAcross)}, ${cell % geometry.actuatorsAcross}]`;
-  throw new ValidationError(
-    `actuator ${place} would be at ${shape[cell].toPrecision(3)}, outside the stroke of ${strokeMin} to ${strokeMax} command units`,
-  );
+  if (cell >= 0) {
+    const place = `[${Math.floor(cell / geometry.actuatorsAcross)}, ${cell % geometry.actuatorsAcross}]`;
+    throw new ValidationError(
+      `actuator ${place} would be at ${shape[cell].toPrecision(3)}, outside the stroke of ${strokeMin} to ${strokeMax} command units`,
+    );
+  }
+  const [step, total] = [new MirrorLimits(mirror).steepestStep(shape), totalStroke(shape)];
+  if (step > Math.fround(maxNeighbourStep))
+    throw new ValidationError(
+      `two neighbours would differ by ${step.toPrecision(3)}, over mirror.maxNeighbourStep (${maxNeighbourStep})`,
+    );
+  if (total > Math.fround(maxTotalStroke))
+    throw new ValidationError(
+      `the commands would add up to ${total.toPrecision(3)}, over mirror.maxTotalStroke (${maxTotalStroke})`,
+    );
+  return shape;
 }
 
 /** `numbers` are those that the map gives its `cells`, in order. A mask has none. */

@@ -11,7 +11,7 @@ import {
 } from '../calibration/index.js';
 import { mixRows, norm, Random } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
-import { requireWithinStroke } from '../hal/index.js';
+import { requireWithinLimits } from '../hal/index.js';
 import { coefficientsOf, commandOf } from '../optics/index.js';
 import type { CALIBRATION_PARTS } from '../protocol/index.js';
 import type { Needs, NumericsThread } from '../system/index.js';
@@ -74,7 +74,7 @@ export async function withPart(base: Bundle, part: Part, file: Uint8Array, impor
   const [{ system, numerics }, bundle] = [importing, { ...base, grade: undefined }];
   const { mirror, camera } = calibratedBench(system.describedBench, bundle);
   const { call } = numerics;
-  if (part === 'flat') return withFlat(base, requireWithinStroke(await call.flatIn(file, mirror, base.driven), mirror));
+  if (part === 'flat') return withFlat(base, requireWithinLimits(await call.flatIn(file, mirror, base.driven), mirror));
   if (part === 'actuator-map') return withActuators(base, await call.drivenIn(file, mirror), system, numerics);
   if (part === 'modes') {
     const commands = await call.modesIn(file, mirror, bundle.driven);
@@ -106,7 +106,7 @@ export async function withPart(base: Bundle, part: Part, file: Uint8Array, impor
 /** The grade in a file vouches for nothing, since the file may have been edited, or the bench realigned. */
 export async function withWholeBundle(bundle: Bundle, importing: Importing, inUse?: Bundle): Promise<Bundle> {
   const { system, numerics } = importing;
-  requireWithinStroke(bundle.flat, system.bench.mirror);
+  requireWithinLimits(bundle.flat, system.bench.mirror);
   const { modes, interaction, reconstructor } = bundle;
   const mix = new Random(0, 'modes').normals(modes?.count ?? 0);
   if (modes && !isNear(coefficientsOf(modes, commandOf(modes, mix)), mix, 10 * SAME))

@@ -2,7 +2,8 @@
 import { type Bundle, calibratedBench, measuredDelay, noiseIn } from '../calibration/index.js';
 import { clamp, dot, Engine, type Executable, meanRow, mixRows, sizeOf } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
-import { type BenchDescription, signalProcessing, signalProgram } from '../hal/index.js';
+import { type BenchDescription, largestChange, MirrorLimits, signalProcessing, signalProgram } from '../hal/index.js';
+import { DETAIL_SLOTS } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 
 const FRAMES_PER_SCRIPT = 400;
@@ -11,6 +12,10 @@ const STEP_FRAMES = 32;
 const STEPS = 9;
 const NOISE_SHAPES = 8;
 const LOOK_FRAMES = 4;
+// Half of the frames that the loop keeps.
+const LONGEST_SCRIPT_FRAMES = DETAIL_SLOTS / 2;
+// Pokes that the mirror's limits do not allow shrink by this at a time, down to a share that is of no use.
+const [SHRINKING, LEAST_SHARE] = [0.8, 1e-3];
 // Of the stroke beside the flat. Rounding would take the whole of it over the limit, which the guard counts as saturation.
 const USED_STROKE = 0.999;
 
@@ -25,6 +30,7 @@ const differences = (signals: Float32Array[], amplitude: number): Float32Array[]
 
 export class Probe {
   private readonly none: Float32Array;
+  private readonly limits: MirrorLimits;
   private compiled: Promise<Executable<'pixels' | 'dark' | 'valid', 'signal' | 'light'>> | undefined;
 
   /** `bundle` gains its parts as they are measured, and `advance` is told the share of each measurement done. */
@@ -35,6 +41,7 @@ export class Probe {
     private readonly advance: (share: number) => void,
   ) {
     this.none = new Float32Array(bundle.flat.length);
+    this.limits = new MirrorLimits(system.bench.mirror);
   }
 
   /** With the pupil images that have been found so far. */
@@ -56,12 +63,13 @@ export class Probe {
     return frames.slice(STEP_FRAMES);
   }
 
-  /** As the guard would clip it, so that it is known what the mirror was sent. */
-  withinStroke(shape: Float32Array): Float32Array {
+  /** So that the guard cuts nothing, and it is known what the mirror was sent. */
+  withinLimits(shape: Float32Array): Float32Array {
     const [{ strokeMin, strokeMax }, { flat }] = [this.bench.mirror, this.bundle];
-    return shape.map((value, cell) =>
+    const clipped = shape.map((value, cell) =>
       clamp(value, USED_STROKE * (strokeMin - flat[cell]), USED_STROKE * (strokeMax - flat[cell])),
     );
+    return mixRows([clipped], [this.allowed([clipped], 1)]);
   }
 
   /** The last frame under each shape. It needs no known delay. */
@@ -73,19 +81,18 @@ export class Probe {
 
   /** The signals after each of several steps between a push and a pull of this shape. */
   async stepResponses(shape: Float32Array): Promise<Float32Array[][]> {
-    const shapes = Array.from({ length: STEPS }, (_, step) =>
-      mixRows([shape], [step % 2 ? -this.amplitude : this.amplitude]),
-    );
+    // A step that the guard slowed would be taken for the mirror's own lag.
+    const inOneFrame = this.amplitude / this.limits.framesFor(2.01 * this.amplitude * largestChange(this.none, shape));
+    const amplitude = this.allowed([shape], inOneFrame);
+    const shapes = Array.from({ length: STEPS }, (_, step) => mixRows([shape], [step % 2 ? -amplitude : amplitude]));
     const steps = await this.hold(shapes, STEP_FRAMES);
     this.advance(1);
     return Promise.all(steps.map((frames) => Promise.all(frames.map((frame) => this.signalOf(frame)))));
   }
 
   /** The signal of one unit of each pattern, and the size of the noise in it. */
-  async responses(
-    patterns: Float32Array[],
-    amplitude = this.amplitude,
-  ): Promise<{ rows: Float32Array[]; noise: number }> {
+  async responses(patterns: Float32Array[], wanted = this.amplitude): Promise<{ rows: Float32Array[]; noise: number }> {
+    const amplitude = this.allowed(patterns, wanted);
     const still = Array.from({ length: NOISE_SHAPES }, () => this.none);
     const signals = await this.settled([...pokesOf(patterns, amplitude), ...still], (frame) => this.signalOf(frame));
     return {
@@ -98,10 +105,11 @@ export class Probe {
   async pushPull(
     patterns: Float32Array[],
   ): Promise<{ rows: Float32Array[]; middle: Float32Array; frames: Float32Array[] }> {
+    const amplitude = this.allowed(patterns, this.amplitude);
     // Too short to show in the progress of a step.
-    const frames = await this.settled(pokesOf(patterns, this.amplitude), (frame) => frame, 0);
+    const frames = await this.settled(pokesOf(patterns, amplitude), (frame) => frame, 0);
     const signals = await Promise.all(frames.map((frame) => this.signalOf(frame)));
-    return { rows: differences(signals, this.amplitude), middle: meanRow(signals), frames };
+    return { rows: differences(signals, amplitude), middle: meanRow(signals), frames };
   }
 
   /** The light behind each value of this frame's signal. */
@@ -151,15 +159,38 @@ export class Probe {
     return (this.compiled ??= new Engine().compile(signalProgram(this.bench.camera)));
   }
 
-  private async hold(shapes: Float32Array[], framesEach: number, lag = 0): Promise<Float32Array[][]> {
-    const { system, signal } = this;
+  /** The amplitude, up to the one wanted, at which each pattern can be pushed and pulled about the flat. */
+  private allowed(patterns: Float32Array[], wanted: number): number {
+    const { limits, bundle } = this;
+    if (!limits.areStated) return wanted;
+    let amplitude = wanted;
+    for (const pattern of patterns) {
+      while (![amplitude, -amplitude].every((size) => limits.allows(mixRows([bundle.flat, pattern], [1, size])))) {
+        amplitude *= SHRINKING;
+        if (amplitude < LEAST_SHARE * wanted)
+          throw new ValidationError("the flat is at the mirror's limits, and leaves no room for a poke");
+      }
+    }
+    return amplitude;
+  }
+
+  /** The frames under each shape, from when the guard has let the mirror get there. */
+  private async hold(shapes: Float32Array[], framesThere: number, lag = 0): Promise<Float32Array[][]> {
+    const { system, signal, limits, none } = this;
+    const changes = shapes.map((shape, index) => largestChange(shapes[index - 1] ?? none, shape));
+    const onTheWay = limits.framesFor(Math.max(...changes)) - 1;
+    const framesEach = onTheWay + framesThere;
+    if (onTheWay > 0 && shapes.length > 1 && shapes.length * framesEach > LONGEST_SCRIPT_FRAMES) {
+      const halves = [shapes.slice(0, shapes.length >> 1), shapes.slice(shapes.length >> 1)];
+      return [...(await this.hold(halves[0], framesThere, lag)), ...(await this.hold(halves[1], framesThere, lag))];
+    }
     const pokes = { name: 'pokes', settings: { shapes, framesEach } } as const;
     const { first } = await system.loop.play(pokes, { frames: shapes.length * framesEach }, signal);
     await system.loop.passFrames(lag);
     signal.throwIfAborted();
     return shapes.map((_, shape) =>
-      Array.from({ length: framesEach }, (_, step) => {
-        const frame = system.loop.telemetry.copy(first + shape * framesEach + step + lag, 'pixels');
+      Array.from({ length: framesThere }, (_, step) => {
+        const frame = system.loop.telemetry.copy(first + shape * framesEach + onTheWay + step + lag, 'pixels');
         if (!frame) throw new Error('calibration frames were overwritten before they were read');
         if (!frame.every(Number.isFinite)) throw new ValidationError('the camera gave a frame that is not finite');
         return frame;

@@ -39,7 +39,7 @@ export async function filledFrame(
     turbulentShape(driven, FILLING_NM / probe.bench.mirror.unitNm, random),
   )
     .flatMap((shape) => [shape, mixRows([shape], [-1])])
-    .map((shape) => probe.withinStroke(shape));
+    .map((shape) => probe.withinLimits(shape));
   const frames = await probe.lastFrames(shapes);
   requireResponse(noiseIn(frames), noiseIn(still));
   return mixRows([meanRow(frames), dark!], [1, -1]);
@@ -65,7 +65,7 @@ export async function fitBench(
   const [{ bench }, { registration, driven, dark, readNoise }] = [probe, bundle];
   if (!registration || !canBeFitted(bench)) return UNFITTED;
   const shapes = fittingShapes(driven, bench.mirror.unitNm, new Random(0, 'optics')).map((shape) =>
-    probe.withinStroke(shape),
+    probe.withinLimits(shape),
   );
   const frames = await probe.settled(shapes, (frame) => mixRows([frame, dark!], [1, -1]));
   const countsPerElectron = countsPerElectronOf(await probe.flatFrames(NOISE_FRAMES), dark!, readNoise);

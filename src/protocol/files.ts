@@ -20,7 +20,7 @@ export const uploads = {
   policies: z.strictObject({
     label: label.default(''),
     leak: z.coerce.number<number>().min(0).max(1).optional(),
-    actionLimit: z.coerce.number<number>().positive().optional(),
+    actionLimit: z.coerce.number<number>().positive().max(1e9).optional(),
     order: z.enum(['rows', 'columns']).optional(),
     activation: z.enum(ACTIVATIONS).optional(),
     reconstructor: z.union([z.enum(['linear', 'live']), id], 'must be linear, live or the id of a policy').optional(),

@@ -27,16 +27,23 @@ export const guardSettings = z
       .max(1)
       .default(0.2)
       .describe('More than this share of the actuators at a stroke limit is saturation.'),
-    saturatedFrames: z.int().min(1).default(100).describe('Saturation for so many frames in a row trips the loop.'),
-    staleMs: z.number().min(2).default(250).describe('So long without a frame trips the loop, in real time.'),
+    saturatedFrames: z
+      .int()
+      .min(1)
+      .max(1e9)
+      .default(100)
+      .describe('Saturation for so many frames in a row trips the loop.'),
+    staleMs: z.number().min(2).max(1e9).default(250).describe('So long without a frame trips the loop, in real time.'),
     frozenFrames: z
       .int()
       .min(2)
+      .max(1e9)
       .default(10)
       .describe('So many identical frames, while the mirror moves, trip the loop.'),
     leastCounts: z
       .number()
       .min(0)
+      .max(1e12)
       .default(50)
       .describe('A frame with less light in the pupil images is dark, and the mirror holds still.'),
     leastLightShare: z
@@ -48,15 +55,16 @@ export const guardSettings = z
     sensorOffsetNm: z
       .number()
       .positive()
+      .max(1e6)
       .default(60)
       .describe(
         'Largest rms of a sensor offset. Beyond its linear range the sensor never reads the offset, and the mirror runs away.',
       ),
-    darkFrames: z.int().min(1).default(50).describe('So many dark frames in a row trip the loop.'),
+    darkFrames: z.int().min(1).max(1e9).default(50).describe('So many dark frames in a row trip the loop.'),
   })
   .prefault({});
 
-const factor = z.number().min(1);
+const factor = z.number().min(1).max(1e9);
 
 export const supervisionSettings = z
   .strictObject({
@@ -75,6 +83,7 @@ export const supervisionSettings = z
     cliffNm: z
       .number()
       .positive()
+      .max(1e9)
       .default(2000)
       .describe('A lasting, isolated step this high between neighbouring actuators is a false lock.'),
   })

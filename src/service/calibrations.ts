@@ -3,7 +3,7 @@ import { stringify } from 'smol-toml';
 import type { Calibration } from '../calibration/index.js';
 import { policyMismatch } from '../controllers/index.js';
 import { Refusal, ValidationError } from '../errors.js';
-import { requireWithinStroke } from '../hal/index.js';
+import { requireWithinLimits } from '../hal/index.js';
 import { calibrate, wholeCalibration } from '../procedures/index.js';
 import type { CalibrationEntry, Format, Params } from '../protocol/index.js';
 import { calibrationMadeWith, newId } from '../store/index.js';
@@ -31,7 +31,7 @@ export class CalibrationService {
       const { parent, base } = await baseOf(this.context, from);
       if (parent === from) await requireOwnMirror(this.context, from);
       const { bundle, made } = await restoringAfter(system, async () => {
-        await loop.adjust({ flat: requireWithinStroke(base.flat, system.bench.mirror) });
+        await loop.adjust({ flat: requireWithinLimits(base.flat, system.bench.mirror) });
         return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
       }).catch((error: Error) => {
         throw error instanceof ValidationError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
@@ -58,7 +58,7 @@ export class CalibrationService {
   /** Only from within a change or an operation, with the loop open. */
   async use(calibration: Calibration): Promise<void> {
     const { system, session, events } = this.context;
-    requireWithinStroke(calibration.bundle.flat, system.bench.mirror);
+    requireWithinLimits(calibration.bundle.flat, system.bench.mirror);
     await this.release();
     const [policy, before] = [system.policy.current, system.calibration];
     const foreign = policy && (await disagreement(this.context, policy, calibration));

@@ -1,7 +1,7 @@
 // What an operator adds by hand: a flat, an offset or turbulence on the mirror, and an offset on the sensor.
 import { mixRows, norm, timesRows } from '../compute/index.js';
 import { InputError, Refusal } from '../errors.js';
-import { onGrid, requireWithinStroke } from '../hal/index.js';
+import { onGrid, requireWithinLimits } from '../hal/index.js';
 import { coefficientsOf, commandOf, weatherSettings } from '../optics/index.js';
 import { type ArrayParam, fromWireArray, type Params, shapeOf, type Status } from '../protocol/index.js';
 import { calibrationInUse, requireArmed, requireUntripped, type Uses } from './context.js';
@@ -53,9 +53,9 @@ export class Offsets {
       (channel === 'flat' ? requireUntripped : requireArmed)(loop);
       const shape = this.onMirror(given);
       const offset = this.present.includes('offset') ? this.offset!.shape : new Float32Array(shape.length);
-      requireWithinStroke(mixRows([shape, channel === 'flat' ? offset : loop.flat], [1, 1]), system.bench.mirror);
+      requireWithinLimits(mixRows([shape, channel === 'flat' ? offset : loop.flat], [1, 1]), system.bench.mirror);
       if (channel === 'flat') {
-        const first = await loop.adjust({ flat: requireWithinStroke(shape, system.bench.mirror) });
+        const first = await loop.adjust({ flat: requireWithinLimits(shape, system.bench.mirror) });
         session.keepFlat();
         await session.save();
         return first;
@@ -78,7 +78,7 @@ export class Offsets {
         );
       }
       const observation = commandOf(basis, coefficients);
-      requireWithinStroke(mixRows([observation, loop.flat], [1, 1]), system.bench.mirror);
+      requireWithinLimits(mixRows([observation, loop.flat], [1, 1]), system.bench.mirror);
       return system.dithering.hold(coefficients);
     });
   }

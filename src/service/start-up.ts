@@ -4,7 +4,7 @@ import { isSimulated } from '../config/index.js';
 import { InputError, ValidationError } from '../errors.js';
 import { runCalibration } from '../experiments/index.js';
 import { readFits } from '../formats/index.js';
-import { requireWithinStroke } from '../hal/index.js';
+import { requireWithinLimits } from '../hal/index.js';
 import { policyOf } from '../learning/index.js';
 import type { Operation } from '../procedures/index.js';
 import {
@@ -49,14 +49,14 @@ async function restoreFlat({ system, loop, session }: Context): Promise<void> {
   if (flat.command.length !== loop.flat.length) throw new InputError('its file is damaged');
   if (flat.unitNm !== mirror.unitNm && flat.command.some(Boolean))
     throw new InputError(`it is for mirror.unitNm ${flat.unitNm}, and this mirror has ${mirror.unitNm}`);
-  await loop.adjust({ flat: requireWithinStroke(Float32Array.from(flat.command), mirror) });
+  await loop.adjust({ flat: requireWithinLimits(Float32Array.from(flat.command), mirror) });
 }
 
 async function restoreCalibration(context: Context, last: StoredSession | undefined): Promise<void> {
   const { system, store, calibrations } = context;
   const use = async (calibration: Calibration | undefined): Promise<void> => {
     if (!calibration) return;
-    requireWithinStroke(calibration.bundle.flat, system.bench.mirror);
+    requireWithinLimits(calibration.bundle.flat, system.bench.mirror);
     await system.useCalibration(calibration);
   };
   const id = last?.calibration;

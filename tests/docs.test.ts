@@ -115,7 +115,8 @@ it.each(Object.entries(dashboards))('has the JSON of the %s dashboard', async (n
 });
 
 it('names only settings and methods that exist', () => {
-  const known = [...listSettings().map(({ key }) => key), ...Object.keys(methods), 'stream.data'];
+  const others = ['stream.data', 'mirror.write', ...Object.keys(models.status.shape).map((field) => `status.${field}`)];
+  const known = [...listSettings().map(({ key }) => key), ...Object.keys(methods), ...others];
   const prefixes = new Set(known.map((name) => name.split('.')[0]));
   const pages = ['README.md', ...readdirSync('docs').map((name) => `docs/${name}`)].filter((path) =>
     path.endsWith('.md'),

@@ -139,7 +139,7 @@ const calibration = command(
 importer(
   calibration,
   'calibrations',
-  'Store an exported calibration, or a new one with one part from a FITS file.',
+  'Store an exported calibration, or a new one with one part from a file of your own.',
   'calibration import flat.fits --part flat',
 )
   .addOption(new Option('--part <name>', 'what the file holds').choices(CALIBRATION_PARTS).default('bundle'))

@@ -53,7 +53,7 @@ export const mirrorSettings = z
     actuatorFile: z
       .string()
       .default('')
-      .describe('A FITS file that gives `actuators`: those pairs, or the grid with 1 for each.'),
+      .describe('A file that gives `actuators`: those pairs, or the grid with 1 or its number for each.'),
     coupling: z.number().min(0.05).max(0.5).default(0.2).describe('Height of an influence function one pitch away.'),
     unitNm: z.number().min(1e-6).max(1e9).default(1000).describe('Wavefront path of one command unit.'),
     strokeMin: z.number().negative().min(-1e9).default(-5).describe('Lowest command that an actuator may be sent.'),

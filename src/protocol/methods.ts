@@ -51,7 +51,7 @@ export const methods = {
   'loop.close': method('control', 'Closes the loop with the selected controller.', {}, status),
   'loop.open': method(
     'token',
-    'Ramps the mirror to its flat and cancels any operation. Accepted in every state, whoever is in control.',
+    'Ramps the mirror to its flat and cancels any operation, in every state and whoever is in control. It fails if a fault keeps the mirror from its flat.',
     {},
     status,
   ),
@@ -137,7 +137,7 @@ export const methods = {
   'calibration.list': method('watcher', 'Lists the stored calibrations, newest first.', {}, z.array(calibrationEntry)),
   'calibration.apply': method(
     'control',
-    'Applies a stored calibration, with its flat, while the loop is open.',
+    'Applies a stored calibration, with its flat, while the loop is open. An import that lacks only the `check` gets that first.',
     { id },
     status,
   ),

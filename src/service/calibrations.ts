@@ -4,8 +4,8 @@ import type { Calibration } from '../calibration/index.js';
 import { policyMismatch } from '../controllers/index.js';
 import { Refusal, ValidationError } from '../errors.js';
 import { requireWithinLimits } from '../hal/index.js';
-import { calibrate, wholeCalibration } from '../procedures/index.js';
-import type { CalibrationEntry, Format, Params } from '../protocol/index.js';
+import { calibrate, type Operation, wholeCalibration } from '../procedures/index.js';
+import type { CalibrationEntry, CalibrationStep, Format, Params } from '../protocol/index.js';
 import { calibrationMadeWith, newId } from '../store/index.js';
 import { hasTwin, twinOf, twinProblem } from '../twin/index.js';
 import { disagreement, keepSketch, requireOwnMirror } from './belonging.js';
@@ -23,35 +23,36 @@ export class CalibrationService {
   ) {}
 
   run({ steps, from, apply, label }: Params<'calibration.run'>): Promise<CalibrationEntry> {
-    const { system, loop, operations, calibrations } = this.context;
+    const { system, operations, calibrations } = this.context;
     return operations.run('calibration', async (operation) => {
-      requireLoop(loop, 'open');
-      requireArmed(loop);
-      this.offsets.requireNone();
-      const { parent, base } = await baseOf(this.context, from);
-      if (parent === from) await requireOwnMirror(this.context, from);
-      const { bundle, made } = await restoringAfter(system, async () => {
-        await loop.adjust({ flat: requireWithinLimits(base.flat, system.bench.mirror) });
-        return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
-      }).catch((error: Error) => {
-        throw error instanceof ValidationError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
-      });
-      await this.context.session.followSimulator();
+      const { bundle, ...about } = await this.measure(from, steps, operation);
       const madeWith = calibrationMadeWith(system.config);
-      const entry = await calibrations.save(bundle, { id: newId(), label, parent, made, madeWith });
+      const entry = await calibrations.save(bundle, { ...about, id: newId(), label, madeWith });
       if (apply) await this.use(await calibrations.load(entry.id));
       return entry;
     });
   }
 
-  apply(id: string): Promise<void> {
-    const { loop, operations, calibrations } = this.context;
-    return operations.change(async () => {
+  /** An import that the bench has yet to vouch for is checked first. */
+  async apply(id: string): Promise<void> {
+    const { system, loop, operations, calibrations } = this.context;
+    const untilOpened = loop.untilOpened;
+    const unchecked = await operations.change(async () => {
       requireLoop(loop, 'open');
       this.offsets.requireNone();
+      const entry = await calibrations.get(id);
+      if (entry.lacks.join() === 'check') return entry;
       const calibration = await calibrations.load(id);
       await requireOwnMirror(this.context, id);
-      await this.use(calibration);
+      return void (await this.use(calibration));
+    });
+    if (!unchecked) return;
+    await operations.run('calibration', async (operation) => {
+      if (untilOpened.aborted) throw new Refusal('the loop was opened before the check');
+      const { bundle } = await this.measure(id, [], operation);
+      const { label, parent, made } = unchecked;
+      await calibrations.save(bundle, { id, label, parent, made, madeWith: calibrationMadeWith(system.config) });
+      await this.use(await calibrations.load(id));
     });
   }
 
@@ -103,5 +104,22 @@ export class CalibrationService {
       await calibrations.remove(id);
       return [id];
     });
+  }
+
+  private async measure(from: string, steps: CalibrationStep[] | undefined, operation: Operation) {
+    const { system, loop, session } = this.context;
+    requireLoop(loop, 'open');
+    requireArmed(loop);
+    this.offsets.requireNone();
+    const { parent, base } = await baseOf(this.context, from);
+    if (parent === from) await requireOwnMirror(this.context, from);
+    const measured = await restoringAfter(system, async () => {
+      await loop.adjust({ flat: requireWithinLimits(base.flat, system.bench.mirror) });
+      return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);
+    }).catch((error: Error) => {
+      throw error instanceof ValidationError ? new Refusal(`the calibration was refused: ${error.message}`) : error;
+    });
+    await session.followSimulator();
+    return { ...measured, parent };
   }
 }

@@ -77,7 +77,7 @@ const nollNm = z
   .array(z.number().min(-10_000).max(10_000))
   .max(HIGHEST_NOLL - 1)
   .default([]);
-const mapFile = z.string().default('').describe('A FITS image in nm that is added to it.');
+const mapFile = z.string().default('').describe('An image file in nm that is added to it.');
 
 const errors = z.strictObject({
   telescopeNm: nollNm.describe("The rms of Noll's modes from tip on, in all light from the sky."),
@@ -127,7 +127,7 @@ export const simulatorSettings = z
     pupilFile: z
       .string()
       .default('')
-      .describe('A FITS image of the transmission in amplitude, in place of the annulus and its arms.'),
+      .describe('An image file of the transmission in amplitude, in place of the annulus and its arms.'),
     mirrorShiftPitches: mirrorShiftPitches.default([0, 0]).describe('Misregistration of the mirror, as [y, x].'),
     mirrorRotationDeg: z
       .number()
@@ -148,7 +148,7 @@ export const simulatorSettings = z
     influenceFile: z
       .string()
       .default('')
-      .describe('A FITS image of a measured one, in place of both. Its card PITCH gives the pixels in a pitch.'),
+      .describe('An image file of a measured one, in place of both. Its card PITCH gives the pixels in a pitch.'),
     actuatorGains: z
       .array(z.number().min(-10).max(10))
       .max(2304)
@@ -176,7 +176,7 @@ export const simulatorSettings = z
     vibrationFile: z
       .string()
       .default('')
-      .describe('A FITS image of recorded tip and tilt in nm rms, one pair for each frame, that is added to them.'),
+      .describe('A file of recorded tip and tilt in nm rms, one pair for each frame, that is added to them.'),
     fault: z
       .enum(['none', 'camera-stops', 'camera-freezes', 'no-light', 'nan-pixel', 'mirror-stuck', ...DRIVER_FAULTS])
       .default('none')

@@ -140,6 +140,8 @@ it("closes the loop on GHOST's conventions, with the user's map and modes, and f
 
   bench.system.loop['thread']['worker'].postMessage(null);
   expect(await bench.until(({ loop }) => loop === 'tripped')).toMatchObject({ armed: false, benchProblem: null });
+  // Without being asked.
+  await bench.until(({ mirror }) => mirror === 'flat');
   expect(commandStream(folder).largest).toBe(0);
 });
 

@@ -1,6 +1,7 @@
 // A mirror with limits beside its stroke, from its calibration to its closed loop.
 import { expect, it } from 'vitest';
-import { dot, norm } from '../../src/compute/index.js';
+import { dot, mixRows, norm, Random, rowsOf } from '../../src/compute/index.js';
+import { coefficientsOf, commandOf } from '../../src/optics/index.js';
 import { serveBench, UNTRAINED, WAITING } from '../support/bench.js';
 import { emptyFolder } from '../support/folders.js';
 
@@ -16,7 +17,11 @@ it.each(['mirror.maxFrameStep=0.02', 'mirror.maxNeighbourStep=0.03', 'mirror.max
         return bench.system.calibration!.bundle;
       }),
     );
-    const [wanted, measured] = [free.interaction!, limited.interaction!];
+    // The modes themselves may differ, so it is the response to one shape that is compared.
+    const shape = commandOf(free.modes!, new Random(1).normals(20));
+    const [wanted, measured] = [free, limited].map(({ interaction, modes, reference }) =>
+      mixRows(rowsOf(interaction!, reference!.length), coefficientsOf(modes!, shape)),
+    );
     expect(dot(measured, wanted) / norm(wanted) ** 2).toBeCloseTo(1, 1);
     expect(dot(measured, wanted) / norm(wanted) / norm(measured)).toBeGreaterThan(0.98);
     expect(limited.delayFrames).toBeCloseTo(2, 1);

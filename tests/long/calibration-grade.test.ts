@@ -146,8 +146,11 @@ describe('an imported', () => {
     await expect(bring('bundle', file({ reconstructor }))).rejects.toThrow('does not agree with its INTERACTION');
     const { id, lacks } = await bring('bundle', file({ interaction, reconstructor }));
     expect(lacks).toEqual(['check']);
-    await expect(bench.call('calibration.apply', { id })).rejects.toThrow('still lacks check');
+    await expect(bench.call('calibration.apply', { id })).rejects.toThrow('check its sign');
     await expect(finish(id)).rejects.toThrow('check its sign');
+    const sound = await bring('bundle', file({ flat: bundle.flat.map((_, cell) => 0.01 * bundle.driven[cell]) }));
+    expect(sound.lacks).toEqual(['check']);
+    expect((await bench.call('calibration.apply', { id: sound.id })).calibration).toBe(sound.id);
   });
 
   it('dark, mask, reference and matrix over the valid pixels make a calibration', async () => {

@@ -44,7 +44,8 @@ export class CalibrationService {
       if (entry.lacks.join() === 'check') return entry;
       const calibration = await calibrations.load(id);
       await requireOwnMirror(this.context, id);
-      return void (await this.use(calibration));
+      await this.use(calibration);
+      return undefined;
     });
     if (!unchecked) return;
     await operations.run('calibration', async (operation) => {

@@ -104,11 +104,11 @@ function faultsOf(bench: Bench): Record<string, () => Promise<unknown>> {
     },
     'bad calibration': async () => {
       await call('loop.open');
-      const { calibration, policy } = await call('status');
+      const { calibration } = await call('status');
       await set('calibration.pokeNm', 400);
       await expect(call('calibration.run', { steps: ['matrix'] })).rejects.toThrow(/refused|tripped/);
       await set('calibration.pokeNm', config.calibration.pokeNm);
-      expect(await call('status')).toMatchObject({ calibration, policy: policy && expect.any(String) });
+      expect(await call('status')).toMatchObject({ calibration, policy: expect.any(String) });
     },
     'new reference': async () => {
       await call('loop.open');

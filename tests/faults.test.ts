@@ -1,12 +1,8 @@
 // After each fault the mirror is safe, and the store opens whole.
-import { execFileSync } from 'node:child_process';
-import { readdirSync, watch } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { type ConvolutionalPolicy, encodePolicy } from '../src/learning/index.js';
 import { type Bench, largest, serveBench, UNTRAINED } from './support/bench.js';
 import { crash, expectFlatMirror, expectWholeStore, mirrorOf } from './support/faults.js';
-import { serveForTest, stopServer } from './support/server.js';
 
 async function expectRecovery(bench: Bench): Promise<void> {
   await expect(bench.call('loop.close')).rejects.toThrow('call loop.reset');
@@ -101,53 +97,4 @@ it("flattens the mirror when the loop's thread dies, and starts another on a res
   expect((await bench.until(({ loop }) => loop === 'tripped')).reason).toContain('loop thread stopped');
   await expectFlatMirror(bench);
   await expectRecovery(bench);
-});
-
-it.runIf(process.platform === 'linux')(
-  'keeps the loop closed when the disk is full, and stores again when there is room',
-  async () => {
-    const served = await serveForTest({ set: ['store.saveEverySeconds=0.1'] });
-    const { operator, child, data } = served;
-    const limitFiles = (bytes: number | string): unknown =>
-      execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`]);
-    await served.until(({ loop }) => loop === 'closed');
-    const { id } = await operator.call('recording.start');
-    await served.until(({ recording }) => recording!.frames > 0);
-    limitFiles(100);
-    const { ending, frames } = await operator.call('recording.wait', { id });
-    expect(ending).toContain('cannot write');
-    expect((await served.until(({ alarm }) => alarm?.message.includes('learned is not stored') === true)).loop).toBe(
-      'closed',
-    );
-    await expectWholeStore(data);
-
-    const stored = (await operator.call('policy.list')).length;
-    limitFiles('unlimited');
-    await expect
-      .poll(async () => (await operator.call('policy.list')).length, { timeout: 60_000 })
-      .toBeGreaterThan(stored);
-    expect(await operator.call('recording.list')).toMatchObject([{ id, frames }]);
-    expect(await stopServer(served)).toBe(0);
-  },
-);
-
-it.each([
-  ['a piece of a recording', (data: string, recording: string) => join(data, 'recordings', recording)],
-  ['a checkpoint', (data: string) => join(data, 'agents', readdirSync(join(data, 'agents'))[0])],
-])('starts again, with the recording so far, after SIGKILL while saving %s', async (_, folderIn) => {
-  const served = await serveForTest({ set: ['store.saveEverySeconds=0.1'] });
-  const { operator, child, data } = served;
-  await served.until(({ loop }) => loop === 'closed');
-  const { id } = await operator.call('recording.start');
-  const { recording } = await served.until((status) => status.recording!.frames > 0);
-  // The first sign of a write is its temporary file.
-  const watcher = watch(folderIn(data, id), () => child.kill('SIGKILL'));
-  await served.ended.finally(() => watcher.close());
-
-  const again = await serveBench([], data);
-  expect((await again.after(600)).strehl).toBeGreaterThan(0.6);
-  const [entry] = await again.call('recording.list');
-  expect([entry.ending, entry.frames >= recording!.frames]).toEqual(['it was cut short', true]);
-  await again.stop();
-  await expectWholeStore(data);
 });

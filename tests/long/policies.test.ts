@@ -1,11 +1,11 @@
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { writeSafetensors } from '../src/formats/index.js';
-import { decodePolicy, encodePolicy, type ConvolutionalPolicy } from '../src/learning/index.js';
-import { type Bench, serveBench, UNTRAINED, WAITING } from './support/bench.js';
+import { writeSafetensors } from '../../src/formats/index.js';
+import { decodePolicy, encodePolicy, type ConvolutionalPolicy } from '../../src/learning/index.js';
+import { type Bench, serveBench, UNTRAINED, WAITING } from '../support/bench.js';
 
-import { relativeError } from './support/numbers.js';
+import { relativeError } from '../support/numbers.js';
 
 const EAGER = 'store.saveEverySeconds=0.1';
 

@@ -1,9 +1,10 @@
 // What a released version stored opens, whole, in this one.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../src/config/index.js';
+import { describeBench, loadConfig } from '../src/config/index.js';
 import { decodeResult } from '../src/experiments/index.js';
 import { decodePolicy, policyId } from '../src/learning/index.js';
+import { Calibrations, Store } from '../src/store/index.js';
 import { serveBench } from './support/bench.js';
 import { expectWholeStore } from './support/faults.js';
 import { emptyFolder } from './support/folders.js';
@@ -63,4 +64,19 @@ it('does not take up that session on a bench with a setting that version 1 lacke
 it('keeps a call waiting that comes while the server is still taking up its store', async () => {
   const { operator } = await serveForTest({ set: ['loop.autoStart=false'] });
   expect((await operator.call('loop.close')).loop).toBe('closed');
+});
+
+it('finds a stretch of zeros in a calibration of version 1, and has a checksum for a sound one from then on', async () => {
+  const bench = describeBench(loadConfig({ config: configOf(1) }));
+  const { calibration: id } = STORES[0];
+  const [damaged, sound] = [copied(1), copied(1)];
+  const path = `${damaged}/calibrations/${id}.fits`;
+  const bytes = readFileSync(path);
+  const start = bytes.indexOf("'RECONSTRUCTOR") + 2880;
+  writeFileSync(path, bytes.fill(0, start, start + 4096));
+  await expect(new Calibrations(new Store(damaged), bench).load(id)).rejects.toThrow(
+    'its reconstructor no longer agrees',
+  );
+  await new Calibrations(new Store(sound), bench).load(id);
+  expect(existsSync(`${sound}/calibrations/${id}.fits.sha256`)).toBe(true);
 });

@@ -1,5 +1,6 @@
 """Client for a pclb-rtc server. Arrays go in and come out as NumPy arrays. One client serves one thread."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -81,9 +82,16 @@ class Client:
         named = {key.removesuffix("_"): value for key, value in params.items()}
         request = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": named}
         self._socket.send_binary(msgpack.packb(request, default=_pack))
-        # Answers to calls that Ctrl-C interrupted are passed over.
-        while (message := self._receive()).get("id", 0) not in (request["id"], None):
-            pass
+        try:
+            # Answers to calls that Ctrl-C interrupted are passed over.
+            while (message := self._receive()).get("id", 0) not in (request["id"], None):
+                pass
+        except BaseException:
+            # If the link has stalled, the server must not carry it out later.
+            withdrawal = {"jsonrpc": "2.0", "method": "request.withdraw", "params": {"id": request["id"]}}
+            with contextlib.suppress(OSError, websocket.WebSocketException):
+                self._socket.send_binary(msgpack.packb(withdrawal))
+            raise
         if "error" in message:
             raise RpcError(message["error"]["code"], message["error"]["message"])
         return message["result"]

@@ -2,6 +2,7 @@ export { agreementOf, interactionIn } from './agreement.js';
 export * from './analysis.js';
 export { blankBundle, lackingSteps, UNFITTED, withFlat, withModes, withPupils, withValidPixels } from './bundle.js';
 export * from './calibration.js';
+export { damagedPart } from './damage.js';
 export { decodeBundle, encodeBundle } from './file.js';
 export * from './grade.js';
 export { cellsToLocate, type MeasuredRegistration, registrationFrom } from './mirror-registration.js';

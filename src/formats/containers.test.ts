@@ -103,6 +103,16 @@ describe('a text table', () => {
 
   it('has NaN in its empty cells', () => expect([...text(',1\nnan,\n2,3').data]).toEqual([NaN, 1, NaN, NaN, 2, 3]));
 
+  it.each([
+    ['flat in meters', 'meters'],
+    ['Units are m.', 'm'],
+    ['surface in nm', 'nm surface'],
+    ['wavelength (nm): 633', undefined],
+    ['residual_nm = 12.3, flat (um)', 'um'],
+  ])('has under the title "%s" the unit %s', (title, unit) => {
+    expect(text(`# ${title}\n1 2 3`).header.BUNIT).toBe(unit);
+  });
+
   it('states its unit and its pitch in its heading', () => {
     expect(text('tip (um),tilt (um)\n1,2').header).toEqual({ BUNIT: 'um' });
     expect(text('# unit: nm\n# PITCH = 8\n1 2').header).toEqual({ BUNIT: 'nm', PITCH: '8' });
@@ -123,6 +133,16 @@ it('unpacks gzip, and finds an array of an .npz by its name, with its unit', () 
   const npz = zipSync({ 'other.npy': npy([0], [1]), 'flat.npy': npy(SIX, [2, 3]), 'unit.npy': unit });
   expect(readArray(npz, 'FLAT')).toMatchObject({ ...six, header: { BUNIT: 'nm' } });
   expect(() => readArray(npz, 'DARK')).toThrow('2 arrays (other, flat); save just one, or name it DARK');
+});
+
+it('finds a unit as bytes, as a padded string, and under its other names in FITS', () => {
+  const inNpz = (unit: Uint8Array): Uint8Array => zipSync({ 'flat.npy': npy(SIX, [2, 3]), 'unit.npy': unit });
+  const files = [
+    inNpz(rawNpy('|S2', [], Buffer.from('m\0'))),
+    inNpz(rawNpy('<U64', [], new Uint8Array(new Uint32Array(64).fill(109, 0, 1).buffer))),
+    writeFits([{ header: { UNITS: 'm' }, shape: [6], data: Float32Array.from(SIX) }]),
+  ];
+  expect(files.map((file) => readArray(file).header.BUNIT)).toEqual(['m', 'm', 'm']);
 });
 
 it('gives an extension the unit of an empty primary header', () => {

@@ -8,6 +8,7 @@ import { FormatError } from './format-error.js';
 import { isNpy, readNpy } from './npy.js';
 import { isSafetensors, readSafetensors } from './safetensors.js';
 import { readTextTable, type TextTable } from './text-table.js';
+import { unitOf } from './units.js';
 
 /** Slowest axis first. Its name, if it has one, is the card `EXTNAME`. */
 export type UserArray = TextTable;
@@ -65,7 +66,7 @@ function readNpz(file: Uint8Array): UserArray[] {
   for (const [path, bytes] of Object.entries(unzipped(file))) {
     const [EXTNAME, member] = [path.slice(0, -'.npy'.length), readNpy(bufferOf(bytes))];
     const card = CARDS[EXTNAME.toUpperCase()];
-    if (card && member) cards[card] = typeof member === 'string' ? member : member.data[0];
+    if (card) cards[card] = typeof member === 'object' ? member.data[0] : (member ?? 'not text');
     else if (typeof member === 'object') arrays.push({ ...member, header: { EXTNAME } });
   }
   return arrays.map((array) => ({ ...array, header: { ...cards, ...array.header } }));
@@ -84,11 +85,11 @@ export function readArrays(packed: Uint8Array): UserArray[] {
   if (begins(file, 'SIMPLE  =')) {
     const images = readFits(file);
     // A unit is often stated once, in an empty primary header.
-    const { BUNIT, PITCH } = images[0].data.length === 0 ? images[0].header : ({} as Header);
-    return images.map((image) => ({
-      ...image,
-      header: { ...(BUNIT && { BUNIT }), ...(PITCH && { PITCH }), ...image.header },
-    }));
+    const shared = images[0].data.length === 0 ? images[0].header : {};
+    return images.map((image) => {
+      const [BUNIT, { PITCH }] = [unitOf(image.header) || unitOf(shared), shared];
+      return { ...image, header: { ...(BUNIT && { BUNIT }), ...(PITCH && { PITCH }), ...image.header } };
+    });
   }
   if (isNpy(file)) return [readNpy(file)].filter((array) => typeof array === 'object');
   if (isSafetensors(file))

@@ -5,6 +5,7 @@ import { FormatError } from './format-error.js';
 
 const DESCRIPTION = /('descr'\s*:\s*')([<>|])([a-zA-Z])(\d*)/;
 const HEAD_BYTES = 256;
+const TEXT_BYTES = 4096;
 const SWAPS = { 2: 'swap16', 4: 'swap32', 8: 'swap64' } as const;
 
 export const isNpy = (file: Buffer): boolean => file.toString('latin1', 0, 6) === '\x93NUMPY';
@@ -37,7 +38,9 @@ export function readNpy(file: Buffer): FitsImage | string | undefined {
   if (!description) return undefined;
   const [, key, order, kind, width] = description;
   const copy = new Uint8Array(file);
-  if (kind === 'U' && file.length <= HEAD_BYTES) return Array.from(parsed(copy).data as unknown as string[]).join(' ');
+  if (kind === 'U' && file.length <= TEXT_BYTES) return Array.from(parsed(copy).data as unknown as string[]).join(' ');
+  if (kind === 'S' && file.length <= TEXT_BYTES)
+    return file.toString('latin1', file.indexOf('\n', description.index) + 1).replaceAll('\0', '');
   if (!'biuf'.includes(kind) || !['1', '2', '4', '8'].includes(width)) return undefined;
   // npyjs reads only little-endian numbers, and makes a slow list of booleans.
   copy.set(Buffer.from(`<${kind === 'b' ? 'u' : kind}`), description.index + key.length);

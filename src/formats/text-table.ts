@@ -44,10 +44,14 @@ function cardsIn(titles: string[]): Header {
   const cards = titles.map((title) => CARD.exec(title)).filter((card) => card !== null);
   const units = new Set(titles.flatMap((title) => unitNamedIn(title)));
   if (units.size > 1) throw new FormatError(`its heading names ${[...units].join(' and ')}; give all in one unit`);
-  return Object.fromEntries([
+  const header = Object.fromEntries([
     ...[...units].map((unit) => ['BUNIT', unit]),
     ...cards.map(([, key, value]) => [/unit/i.test(key) ? 'BUNIT' : 'PITCH', value.trim()]),
   ]) as Header;
+  // A surface is half of its wavefront, or another share at an angle, so the unit alone would mislead.
+  const isSurface =
+    header.BUNIT && titles.some((title) => /surface/i.test(title)) && !/surface/i.test(String(header.BUNIT));
+  return isSurface ? { ...header, BUNIT: `${header.BUNIT} surface` } : header;
 }
 
 function valuesOf({ number }: Line, cells: string[], width: number): number[] {

@@ -66,8 +66,15 @@ export function actuatorsOnGrid(map: Float32Array): { cells: number[]; numbers?:
   throw new ValidationError(`it gives several actuators the number ${repeated}; give each its own, or all of them 1`);
 }
 
+function isSymmetric(places: number[][]): boolean {
+  const [ySum, xSum] = [0, 1].map((axis) => (2 * places.reduce((sum, place) => sum + place[axis], 0)) / places.length);
+  const all = new Set(places.map(String));
+  return all.size === places.length && places.every(([y, x]) => all.has(String([ySum - y, xSum - x])));
+}
+
 /** From a list of [y, x] either way round, or a table whose heading says which is which. Undefined for other shapes. */
-export function listedPlaces({ shape, data, columns = [] }: UserArray): number[][] | undefined {
+export function listedPlaces(array: UserArray): number[][] | undefined {
+  const { shape, data, columns = [] } = array;
   if (shape.length !== 2 || !shape.includes(2)) return undefined;
   if (!data.every((value) => Number.isInteger(value) && value >= 0))
     throw new ValidationError('it must hold whole numbers, counted from 0');
@@ -75,6 +82,17 @@ export function listedPlaces({ shape, data, columns = [] }: UserArray): number[]
   const places = Array.from({ length: count }, (_, index) =>
     shape[1] === 2 ? [data[2 * index], data[2 * index + 1]] : [data[index], data[count + index]],
   );
+  // pandas heads two unnamed columns so. A mirror is the same when it is turned by half, which tells that from a place.
+  if (
+    'columns' in array &&
+    columns.length === 0 &&
+    shape[1] === 2 &&
+    places[0].join() === '0,1' &&
+    !isSymmetric(places)
+  ) {
+    if (isSymmetric(places.slice(1))) return places.slice(1);
+    throw new ValidationError('its first row, 0,1, may be a heading or an actuator; give it the heading y,x');
+  }
   const isXFirst = /^(x|col)|[\s_](x|col\w*)$/i.test(columns[0] ?? '');
   return isXFirst ? places.map((place) => place.toReversed()) : places;
 }

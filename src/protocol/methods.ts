@@ -35,6 +35,12 @@ export const methods = {
     { token: z.string().optional(), name: z.string().min(1).max(60).optional() },
     z.object({ client: z.string(), hasToken: z.boolean() }),
   ),
+  'request.withdraw': method(
+    'anyone',
+    'Drops a change that this client has asked for, by its JSON-RPC id, unless it has begun.',
+    { id: z.union([z.string(), z.number()]) },
+    z.object({}),
+  ),
   status: method('watcher', 'Reports the state of the loop.', {}, status),
   'alarm.list': method('watcher', 'Lists the last 100 alarms, newest first.', {}, z.array(models.alarm)),
   'events.subscribe': method('watcher', 'Sends every event from now on as an `event` notification.', {}, status),

@@ -254,8 +254,7 @@ export class LoopControl {
   }
 
   private arm(): void {
-    const { mirror } = this.loop;
-    mirror.resumeFrom(this.options.interlock.arm() ?? mirror.command);
+    this.loop.mirror.resumeFrom(this.options.interlock.arm());
   }
 
   private requireOpen(): void {

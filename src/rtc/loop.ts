@@ -1,5 +1,5 @@
 // The frame path. It knows one reconstructor and one controller at a time; `LoopControl` chooses them.
-import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { setImmediate as yieldToEvents, setTimeout as sleep } from 'node:timers/promises';
 import { type Executable, norm } from '../compute/index.js';
 import { type Controller, CONTROLLERS, History, type Observation } from '../controllers/index.js';
 import { type Bench, type Frame, nowUs } from '../hal/index.js';
@@ -17,6 +17,7 @@ import type { GuardSettings } from './settings.js';
 
 // While blocked on the camera the thread hears nothing, so it looks up this often.
 const WAIT_MS = 2;
+const OVERSTAYED_MS = 50;
 
 export type Reconstructor = Executable<'pixels', ReconstructionOutput>;
 
@@ -51,6 +52,8 @@ export class Loop {
   private script: Script | undefined;
   /** When the mirror was last written to without a frame. */
   private relaxedUs = 0;
+  /** How long the camera last took to give nothing. */
+  private waitedMs = 0;
 
   constructor(
     { bench, interlock, telemetry, guard, flat }: LoopSetup,
@@ -105,13 +108,19 @@ export class Loop {
 
   /** Handles the next frame if one comes soon, and says whether it did. */
   async step(state: 'open' | 'closed' | 'tripped'): Promise<boolean> {
+    // A camera that overstays its timeout must not slow the way to the flat.
+    const isRelaxing = state !== 'closed' && !this.controller && !this.isAtRest;
+    if (this.waitedMs > OVERSTAYED_MS && isRelaxing && this.bench.description.clock === 'realtime')
+      return sleep(WAIT_MS, false);
+    const askedUs = nowUs();
     const frame = this.interlock.next(WAIT_MS);
+    this.waitedMs = frame ? 0 : (nowUs() - askedUs) / 1000;
     try {
       if (frame) await this.handle(frame);
       const [fault, isDriving] = [this.interlock.takeFault(), state === 'closed' || this.controller !== undefined];
       if (fault && (isDriving || (fault.isRefusal && state === 'open'))) throw new Trip('bench', fault.reason);
       const silence =
-        !frame && !fault && this.bench.description.clock === 'realtime' && this.watchdog.sawNoFrame(WAIT_MS);
+        !frame && !fault && this.bench.description.clock === 'realtime' && this.watchdog.sawNoFrame(this.waitedMs);
       // A simulator, which alone is armed from the start, takes a while over its first frame.
       if (silence && (this.record.frame >= 0 || !this.interlock.isArmed))
         this.interlock.setCameraProblem(`${silence}; start the camera, or its writer`);

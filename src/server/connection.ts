@@ -62,7 +62,8 @@ export class Connection {
   private readonly liveness: Liveness;
   private readonly handlers: Record<Encoding, Handlers<MethodName>>;
   private eventEncoding: Encoding | undefined;
-  private unanswered = 0;
+  /** Each is aborted once its client no longer wants it. */
+  private readonly unanswered = new Map<AbortController, unknown>();
 
   constructor(
     private readonly socket: WebSocket,
@@ -88,6 +89,7 @@ export class Connection {
       clearTimeout(deadline);
       service.context.events.off('event', onEvent);
       control.release(this);
+      for (const request of this.unanswered.keys()) request.abort();
     });
   }
 
@@ -104,6 +106,10 @@ export class Connection {
         this.hasToken ||= token !== undefined;
         if (name) this.name = `${name} #${this.number}`;
         return { client: this.name, hasToken: this.hasToken };
+      },
+      'request.withdraw': ({ id }) => {
+        for (const [request, itsId] of this.unanswered) if (itsId === id) request.abort();
+        return {};
       },
       'events.subscribe': () => {
         this.eventEncoding = encoding;
@@ -156,19 +162,20 @@ export class Connection {
     if (!request.success)
       return failure(null, new RpcError(ERROR_CODES.invalidRequest, 'this is not a JSON-RPC 2.0 request'));
     const { id, method, params } = request.data;
+    const wanted = new AbortController();
     try {
-      if (++this.unanswered > MAX_UNANSWERED && method !== 'loop.open')
+      if (this.unanswered.set(wanted, id).size > MAX_UNANSWERED && method !== 'loop.open')
         throw new Refusal(`${MAX_UNANSWERED} requests are unanswered; wait for them`);
-      const result = await this.dispatch(method, params ?? {}, encoding);
+      const result = await this.dispatch(method, params ?? {}, encoding, wanted.signal);
       return id === undefined ? undefined : { jsonrpc: '2.0', id, result };
     } catch (error) {
       return id === undefined ? undefined : failure(id, error);
     } finally {
-      this.unanswered--;
+      this.unanswered.delete(wanted);
     }
   }
 
-  private dispatch(method: string, params: unknown, encoding: Encoding): unknown {
+  private dispatch(method: string, params: unknown, encoding: Encoding, wanted: AbortSignal): unknown {
     if (!isMethodName(method)) {
       throw new RpcError(
         ERROR_CODES.unknownMethod,
@@ -190,16 +197,17 @@ export class Connection {
     if (access === 'anyone' || access === 'watcher') return handle();
     const { control } = this.context;
     return control.logged(this.name, method, data, async () => {
-      if (this.liveness.doubt && !ALWAYS_SAFE.has(method)) await this.requireStillWanted();
+      if (this.liveness.doubt && !ALWAYS_SAFE.has(method)) await this.requireStillWanted(wanted);
       if (access === 'control') control.take(this);
-      return requester.run(this.liveness.signal, handle);
+      return requester.run(wanted, handle);
     });
   }
 
-  private async requireStillWanted(): Promise<void> {
+  private async requireStillWanted(wanted: AbortSignal): Promise<void> {
     const { untilOpened } = this.context.service.context.loop;
     if (!(await this.liveness.doubt))
       throw new Refusal('it may have been held up on its way, and its client did not answer a ping; call again');
+    if (wanted.aborted) throw new Refusal('its client has given up on it');
     if (untilOpened.aborted) throw new Refusal(`it did not start: ${(untilOpened.reason as Error).message}`);
   }
 

@@ -6,18 +6,12 @@ const SILENCE_MS = 1000;
 const PONG_TIMEOUT_MS = 5000;
 
 export class Liveness {
-  /** Aborted when the client has gone. */
-  readonly signal: AbortSignal;
   /** While the client is in doubt: whether it turns out to be there. */
   doubt: Promise<boolean> | undefined;
   private heardMs = performance.now();
   private pings = 0;
 
-  constructor(private readonly socket: WebSocket) {
-    const gone = new AbortController();
-    socket.once('close', () => gone.abort(new Error('its client has gone')));
-    this.signal = gone.signal;
-  }
+  constructor(private readonly socket: WebSocket) {}
 
   /** For each message, before it is handled. */
   hear(): void {

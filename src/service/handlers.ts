@@ -6,7 +6,7 @@ import type { Service } from './service.js';
 export type Handlers<Names extends MethodName> = {
   [Name in Names]: (params: Params<Name>) => Result<Name> | Promise<Result<Name>>;
 };
-export type ConnectionMethod = Extract<MethodName, 'auth' | `${'control' | 'events' | 'stream'}.${string}`>;
+export type ConnectionMethod = Extract<MethodName, 'auth' | `${'control' | 'events' | 'request' | 'stream'}.${string}`>;
 
 export function handlersOf(service: Service): Handlers<Exclude<MethodName, ConnectionMethod>> {
   const { context, loopService, comparisons, settings, offsets, calibrations, policies, shadow, recordings } = service;

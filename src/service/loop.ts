@@ -17,6 +17,8 @@ export class LoopService {
       'config' | 'bench' | 'calibration' | 'light' | 'reset',
       'loop' | 'operations' | 'session'
     >,
+    /** Takes up what the store holds. */
+    private readonly restore: () => Promise<void>,
   ) {
     this.controller = context.system.config.loop.controller;
   }
@@ -70,10 +72,14 @@ export class LoopService {
 
   /** The trip has aborted any operation, which may still be tidying up. */
   async reset(): Promise<void> {
-    const { system, loop, operations } = this.context;
+    const { system, loop, operations, session } = this.context;
     if (loop.state.loop !== 'tripped') return;
     await operations.ended();
-    await operations.change(() => system.reset());
+    await operations.change(async () => {
+      await system.reset();
+      // If the bench was off at the start, the flat and the rest have yet to be taken up.
+      if (!session.isResumed) await this.restore();
+    });
   }
 
   select(name: ControllerName): Promise<void> {

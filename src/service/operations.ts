@@ -10,7 +10,7 @@ import type { EventLog } from './events.js';
 // Progress is posted in steps of this size.
 const NOTABLE_FRACTION = 0.005;
 
-/** Within a client's request: aborted once that client has gone. */
+/** Within a client's request: aborted once that client has withdrawn it, or has gone. */
 export const requester = new AsyncLocalStorage<AbortSignal>();
 
 export class Operations {
@@ -30,7 +30,7 @@ export class Operations {
     const inTurn = (): Promise<Outcome> =>
       this.inTurn(async () => {
         await this.loop.opened;
-        if (client?.aborted) throw new Refusal('its client left while it waited for its turn');
+        if (client?.aborted) throw new Refusal('its client gave up while it waited for its turn');
         this.requireIdle();
         return refusingIfAborted(task(signal), signal);
       });

@@ -93,7 +93,7 @@ export class Service {
     this.calibrations = new CalibrationService(context, this.offsets, () =>
       Promise.all([this.training.leave(), this.shadow.end(), this.recordings.end('another calibration was applied')]),
     );
-    this.loopService = new LoopService(context);
+    this.loopService = new LoopService(context, () => restore(context, this.policies));
     this.comparisons = new Comparisons(context, this.loopService, this.policies, this.training);
     this.settings = new LiveSettings(context, this.loopService, this.training);
     this.announceLoop();

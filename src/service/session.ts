@@ -51,6 +51,7 @@ export class Session {
   private settings: object;
   private name: string;
   private readonly choices = new Map<string, Choice & { instead: string | boolean }>();
+  private recalledFlats: MirrorFile['otherFlats'] = [];
   private recalledChoices: MirrorFile['choices'] = {};
   /** By file, what need not be written. */
   private readonly written = new Map<string, string>();
@@ -87,6 +88,11 @@ export class Session {
     this.flat = { unitNm: this.system.config.mirror.unitNm, command: [...this.system.loop.flat] };
   }
 
+  /** Until then nothing is stored. */
+  get isResumed(): boolean {
+    return this.timer !== undefined;
+  }
+
   get ownPolicies(): string[] {
     return [this.policy?.id, this.previous].flatMap((id) => id ?? []);
   }
@@ -102,9 +108,11 @@ export class Session {
     const all = await readSessions(this.store);
     const own = this.ownAmong(all);
     this.name = own?.name ?? this.name;
-    const { flat = null, choices = {} } = (await readMirror(this.store, this.mirror)) ?? {};
-    [this.flat, this.recalledChoices] = [flat, choices];
-    this.written.set(mirrorFileName(this.mirror), JSON.stringify({ flat, choices }));
+    const { flat = null, otherFlats = [], choices = {} } = (await readMirror(this.store, this.mirror)) ?? {};
+    this.recalledFlats = flat ? [flat, ...otherFlats] : otherFlats;
+    this.flat = this.recalledFlats.find(({ unitNm }) => unitNm === this.system.config.mirror.unitNm) ?? flat;
+    this.recalledChoices = choices;
+    this.written.set(mirrorFileName(this.mirror), JSON.stringify({ flat, otherFlats, choices }));
     if (this.store.has(UNSAVED)) {
       this.events.alarm(
         'the last server could not store its last choices, so the flat, the calibration, the policy or the pin may be an older one; check them',
@@ -172,7 +180,8 @@ export class Session {
   private ofMirror(): MirrorFile {
     const made = [...this.choices].filter(([, choice]) => choice.get() !== choice.instead);
     const choices = made.map(([setting, choice]) => [setting, { value: choice.get(), instead: choice.instead }]);
-    return { flat: this.flat, choices: Object.fromEntries(choices) as MirrorFile['choices'] };
+    const otherFlats = this.recalledFlats.filter(({ unitNm }) => unitNm !== this.flat?.unitNm);
+    return { flat: this.flat, otherFlats, choices: Object.fromEntries(choices) as MirrorFile['choices'] };
   }
 
   private ofBench(): SessionFile {

@@ -117,6 +117,7 @@ export async function restore(context: Context, policyService: PolicyService): P
   if (!session.flat && ofMirror)
     session.flat = (await orAlarm(context, 'a flat', () => flatOfCalibration(context, ofMirror))) ?? null;
   await orAlarm(context, "the mirror's flat", () => restoreFlat(context));
+  loop.presumeFlat();
   if (system.calibration?.bundle.flat.some((value, cell) => value !== loop.flat[cell]))
     events.log.warn('the flat is newer than the reference; calibration.run steps=reference measures that about it');
 

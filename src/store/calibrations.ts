@@ -3,6 +3,7 @@ import {
   calibratedCamera,
   type Calibration,
   calibrationOf,
+  damagedPart,
   decodeBundle,
   encodeBundle,
   gainScatter,
@@ -15,6 +16,7 @@ import { type CalibrationEntry, models } from '../protocol/index.js';
 import { twinProblem } from '../twin/index.js';
 import { calibrationKey } from './cache-keys.js';
 import { Catalogue } from './catalogue.js';
+import { checksumPathOf, vouchFor } from './checksums.js';
 import type { Store } from './store.js';
 
 function opticsSummary(bundle: Bundle): CalibrationEntry['optics'] {
@@ -64,8 +66,17 @@ export class Calibrations extends Catalogue<CalibrationEntry> {
     return this.add({ ...about, ...summary }, encodeBundle(bundle, this.bench));
   }
 
-  bundle(id: string): Promise<Bundle> {
-    return this.read(id, (bytes) => decodeBundle(bytes, this.bench));
+  /** One from before checksums is held to its own parts once, and to a checksum from then on. */
+  async bundle(id: string): Promise<Bundle> {
+    const name = this.nameOf(id);
+    return this.read(id, async (bytes) => {
+      const bundle = decodeBundle(bytes, this.bench);
+      if (this.store.has(checksumPathOf(name))) return bundle;
+      const part = damagedPart(bundle, this.bench);
+      if (part) throw new Error(`it is damaged: its ${part} no longer agrees with the rest`);
+      await vouchFor(this.store.pathOf(name), bytes);
+      return bundle;
+    });
   }
 
   async load(id: string): Promise<Calibration> {

@@ -13,15 +13,21 @@ async function checksumsOf(path: string): Promise<string[]> {
   return (await readFile(checksumPathOf(path), 'latin1').catch(() => '')).match(/^[0-9a-f]{64}/gm) ?? [];
 }
 
+const allow = (path: string, checksums: string[]): Promise<void> =>
+  writeWhole(checksumPathOf(path), Buffer.from(checksums.map((one) => `${one}  ${basename(path)}\n`).join('')));
+
+/** For a file that was stored without a checksum. A store that cannot be written is still read. */
+export async function vouchFor(path: string, bytes: Uint8Array): Promise<void> {
+  await allow(path, [sha256(bytes)]).catch(() => undefined);
+}
+
 /** While one file replaces another, both are allowed, so that neither a crash nor a full disk makes it look damaged. */
 export async function writeChecked(path: string, bytes: Uint8Array): Promise<void> {
-  const allow = (checksums: string[]): Promise<void> =>
-    writeWhole(checksumPathOf(path), Buffer.from(checksums.map((one) => `${one}  ${basename(path)}\n`).join('')));
   const [checksum, isReplacing, older] = [sha256(bytes), existsSync(path), await checksumsOf(path)];
-  if (!isReplacing) await allow([checksum]);
-  else if (older.length > 0) await allow([...new Set([...older, checksum])]);
+  if (!isReplacing) await allow(path, [checksum]);
+  else if (older.length > 0) await allow(path, [...new Set([...older, checksum])]);
   await writeWhole(path, bytes);
-  if (isReplacing) await allow([checksum]);
+  if (isReplacing) await allow(path, [checksum]);
 }
 
 export async function readChecked<Content>(

@@ -22,8 +22,12 @@ const sessionFile = z.object({
 
 const choiceValue = z.union([z.string(), z.boolean()]);
 
+const flat = z.object({ unitNm: z.number(), command: z.array(z.number()) });
+
 const mirrorFile = z.object({
-  flat: z.object({ unitNm: z.number(), command: z.array(z.number()) }).nullable(),
+  flat: flat.nullable(),
+  /** Those that it had with another `mirror.unitNm`. */
+  otherFlats: z.array(flat).default([]),
   /** By the setting that each overrides, with the value that this had at start-up. */
   choices: z.record(z.string(), z.object({ value: choiceValue, instead: choiceValue })),
 });

@@ -45,8 +45,8 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   benchState: BenchState;
   flat: Float32Array;
   private thread: Thread<LoopControl, LoopOptions>;
-  /** Once the loop's thread is lost: the last try at the flat, and the shape that the next would start from. */
-  private loss: { rescue: Promise<void>; command: Float32Array } | undefined;
+  /** Once the loop's thread is lost: the last try at the flat. */
+  private loss: { rescue: Promise<void> } | undefined;
   /** By the operator, and not by a fault. Another program may have the mirror now. */
   private isLetGo = false;
   private readonly custody: Custody;
@@ -118,9 +118,14 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     Atomics.add(this.openings, 0, 1);
     this.interrupt('the loop was opened');
     const { loss } = this;
-    if (loss && this.benchState.owesFlat) loss.rescue = this.rescue(loss.command);
+    if (loss && this.benchState.owesFlat) loss.rescue = this.rescue();
     const rested = this.thread.call.rested().catch(() => undefined);
     await (this.opened = rested.then(() => this.loss?.rescue));
+  }
+
+  /** The last server has left the mirror so. */
+  presumeFlat(): void {
+    this.custody.presume(this.flat);
   }
 
   async arm(): Promise<void> {
@@ -233,29 +238,29 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
 
   private surviveLoss(cause: Error, exited: Promise<unknown>): void {
     const { armed, owesFlat } = this.benchState;
-    const command = (this.custody.shape ?? this.flat).slice();
     this.custody.revoke();
     this.emit('lost', cause);
-    this.loss = { command, rescue: armed || owesFlat ? this.rescue(command) : Promise.resolve() };
+    this.loss = { rescue: armed || owesFlat ? this.rescue() : Promise.resolve() };
     this.enter({ loop: 'tripped', kind: 'thread', reason: cause.message });
-    void exited.then(() => this.undoLateWrite());
+    void exited.then(() => this.flattenAfterWaking());
   }
 
-  private async rescue(command: Float32Array): Promise<void> {
+  private async rescue(): Promise<void> {
     const { link, flat, frame } = this;
     const armed = this.benchState.armed && isSimulated(this.system.config);
     this.benchState = soundBench(armed);
-    const failure = await rescueMirror(this.custody, { link, command, flat, frame }, () => void this.undoLateWrite());
+    const failure = await rescueMirror(this.custody, { link, flat, frame }, () => void this.flattenAfterWaking());
     const problem = failure && `the mirror cannot be reached: ${failure}`;
     this.report({ armed, problem, mirrorProblem: problem, owesFlat: failure !== null });
   }
 
-  /** A write that hung has landed once its thread has ended, perhaps on a mirror that was flat by then. */
-  private async undoLateWrite(): Promise<void> {
+  /** A thread that hung has ended: its write has landed, perhaps on a flat mirror, and its devices are free. */
+  private async flattenAfterWaking(): Promise<void> {
     for (let awaited; awaited !== this.loss?.rescue;) await (awaited = this.loss?.rescue);
-    if (this.mirror !== 'shaped' || this.benchState.armed || this.isLetGo) return;
+    const { armed, owesFlat } = this.benchState;
+    if (armed || !(owesFlat || this.mirror === 'shaped')) return;
     const { loss, thread } = this;
-    if (loss) loss.rescue = this.rescue(loss.command);
+    if (loss) loss.rescue = this.rescue();
     else await thread.call.setArmed(true).catch(() => undefined);
   }
 }

@@ -23,6 +23,8 @@ export async function rescueMirror(
     return (error as Error).message;
   } finally {
     endWatch();
-    void thread.stop();
+    // So that its devices are free for the next loop.
+    await thread.stop();
+    thread.abandon(new Error('it did not end'));
   }
 }

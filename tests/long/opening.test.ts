@@ -2,13 +2,17 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pino } from 'pino';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { totalStroke } from '../../src/hal/index.js';
 import { Client } from '../../src/protocol/index.js';
+import { Service } from '../../src/service/index.js';
+import { Store } from '../../src/store/index.js';
 import { type Bench, largest, serveBench, TOKEN, UNTRAINED, WAITING } from '../support/bench.js';
 import { emptyFolder } from '../support/folders.js';
 import { RecordingMirror } from '../support/recording-mirror.js';
+import { tinyConfig } from '../support/tiny.js';
 
 const untilTripped = async (bench: Bench): Promise<string | null> =>
   (await bench.until(({ loop }) => loop === 'tripped')).reason;
@@ -37,6 +41,80 @@ describe('a backend that hangs', () => {
     mirror.set({});
     await expect.poll(() => largest(mirror.shape), { timeout: 10_000 }).toBe(0);
     expect((await bench.call('loop.open')).mirror).toBe('flat');
+  });
+});
+
+it('flattens the mirror of a backend that allows one connection, once its camera has woken', async () => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed();
+  mirror.set({ hangs: 'camera', isExclusive: true });
+  await expect(bench.call('loop.open')).rejects.toThrow('EEXIST');
+  mirror.set({ isExclusive: true });
+  await expect.poll(() => largest(mirror.shape), { timeout: 10_000 }).toBe(0);
+  expect((await bench.call('loop.reset')).loop).toBe('open');
+});
+
+it('trips on a camera that gives nothing and is slow about it, and does not wait for it on the way to the flat', async () => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed();
+  mirror.set({ camera: 'overstays' });
+  await expect.poll(() => largest(mirror.shape), { timeout: 4000 }).toBe(0);
+  expect(await untilTripped(bench)).toContain('no frame came');
+});
+
+it.each([2, 10])('flattens a mirror whose driver refuses one write in %i', async (busyEvery) => {
+  const mirror = new RecordingMirror();
+  const bench = await mirror.serveClosed();
+  mirror.set({ busyEvery });
+  expect(await untilTripped(bench)).toBe('busy');
+  expect([(await bench.call('loop.open')).mirror, largest(mirror.shape)]).toEqual(['flat', 0]);
+});
+
+describe('the stored flat', () => {
+  const flatOf = (value: number) => ({ channel: 'flat' as const, command: Array<number>(81).fill(value) });
+
+  /** Serves this mirror, and stops. */
+  async function serving(
+    mirror: RecordingMirror,
+    data: string,
+    set: string[],
+    use: (bench: Bench) => Promise<unknown>,
+  ) {
+    const bench = await serveBench([...mirror.settings, ...set], data);
+    await use(bench);
+    await bench.call('mirror.arm');
+    await bench.stop();
+  }
+
+  it('is taken up when a bench that was off at the start is reset', async () => {
+    const [mirror, data] = [new RecordingMirror(), emptyFolder()];
+    await serving(mirror, data, [], ({ call }) => call('mirror.shape', flatOf(0.25)));
+    mirror.set({ isOff: true });
+    const service = new Service(tinyConfig(...mirror.settings), new Store(data), pino({ enabled: false }));
+    onTestFinished(() => service.stop());
+    await expect(service.start()).rejects.toThrow('the device is off');
+    mirror.set({});
+    await service.loopService.reset();
+    await service.loopService.arm();
+    expect([largest(mirror.shape), service.context.session.isResumed]).toEqual([0.25, true]);
+  });
+
+  it('outlasts a night with another unit', async () => {
+    const [mirror, data] = [new RecordingMirror(), emptyFolder()];
+    await serving(mirror, data, [], ({ call }) => call('mirror.shape', flatOf(0.25)));
+    await serving(mirror, data, ['mirror.unitNm=1050'], ({ call }) => call('mirror.shape', flatOf(0.5)));
+    await serving(mirror, data, [], async () => undefined);
+    expect(largest(mirror.shape)).toBe(0.25);
+  });
+
+  it('is where the ramp starts, for a mirror that cannot tell its shape', async () => {
+    const [mirror, data] = [new RecordingMirror(), emptyFolder()];
+    mirror.set({ isMute: true });
+    for (const value of [1, -1])
+      await serving(mirror, data, ['mirror.maxFrameStep=0.05'], ({ call }) => call('mirror.shape', flatOf(value)));
+    const { commands } = mirror;
+    expect(largest(commands.slice(1).map((command, last) => command[40] - commands[last][40]))).toBeLessThan(0.05);
+    expect(mirror.shape[40]).toBe(-1);
   });
 });
 
@@ -153,6 +231,14 @@ describe('a loop.close that its link has held up', () => {
     const bench = await serveBench([WAITING, UNTRAINED]);
     await sleep(1100);
     const [closing] = await Promise.allSettled([bench.call('loop.close'), bench.call('loop.open')]);
+    expect([closing.status, (await bench.after(20)).loop]).toEqual(['rejected', 'open']);
+  });
+
+  it('is dropped if its client has withdrawn it', async () => {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    await sleep(1100);
+    const id = bench.client['nextId'];
+    const [closing] = await Promise.allSettled([bench.call('loop.close'), bench.call('request.withdraw', { id })]);
     expect([closing.status, (await bench.after(20)).loop]).toEqual(['rejected', 'open']);
   });
 

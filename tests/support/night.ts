@@ -49,7 +49,9 @@ export class Night {
   }
 
   get hasMirrorFault(): boolean {
-    return this.faults.hangs === 'mirror' || 'mostTotal' in this.faults || 'mostStep' in this.faults;
+    return (
+      this.faults.hangs === 'mirror' || ['mostTotal', 'mostStep', 'busyEvery'].some((fault) => fault in this.faults)
+    );
   }
 }
 
@@ -89,6 +91,8 @@ const FAULTS: Faults[] = [
   { camera: 'freezes' },
   { camera: 'throws' },
   { camera: 'nan' },
+  { camera: 'overstays' },
+  { busyEvery: 2 },
   { mostTotal: 6 },
   { mostTotal: -1 },
   { mostStep: 0.02 },

@@ -10,7 +10,12 @@ const CELLS = ACROSS ** 2;
 
 export interface Faults {
   hangs?: 'camera' | 'mirror';
-  camera?: 'stops' | 'freezes' | 'throws' | 'nan' | 'spins';
+  camera?: 'stops' | 'freezes' | 'throws' | 'nan' | 'spins' | 'overstays';
+  /** These three are heeded on connecting. A mute mirror cannot tell its shape. */
+  isOff?: boolean;
+  isExclusive?: boolean;
+  isMute?: boolean;
+  busyEvery?: number;
   /** Beyond these the driver refuses a command. */
   mostTotal?: number;
   mostStep?: number;

@@ -46,6 +46,15 @@ export class Custody {
     return Atomics.load(this.shared.words, IS_KNOWN) ? this.shared.shape : undefined;
   }
 
+  get likeliestShape(): Float32Array {
+    return this.shared.shape;
+  }
+
+  /** For a mirror that cannot tell its shape, and has not been written yet. */
+  presume(shape: Float32Array): void {
+    if (!this.shape) this.shared.shape.set(shape);
+  }
+
   /** For the next holder. The last one loses it. */
   handOver(): SharedCustody {
     const turn = Atomics.add(this.shared.words, HOLDER, 1) + 1;

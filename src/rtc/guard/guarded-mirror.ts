@@ -22,6 +22,8 @@ export class Trip extends Error {
 export interface Outlet {
   /** False if the mirror did not take it. */
   write(command: Float32Array, frame: number): boolean | void;
+  /** No way to the background has been taken. */
+  giveUp?(): void;
 }
 
 export class GuardedMirror {
@@ -44,7 +46,8 @@ export class GuardedMirror {
   private rampFrames = RAMP_FRAMES;
   private rampLeft = 0;
   private isSlowed = false;
-  private isRefused = false;
+  /** In a row. */
+  private refusals = 0;
 
   constructor(
     private readonly outlet: Outlet,
@@ -65,7 +68,7 @@ export class GuardedMirror {
 
   /** Only the background is left. */
   get isRelaxed(): boolean {
-    return this.rampLeft === 0 && !this.isSlowed && !this.isRefused;
+    return this.rampLeft === 0 && !this.isSlowed && this.refusals === 0;
   }
 
   /** Eq. 3. Throws a `Trip`, and sends nothing, if any value is not finite. */
@@ -98,8 +101,11 @@ export class GuardedMirror {
 
   /** One step along a straight line to the background. */
   relax(frame: number): void {
-    if (this.isRefused && this.rampLeft === 0)
-      this.resumeFrom(this.command, Math.min(2 * this.rampFrames, LONGEST_RAMP_FRAMES));
+    // The end of a ramp is offered several times first, for a driver that is only busy.
+    if (this.refusals >= RAMP_FRAMES && this.rampLeft === 0) {
+      if (this.rampFrames < LONGEST_RAMP_FRAMES) this.resumeFrom(this.command, 2 * this.rampFrames);
+      else this.outlet.giveUp?.();
+    }
     const keep = this.rampLeft === 0 ? 0 : (this.rampLeft - 1) / this.rampLeft;
     this.rampLeft = Math.max(0, this.rampLeft - 1);
     const { background, turbulence, loop } = this.channels;
@@ -140,8 +146,8 @@ export class GuardedMirror {
       this.saturated = Math.max(this.saturated, confined);
       this.isSlowed = limits.slow(limited, command);
     }
-    this.isRefused = this.outlet.write(limited, frame) === false;
-    if (!this.isRefused) command.set(limited);
+    this.refusals = this.outlet.write(limited, frame) === false ? this.refusals + 1 : 0;
+    if (this.refusals === 0) command.set(limited);
   }
 
   private feedBackLimits(): void {

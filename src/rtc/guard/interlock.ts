@@ -39,6 +39,8 @@ export class Interlock implements Outlet {
   private mirrorProblem: string | undefined;
   private fault: Fault | undefined;
   private refusingSinceUs: number | undefined;
+  private lastRefusal = '';
+  private isClosed = false;
 
   constructor(
     private readonly bench: Bench,
@@ -72,12 +74,16 @@ export class Interlock implements Outlet {
       return true;
     } catch (error) {
       const isRefusal = !(error instanceof Error && error.name === LostMirror.name);
-      this.fault = { reason: messageOf(error), isRefusal };
+      this.fault = { reason: (this.lastRefusal = messageOf(error)), isRefusal };
       if (!isRefusal) this.custody.record(undefined);
       if (!isRefusal || nowUs() - (this.refusingSinceUs ??= nowUs()) > REFUSING_US)
         this.letGo(messageOf(error), isRefusal);
       return false;
     }
+  }
+
+  giveUp(): void {
+    if (this.isArmed) this.letGo(this.lastRefusal, true);
   }
 
   /** For a loop that may go a while without asking for a frame. */
@@ -92,13 +98,13 @@ export class Interlock implements Outlet {
     return fault;
   }
 
-  /** Returns the shape that the mirror has, if that is known. */
-  arm(): Float32Array | undefined {
+  /** Returns the shape that the mirror has, as far as that is known. */
+  arm(): Float32Array {
     try {
       const shape = this.call('mirror.acquire', () => this.bench.mirror.acquire?.());
       [this.isArmed, this.owesFlat, this.mirrorProblem] = [true, false, undefined];
       this.report();
-      return shape ?? this.custody.shape;
+      return shape ?? this.custody.likeliestShape;
     } catch (error) {
       this.letGo(this.mirrorProblem, this.owesFlat);
       throw error;
@@ -112,9 +118,13 @@ export class Interlock implements Outlet {
     this.report();
   }
 
+  /** Also without custody, since a device that allows one connection at a time needs this one gone. */
   close(): void {
-    if (this.isArmed) this.disarm();
-    this.call('camera.next', () => this.bench.camera.close?.());
+    if (this.isClosed) return;
+    this.isClosed = true;
+    if (this.isArmed && !this.custody.isHeld) this.bench.mirror.release?.();
+    else if (this.isArmed) this.disarm();
+    this.bench.camera.close?.();
   }
 
   /** It lasts until the next frame. */

@@ -34,11 +34,11 @@ export class Watchdog {
 
   /**
    * Says so if the camera has been silent for too long.
-   * Waits are added up and not timed, so that a process that was suspended as a whole does not blame the camera.
+   * One wait counts for at most half of that, so that a process that was suspended as a whole does not blame the camera.
    */
   sawNoFrame(waitedMs: number): string | undefined {
-    this.waitedMs += waitedMs;
     const { staleMs } = this.settings;
+    this.waitedMs += Math.min(waitedMs, Math.max(staleMs, 1000 / this.bench.frameRateHz) / 2);
     return this.waitedMs > staleMs + 1000 / this.bench.frameRateHz ? `no frame came for ${staleMs} ms` : undefined;
   }
 

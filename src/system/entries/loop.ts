@@ -34,10 +34,18 @@ export interface LoopEvents {
 
 const { link, firstFrame, benchState, custody, engine, core, ...options } = startData.options as LoopOptions;
 const bench = await connect(link, firstFrame);
+const interlock = new Interlock(
+  bench,
+  benchState,
+  new Custody(custody),
+  (state) => void main.benchChanged.asEvent(state),
+);
+// If this thread dies of an error, its successor must still be able to open the camera.
+process.on('uncaughtExceptionMonitor', () => bench.camera.close?.());
 const control = new LoopControl({
   ...options,
   bench,
-  interlock: new Interlock(bench, benchState, new Custody(custody), (state) => void main.benchChanged.asEvent(state)),
+  interlock,
   engine: new Engine(engine),
   onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),

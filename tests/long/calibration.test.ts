@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
-import { readFits } from '../src/formats/index.js';
-import { ERROR_CODES } from '../src/protocol/index.js';
-import { type Bench, largest, serveBench, WAITING } from './support/bench.js';
-import { fits } from './support/containers.js';
-import { emptyFolder } from './support/folders.js';
-import { relativeError } from './support/numbers.js';
-import { bench as description, CELLS } from './support/tiny.js';
+import { readFits } from '../../src/formats/index.js';
+import { ERROR_CODES } from '../../src/protocol/index.js';
+import { type Bench, largest, serveBench, WAITING } from '../support/bench.js';
+import { fits } from '../support/containers.js';
+import { emptyFolder } from '../support/folders.js';
+import { relativeError } from '../support/numbers.js';
+import { bench as description, CELLS } from '../support/tiny.js';
 
 async function imageOf(bench: Bench, id: string, name: string) {
   return readFits(await bench.download('calibrations', id)).find(({ header }) => header.EXTNAME === name)!;

@@ -168,6 +168,25 @@ async function recover(bench: Bench): Promise<void> {
   await bench.call('loop.close');
 }
 
+/** The faults come too fast for a new policy to go live between them, and may leave a reckless trainer. */
+async function expectLearning(bench: Bench): Promise<void> {
+  const { policyLearningRate, dynamicsLearningRate } = config.training;
+  const sound = {
+    'training.policyLearningRate': policyLearningRate,
+    'training.dynamicsLearningRate': dynamicsLearningRate,
+    'simulator.sky.r0M': config.simulator.sky.r0M,
+    'simulator.sky.windMPerS': config.simulator.sky.windMPerS,
+  };
+  for (const [path, value] of Object.entries(sound)) await bench.call('config.set', { path, value });
+  await bench.call('controller.select', { name: 'policy' });
+  const { swaps } = bench.service.status().training;
+  const swapsSince = async (): Promise<number> => {
+    await answered('recovery', recover(bench));
+    return bench.service.status().training.swaps - swaps;
+  };
+  await expect.poll(swapsSince, { timeout: HANG_MS, interval: 500 }).toBeGreaterThan(0);
+}
+
 /** A refusal is an answer. Any other error, or none in time, fails the test. */
 async function answered<Result>(name: string, work: Promise<Result>): Promise<Result | undefined> {
   const timer = new AbortController();
@@ -217,6 +236,7 @@ it(
         await answered(name, faults[name]());
       }
       samples.push(await usage(bench));
+      if (SECONDS > 100 || tenth === 9) await expectLearning(bench);
     }
     await bench.call('controller.select', { name: 'policy' });
     await bench.call('policy.pin');

@@ -1,5 +1,6 @@
 // The main thread's handle on the loop's thread. It owns the flat, and flattens the mirror if that thread is lost.
 import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isSimulated, type KnownConfig } from '../config/index.js';
 import { type Choice, CONTROLLERS } from '../controllers/index.js';
 import { fullStroke, largestChange } from '../hal/index.js';
@@ -26,6 +27,8 @@ import { rescueMirror } from './rescue.js';
 
 // Of the stroke. The guard may round a flat that lies right on a limit by this much.
 const FLAT_WITHIN = 3e-5;
+// An opening waits no longer for a backend to let a rescue in. The rescue goes on.
+const CONNECTING_MS = 6000;
 
 interface HandleEvents {
   state: [LoopState];
@@ -120,7 +123,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
     const { loss } = this;
     if (loss && this.benchState.owesFlat) loss.rescue = this.rescue();
     const rested = this.thread.call.rested().catch(() => undefined);
-    await (this.opened = rested.then(() => this.loss?.rescue));
+    await (this.opened = rested.then(() => this.untilRescued()));
   }
 
   /** The last server has left the mirror so. */
@@ -248,10 +251,17 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   private async rescue(): Promise<void> {
     const { link, flat, frame } = this;
     const armed = this.benchState.armed && isSimulated(this.system.config);
-    this.benchState = soundBench(armed);
+    this.benchState = { ...soundBench(armed), mirrorProblem: 'its backend has not answered yet' };
     const failure = await rescueMirror(this.custody, { link, flat, frame }, () => void this.flattenAfterWaking());
     const problem = failure && `the mirror cannot be reached: ${failure}`;
     this.report({ armed, problem, mirrorProblem: problem, owesFlat: failure !== null });
+  }
+
+  private async untilRescued(): Promise<void> {
+    const rescue = this.loss?.rescue;
+    if (!rescue) return;
+    await Promise.race([rescue, sleep(CONNECTING_MS, undefined, { ref: false })]);
+    if (this.custody.task !== 'connect' && this.custody.task !== 'mirror.acquire') await rescue;
   }
 
   /** A thread that hung has ended: its write has landed, perhaps on a flat mirror, and its devices are free. */

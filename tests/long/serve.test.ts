@@ -82,7 +82,10 @@ it('names a damaged file in the store, and leaves it as it is', async () => {
   const file = fileIn(data, '/bootstrap.safetensors');
   writeFileSync(file, readFileSync(file).subarray(0, 5000));
   const { code, stderr } = await pclb('run', '--config', TINY, '--data', data);
-  expect([code, stderr]).toEqual([2, expect.stringContaining(`${file}: the safetensors data are cut short`)]);
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringContaining(`${file}: it is damaged, and no longer has the checksum`),
+  ]);
   expect(statSync(file).size).toBe(5000);
 });
 

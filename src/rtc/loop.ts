@@ -236,6 +236,7 @@ export class Loop {
     record.residual = norm(observed.coefficients);
     record.diffractedLight = this.meter.diffractedLight(frame.pixels, record.light);
     record.pixels = frame.pixels;
+    record.command = this.interlock.stuckShape ?? this.mirror.command;
     record.observation = observed.observation;
     record.coefficients.fill(0, observed.coefficients.length).set(observed.coefficients);
     this.telemetry.write(record);

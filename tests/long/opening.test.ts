@@ -137,7 +137,8 @@ it('flattens a mirror whose driver refuses large commands, large steps, or all f
   await closeAgain();
   mirror.set({ mostTotal: -1 });
   await expect(bench.call('loop.open')).rejects.toThrow('not at its flat: too much current');
-  expect(await bench.call('status')).toMatchObject({ mirror: 'shaped', armed: false });
+  expect(await bench.after(20)).toMatchObject({ mirror: 'shaped', armed: false });
+  expect(await bench.read('command')).toEqual(mirror.shape);
   mirror.set({});
   expect([(await bench.call('loop.open')).mirror, largest(mirror.shape)]).toEqual(['flat', 0]);
 });

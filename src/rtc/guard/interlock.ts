@@ -82,6 +82,11 @@ export class Interlock implements Outlet {
     }
   }
 
+  /** What a fault has left on the mirror, while the loop goes on without it. */
+  get stuckShape(): Float32Array | undefined {
+    return this.owesFlat ? this.custody.likeliestShape : undefined;
+  }
+
   giveUp(): void {
     if (this.isArmed) this.letGo(this.lastRefusal, true);
   }

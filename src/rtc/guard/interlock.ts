@@ -40,7 +40,6 @@ export class Interlock implements Outlet {
   private fault: Fault | undefined;
   private refusingSinceUs: number | undefined;
   private lastRefusal = '';
-  private isClosed = false;
 
   constructor(
     private readonly bench: Bench,
@@ -125,8 +124,6 @@ export class Interlock implements Outlet {
 
   /** Also without custody, since a device that allows one connection at a time needs this one gone. */
   close(): void {
-    if (this.isClosed) return;
-    this.isClosed = true;
     if (this.isArmed && !this.custody.isHeld) this.bench.mirror.release?.();
     else if (this.isArmed) this.disarm();
     this.bench.camera.close?.();

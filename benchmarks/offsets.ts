@@ -36,7 +36,7 @@ function meanModesNm(sign: number): Promise<number[]> {
     const means: Float32Array[] = [];
     async function* episodes(): AsyncGenerator<void> {
       while (means.length < EPISODES) {
-        const span = await system.loop.passFrames(config.training.episodeFrames);
+        const span = await system.loop.call.passFrames(config.training.episodeFrames);
         means.push(
           meanRow(
             Array.from({ length: span.count }, (_, index) =>

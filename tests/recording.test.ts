@@ -55,7 +55,7 @@ it('counts the records that a stalled disk loses', async () => {
   const { recordings } = bench.service.context;
   const write = recordings.writePiece.bind(recordings);
   vi.spyOn(recordings, 'writePiece').mockImplementationOnce((...piece) =>
-    bench.system.loop.passFrames(5000).then(() => write(...piece)),
+    bench.system.loop.call.passFrames(5000).then(() => write(...piece)),
   );
   const { entry, path } = await recorded(bench, 6500);
   const rows = await Readable.from((await Recording.open([path])).rows()).toArray();

@@ -90,7 +90,7 @@ it.each([1, 2, 2.5])("has an integrator's rejection transfer function at delay %
   await system.useCalibration(calibration);
   await system.light.select('sky');
   async function amplitudes(): Promise<number[]> {
-    const first = (await system.loop.passFrames(1100)).first + 100;
+    const first = (await system.loop.call.passFrames(1100)).first + 100;
     const series = Array.from({ length: 1000 }, (_, frame) =>
       system.loop.telemetry.copy(first + frame, 'coefficients')!,
     );

@@ -13,7 +13,7 @@ async function closedOnPolicy(...set: string[]) {
   const policy = policyOf(pretrained.state);
   await system.policy.use(policy);
   await system.loop.close({ name: 'policy' });
-  await system.loop.passFrames(100);
+  await system.loop.call.passFrames(100);
   const strehl = await strehlOver(system, 400);
   expect(strehl).toBeGreaterThan(0.75);
   return { system, pretrained, policy, strehl };
@@ -33,7 +33,7 @@ it.each<[string, (policy: ConvolutionalPolicy) => ConvolutionalPolicy]>([
   const { system, policy, strehl } = await closedOnPolicy();
   const judged = once(system.loop, 'verdict') as Promise<[Verdict, number]>;
   const { frame: liveFrom } = await system.policy.putOnTrial(ruin(policy));
-  await system.loop.passFrames(300);
+  await system.loop.call.passFrames(300);
   const [verdict, frame] = await judged;
   expect(verdict.kind).toBe('rolledBack');
   expect(frame - liveFrom).toBeLessThan(200);
@@ -46,7 +46,7 @@ it('keeps a sound policy after its trial', async () => {
   const judged = once(system.loop, 'verdict') as Promise<[Verdict]>;
   const twin = scaled(policy, (weight) => 1.001 * weight);
   await system.policy.putOnTrial(twin);
-  await system.loop.passFrames(200);
+  await system.loop.call.passFrames(200);
   expect((await judged)[0].kind).toBe('kept');
   expect(system.policy.current).toBe(twin);
 });
@@ -82,9 +82,9 @@ it('seeks lock again from a flat mirror after a gust has broken it', async () =>
   system.loop.on('verdict', (verdict) => verdicts.push(verdict));
   const { sky } = system.config.simulator;
   await system.simulator.changeConditions({ sky: { ...sky, r0M: 0.02, windMPerS: 80 } });
-  const { first, count } = await system.loop.passFrames(100);
+  const { first, count } = await system.loop.call.passFrames(100);
   await system.simulator.changeConditions({ sky });
-  await system.loop.passFrames(400);
+  await system.loop.call.passFrames(400);
   expect(verdicts[0].kind).toBe('lostLock');
   const commands = Array.from({ length: count }, (_, offset) => system.loop.telemetry.copy(first + offset, 'command')!);
   expect(commands.some((command) => command.every((value) => value === 0))).toBe(true);

@@ -85,7 +85,7 @@ describe('on the sky', () => {
     await close();
     const means: Float32Array[] = [];
     for (let stretch = 0; stretch < 12; stretch++) {
-      const { first, count } = await system.loop.passFrames(250);
+      const { first, count } = await system.loop.call.passFrames(250);
       await system.dithering.review();
       means.push(
         meanRow(Array.from({ length: count }, (_, index) => system.loop.telemetry.copy(first + index, 'correction')!)),

@@ -51,7 +51,7 @@ export async function scoreEpisodes(
         await simulator.changeConditions({ imageEveryFrames: Math.ceil(training.episodeFrames / IMAGES_PER_EPISODE) });
 
       reacquisitions = 0;
-      const span = await loop.passFrames(training.episodeFrames);
+      const span = await loop.call.passFrames(training.episodeFrames);
       if (loop.state.loop === 'tripped')
         throw new Error(`the loop tripped in episode ${episode}, because ${loop.state.reason}`);
       episodes.push({ ...summarise(system, span), reacquisitions });

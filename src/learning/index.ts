@@ -22,7 +22,7 @@ export {
 export { formOf, initialWeights, layerShapes } from './network.js';
 export { onnxSignature, PAST_INPUTS } from './onnx-signature.js';
 export type { Task } from './objective.js';
-export { adam, cosineRates, Optimiser, trainable, type Trainable } from './optimiser.js';
+export { adam, cosineRates, trainable, type Trainable } from './optimiser.js';
 export {
   type Binding,
   cellsOf,

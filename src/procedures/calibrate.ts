@@ -72,7 +72,7 @@ export async function calibrate(
     shareLeft -= done;
     advance(done * EFFORT[made[made.length - 1]]);
   };
-  const numerics = system.workers.startNumerics();
+  using numerics = system.workers.startNumerics();
   const probe = new Probe(system, bundle, operation.signal, advanceStep);
   const steps = new Steps(system, bundle, probe, numerics, wanted, { base, made });
   try {
@@ -86,7 +86,6 @@ export async function calibrate(
     advance(total);
     return { bundle, made: made.filter((step) => step !== 'check') };
   } finally {
-    void numerics.stop();
     await probe.release();
   }
 }

@@ -19,21 +19,17 @@ export async function warmUpWithIntegrator(
   const settings = { ...config.integrator, gain, leak: config.policy.leak };
   const driver: Choice = { name: 'integrator', settings, reconstructor: reconstructor ? 'learned' : 'linear' };
 
-  const numerics = workers.startNumerics(frames);
-  const trainer = workers.startTrainer();
+  await using numerics = workers.startNumerics(frames);
+  await using trainer = workers.startTrainer();
   const minimise = minimiser(trainer, config, advance);
-  try {
-    await trainer.call.beginWarmUp({ capacity: episodes * frames, reconstructor: { trained: reconstructor } });
-    await light.select('sky');
-    for (let episode = 0; episode < episodes; episode++) {
-      const noise = await numerics.call.noise(config.po4ao.noise * (1 - episode / episodes), noiseKind);
-      await trainer.call.ingest(await loop.play(driver, { frames, noise }, operation.signal), 'sky');
-      advance(episodeEffort);
-    }
-    await minimise('dynamics', cosineRates(dynamicsSteps, learningRate, 1));
-    await minimise('policy', cosineRates(policySteps, learningRate, 1));
-    return { state: await trainer.call.state(), warmUp: await trainer.call.warmUpArrays() };
-  } finally {
-    await Promise.all([trainer.stop(), numerics.stop()]);
+  await trainer.call.beginWarmUp({ capacity: episodes * frames, reconstructor: { trained: reconstructor } });
+  await light.select('sky');
+  for (let episode = 0; episode < episodes; episode++) {
+    const noise = await numerics.call.noise(config.po4ao.noise * (1 - episode / episodes), noiseKind);
+    await trainer.call.ingest(await loop.play(driver, { frames, noise }, operation.signal), 'sky');
+    advance(episodeEffort);
   }
+  await minimise('dynamics', cosineRates(dynamicsSteps, learningRate, 1));
+  await minimise('policy', cosineRates(policySteps, learningRate, 1));
+  return { state: await trainer.call.state(), warmUp: await trainer.call.warmUpArrays() };
 }

@@ -21,7 +21,7 @@ export async function learnOnline(
 ): Promise<void> {
   const [{ loop }, { pretrained }] = [system, agent];
   const unlessStopped = <Result>(work: Promise<Result>): Promise<Result> => untilAborted(work, agent.stop.signal);
-  const trainer = system.workers.startTrainer(agent.best.description.history);
+  using trainer = system.workers.startTrainer(agent.best.description.history);
   // A pinned policy keeps its reconstructor.
   const correction = agent.isPinned ? undefined : new SkyCorrection(system);
 
@@ -67,7 +67,7 @@ export async function learnOnline(
   }
 
   // So that an update which was given too many steps can be cut short.
-  const following = setInterval(
+  using _following = setInterval(
     () => void trainer.call.adjust(system.config.training).catch(() => undefined),
     SETTINGS_EVERY_MS,
   );
@@ -90,9 +90,7 @@ export async function learnOnline(
   } catch (error) {
     if (!agent.stop.signal.aborted) throw error;
   } finally {
-    clearInterval(following);
     loop.off('verdict', agent.onVerdict);
-    void trainer.stop();
     await correction?.stop();
   }
 }

@@ -186,7 +186,7 @@ export class Probe {
     }
     const pokes = { name: 'pokes', settings: { shapes, framesEach } } as const;
     const { first } = await system.loop.play(pokes, { frames: shapes.length * framesEach }, signal);
-    await system.loop.passFrames(lag);
+    await system.loop.call.passFrames(lag);
     signal.throwIfAborted();
     return shapes.map((_, shape) =>
       Array.from({ length: framesThere }, (_, step) => {

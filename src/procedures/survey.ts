@@ -89,15 +89,12 @@ export async function regressOnTwin(
   const calibration = calibrationOf('', { ...bundle, controlledModes, reconstructor }, true);
   if (frames === 0) return undefined;
   const random = new Random(config.seed, 'sky reconstructor');
+  using threads = new DisposableStack();
   const twins = Array.from({ length: TWINS }, () =>
-    workers.startTwin({ bench, calibration }, random.below(2 ** 31)),
+    threads.use(workers.startTwin({ bench, calibration }, random.below(2 ** 31))),
   ).filter((twin) => twin !== undefined);
   if (twins.length === 0) return undefined;
   const episodesEach = Math.ceil(frames / config.bootstrap.episodeFrames / TWINS);
-  try {
-    const playing = twins.map((twin) => twin.call.skyEquations(drawInLock(config, random, episodesEach, true)));
-    return await untilAborted(twins[0].call.skyMatrix(await untilAborted(Promise.all(playing), signal)), signal);
-  } finally {
-    for (const twin of twins) void twin.stop();
-  }
+  const playing = twins.map((twin) => twin.call.skyEquations(drawInLock(config, random, episodesEach, true)));
+  return await untilAborted(twins[0].call.skyMatrix(await untilAborted(Promise.all(playing), signal)), signal);
 }

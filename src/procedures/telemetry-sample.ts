@@ -19,7 +19,7 @@ export async function sampleTelemetry(
   signal: AbortSignal,
 ): Promise<TelemetrySample> {
   const { records, telemetry } = loop;
-  const first = (await loop.passFrames(SETTLING_FRAMES + frames)).first + SETTLING_FRAMES;
+  const first = (await loop.call.passFrames(SETTLING_FRAMES + frames)).first + SETTLING_FRAMES;
   signal.throwIfAborted();
   const indices = Array.from({ length: frames }, (_, offset) => first + offset);
   const copies = (name: 'pixels' | 'coefficients'): Float32Array[] =>

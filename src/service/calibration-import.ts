@@ -19,15 +19,12 @@ export async function importCalibration(
   const about = { id: newId(), label, made: [`import ${part}`], madeWith: null };
   const { parent, base } = await baseOf(context, part === 'bundle' ? 'current' : from);
   const measured = await lastMeasured(context, parent);
-  const importing = { system, measured, numerics: system.workers.startNumerics() };
-  try {
-    if (part !== 'bundle')
-      return await calibrations.save(await withPart(base, part, file, importing), { ...about, parent });
-    const bundle = decodeBundle(gunzipped(file), system.describedBench);
-    return await calibrations.save(await withWholeBundle(bundle, importing, base), { ...about, parent: null });
-  } finally {
-    void importing.numerics.stop();
-  }
+  using numerics = system.workers.startNumerics();
+  const importing = { system, measured, numerics };
+  if (part !== 'bundle')
+    return await calibrations.save(await withPart(base, part, file, importing), { ...about, parent });
+  const bundle = decodeBundle(gunzipped(file), system.describedBench);
+  return await calibrations.save(await withWholeBundle(bundle, importing, base), { ...about, parent: null });
 }
 
 /** Among a calibration and those that it came from, so that no import in between takes the measurement away. */

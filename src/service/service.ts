@@ -209,7 +209,7 @@ export class Service {
   private async keepFramesComing(): Promise<void> {
     const { system, loop, operations } = this.context;
     while (!this.isStopping) {
-      const frames = !operations.progress && loop.passFrames(LOCKSTEP_FRAMES).catch(() => undefined);
+      const frames = !operations.progress && loop.call.passFrames(LOCKSTEP_FRAMES).catch(() => undefined);
       await Promise.all([frames, sleep((1000 * LOCKSTEP_FRAMES) / system.bench.frameRateHz)]);
     }
   }

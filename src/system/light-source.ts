@@ -33,7 +33,7 @@ export class LightSource extends EventEmitter<{ asked: [Source]; declared: [] }>
   async select(name: Source, magnitude?: number): Promise<void> {
     const [{ loop }, signal] = [this, this.loop.untilOpened];
     const frame = (await this.change(name, magnitude, signal)) ?? 0;
-    while (loop.frame < frame - 1 && !signal.aborted && !loop.benchState.problem) await loop.passFrames(1);
+    while (loop.frame < frame - 1 && !signal.aborted && !loop.benchState.problem) await loop.call.passFrames(1);
   }
 
   /** The operator says how it stands. */

@@ -73,7 +73,7 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
   }
 
   /** What this thread need keep no record of. */
-  get call(): Pick<LoopControl, 'untilJudged' | 'useCalibration' | 'usePolicy'> {
+  get call(): Pick<LoopControl, 'passFrames' | 'untilJudged' | 'useCalibration' | 'usePolicy'> {
     return this.thread.call;
   }
 
@@ -168,10 +168,6 @@ export class LoopHandle extends EventEmitter<HandleEvents> {
 
   stopTurbulence(): Promise<void> {
     return this.thread.call.playTurbulence(undefined, 0);
-  }
-
-  passFrames(count: number): Promise<RecordSpan> {
-    return this.thread.call.passFrames(count);
   }
 
   /** Returns the first frame that it applies to. */

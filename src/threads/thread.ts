@@ -100,4 +100,8 @@ export class Thread<Api extends object, Options> {
     await Promise.race([this.exited, sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
     this.worker.unref();
   }
+
+  readonly [Symbol.asyncDispose] = (): Promise<void> => this.stop();
+  /** Without waiting for its end. */
+  readonly [Symbol.dispose] = (): void => void this.stop();
 }

@@ -82,7 +82,7 @@ describe('a partial run', () => {
     const sound = await run();
     const flat = Float32Array.from(sound.driven, (works, cell) => works * 0.1 * ((cell % 9) - 4));
     await system.loop.adjust({ flat });
-    await system.loop.passFrames(60);
+    await system.loop.call.passFrames(60);
     const { made, bundle } = await calibrate(system, { ...sound, reference: undefined }, [], unwatched);
     expect(made).toEqual(['reference', 'matrix', 'reconstructor']);
     expect(bundle.grade!.gain).toBeCloseTo(1, 1);

@@ -49,7 +49,7 @@ it('holds no more memory after hundreds of swaps', async () => {
   async function mibAfter(swaps: number): Promise<number> {
     for (let swap = 0; swap < swaps; swap++) {
       await system.policy.use({ ...policy });
-      await system.loop.passFrames(4);
+      await system.loop.call.passFrames(4);
     }
     return process.memoryUsage.rss() / 2 ** 20;
   }

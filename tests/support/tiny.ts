@@ -58,11 +58,11 @@ export async function preparedSystem(...set: string[]): Promise<{ system: Simula
 }
 
 export async function strehlOver(system: SimulatedSystem, frames: number): Promise<number> {
-  await system.loop.passFrames(frames);
+  await system.loop.call.passFrames(frames);
   return system.science.strehl(system.loop.frame - frames + 1, system.loop.frame)!;
 }
 
 /** As `learnOnline` takes them. */
 export async function* episodesOf(system: SimulatedSystem, count: number, frames: number): AsyncGenerator<RecordSpan> {
-  for (let episode = 0; episode < count; episode++) yield await system.loop.passFrames(frames);
+  for (let episode = 0; episode < count; episode++) yield await system.loop.call.passFrames(frames);
 }

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as tf from '@tensorflow/tfjs';
 import { describe, expect, it, vi } from 'vitest';
-import { Engine, inspectOnnx, mixRows, rowsOf, take, withMetadata } from '../src/compute/index.js';
+import { FrameEngine, inspectOnnx, mixRows, rowsOf, take, withMetadata } from '../src/compute/index.js';
 import { Model } from '../src/compute/onnx-model.js';
 import { buildNetwork, History, loadNetwork } from '../src/controllers/index.js';
 import type { RunResult } from '../src/experiments/index.js';
@@ -63,7 +63,7 @@ describe('an ONNX model', () => {
     }));
     const policy = await read(model);
     expect(policy.description).toMatchObject({ history: 3, leak: 0.99 });
-    const controller = await loadNetwork(buildNetwork(policy, basis, 'cpu'), new Engine());
+    const controller = await loadNetwork(buildNetwork(policy, basis, new FrameEngine().settings), new FrameEngine());
     const [tip, tilt] = rowsOf(basis.commands, 81);
     const history = new History(81);
     for (const action of [tilt, tip]) history.push(tip, action);
@@ -192,7 +192,7 @@ describe('weights', () => {
     const imported = await read(writeSafetensors({ metadata: {}, tensors }), { activation: 'tanh', actionLimit: 1 });
     const unprojected = Float32Array.from({ length: 81 * 81 }, (_, entry) => Number(entry % 82 === 0));
     const policy = { ...decodePolicy(encodePolicy(imported)), projection: unprojected };
-    const controller = await loadNetwork(buildNetwork(policy, basis, 'cpu'), new Engine());
+    const controller = await loadNetwork(buildNetwork(policy, basis, new FrameEngine().settings), new FrameEngine());
     await controller.prepareNext(new History(81));
     const action = await controller.act({ observation: new Float32Array(81).with(42, 2) });
     expect(relativeError(action, new Float32Array(81).with(40, Math.tanh(Math.tanh(Math.tanh(2)))))).toBeLessThan(1e-5);

@@ -6,7 +6,7 @@ import { constant, gather, matMul, node, reshape, slice, transpose, type Value }
 import { sizeOf } from './program.js';
 import { convolveTiles, filterGradientOfTiles } from './winograd.js';
 
-const padsFor = (kernel: number) => ({ pads: { ints: Array.from({ length: 4 }, () => (kernel - 1) / 2) } });
+export const padsFor = (kernel: number) => ({ pads: { ints: Array.from({ length: 4 }, () => (kernel - 1) / 2) } });
 const SAME = padsFor(3);
 
 /** Exchanges the two outer axes with the two inner ones. Between layers these cancel. */

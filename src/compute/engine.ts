@@ -1,6 +1,7 @@
 // Runs recorded programs on the engine that was asked for. One that cannot start is an error, never a fallback.
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { type Builds, loadOnnx } from './onnx-runtime.js';
-import { type Executable, mapValues, type Program, type RecordedProgram, type Runner, sizeOf } from './program.js';
+import { type Arrays, type Executable, type Program, type RecordedProgram, type Runner, zerosFor } from './program.js';
 import { record } from './recorder.js';
 import type { EngineName, EngineSettings } from './settings.js';
 import { loadTape } from './tensorflow.js';
@@ -15,7 +16,7 @@ const NEEDS: Record<Exclude<EngineName, 'cpu'>, string> = {
 const CACHED_VALUES = 2 ** 17;
 
 export class Engine {
-  private readonly settings: EngineSettings;
+  readonly settings: EngineSettings;
 
   constructor(
     { name = 'cpu', threads = 1 }: Partial<EngineSettings> = {},
@@ -42,30 +43,39 @@ export class Engine {
 
   /** It must have been recorded for this engine. */
   async load<In extends string, Out extends string>(recording: RecordedProgram<In, Out>): Promise<Executable<In, Out>> {
-    const runner = await this.start(recording).catch((error: Error) => {
-      const reason = error.message
-        .trim()
-        .split('\n')[0]
-        .replace(/^\/onnxruntime_src.* was false\. /, '');
-      throw new Error(
-        `the ${this.name} engine cannot start: ${reason}${this.name === 'cpu' ? '' : `; it needs ${NEEDS[this.name]}`}`,
-        { cause: error },
-      );
-    });
+    const runner = await startRunner(recording, this.settings, this.builds);
+    async function run(inputs: Arrays<In>): Promise<Arrays<Out>> {
+      // A thread that does nothing but run programs must still hear its messages.
+      await yieldToEvents();
+      const results = zerosFor(recording.outputs);
+      runner.run(inputs, results);
+      return results;
+    }
     return {
-      ...(runner as Omit<Executable<In, Out>, 'warm'>),
-      async warm() {
-        await runner.run(mapValues(recording.inputs, (shape) => new Float32Array(sizeOf(shape))));
-      },
+      run,
+      warm: async () => void (await run(zerosFor(recording.inputs))),
+      release: async () => runner.release(),
     };
   }
+}
 
-  private async start(recording: RecordedProgram): Promise<Runner> {
-    const { body } = recording;
-    if (body instanceof Uint8Array === (this.name === 'tensorflow'))
-      throw new Error('the program was recorded for another');
+export async function startRunner(
+  recording: RecordedProgram,
+  settings: EngineSettings,
+  builds: Builds,
+): Promise<Runner> {
+  const [{ body }, { name }] = [recording, settings];
+  try {
+    if (body instanceof Uint8Array === (name === 'tensorflow')) throw new Error('the program was recorded for another');
     return body instanceof Uint8Array
-      ? loadOnnx(body, recording, this.settings, this.builds)
+      ? await loadOnnx(body, recording, settings, builds)
       : loadTape(body, recording.inputs);
+  } catch (error) {
+    const reason = (error as Error).message
+      .trim()
+      .split('\n')[0]
+      .replace(/^\/onnxruntime_src.* was false\. /, '');
+    const needs = name === 'cpu' ? '' : `; it needs ${NEEDS[name]}`;
+    throw new Error(`the ${name} engine cannot start: ${reason}${needs}`, { cause: error });
   }
 }

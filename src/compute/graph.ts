@@ -1,29 +1,37 @@
 // ONNX operations as immutable values. Shapes are static, so chains of views collapse as they are built.
+import type { EightBits } from './int8-convolution.js';
 import { type Shape, sizeOf } from './program.js';
 
 export type Attribute = { int: number } | { float: number } | { ints: Shape };
 
+type Data = Float32Array | BigInt64Array | Uint8Array | Int8Array;
+
 export interface Value {
-  /** An ONNX operator, or `Input` or `Constant`. */
+  /** An ONNX operator, after its domain if it has one, or `Input` or `Constant`. */
   op: string;
   shape: Shape;
   inputs: readonly Value[];
   attributes: Record<string, Attribute>;
-  data?: Float32Array | BigInt64Array;
+  data?: Data;
   /** For an image stored with its channels last: one of them, channels-first, at less cost than all. */
   plane?: (channel: number) => Value;
+  eightBits?: EightBits;
+  /** For a transpose: what it was made from, with all that is known of that, and the order that leads back. */
+  before?: { value: Value; order: Shape };
 }
 
 export function node(op: string, inputs: readonly Value[], shape: Shape, attributes: Value['attributes'] = {}): Value {
   return { op, shape, inputs, attributes };
 }
 
-export function constant(data: Float32Array | BigInt64Array, shape: Shape): Value {
+export function constant(data: Data, shape: Shape): Value {
   return { ...node('Constant', [], shape), data };
 }
 
 export const scalar = (value: number): Value => constant(Float32Array.of(value), []);
 export const integers = (values: Shape): Value => constant(BigInt64Array.from(values, BigInt), [values.length]);
+
+export const isConstant = ({ op, inputs }: Value): boolean => op !== 'Input' && inputs.every(isConstant);
 
 const sameShape = (a: Shape, b: Shape): boolean =>
   a.length === b.length && a.every((extent, axis) => extent === b[axis]);
@@ -35,20 +43,13 @@ export function reshape(value: Value, shape: Shape): Value {
 }
 
 export function transpose(value: Value, order: Shape): Value {
-  if (value.op === 'Transpose') {
-    const { ints: earlier } = value.attributes.perm as { ints: Shape };
-    return transpose(
-      value.inputs[0],
-      order.map((axis) => earlier[axis]),
-    );
-  }
-  if (order.every((axis, position) => axis === position)) return value;
-  return node(
-    'Transpose',
-    [value],
-    order.map((axis) => value.shape[axis]),
-    { perm: { ints: order } },
-  );
+  if (value.before && sameShape(value.before.order, order)) return value.before.value;
+  const earlier = value.op === 'Transpose' && (value.attributes.perm as { ints: Shape }).ints;
+  const [source, perm] = earlier ? [value.inputs[0], order.map((axis) => earlier[axis])] : [value, order];
+  if (perm.every((axis, position) => axis === position)) return source;
+  const shape = perm.map((axis) => source.shape[axis]);
+  const before = { value, order: order.map((_, axis) => order.indexOf(axis)) };
+  return { ...node('Transpose', [source], shape, { perm: { ints: perm } }), before };
 }
 
 export function slice(value: Value, begin: Shape, shape: Shape): Value {
@@ -73,7 +74,11 @@ export function pad(value: Value, before: Shape, after: Shape, fill = 0): Value 
 }
 
 export function gather(value: Value, indices: Shape, axis: number): Value {
-  return node('Gather', [value, integers(indices)], value.shape.with(axis, indices.length), { axis: { int: axis } });
+  const [shape, along] = [value.shape.with(axis, indices.length), { axis: { int: axis } }];
+  // `Gather` copies each slice by a call, which takes six times as long for a single value.
+  return sizeOf(shape) === indices.length
+    ? node('GatherElements', [value, reshape(integers(indices), shape)], shape, along)
+    : node('Gather', [value, integers(indices)], shape, along);
 }
 
 /** Over the last two axes. A plain matrix serves each of a batch. */
@@ -117,7 +122,14 @@ export function elementwise(
   return transpose(node(op, operands.map(asStored), stored, attributes), order);
 }
 
-export function reduce(op: 'ReduceSum' | 'ReduceMean', value: Value, axes: Shape): Value {
+/** As a scalar. */
+export const overAll = (op: string, value: Value): Value =>
+  node(op, [viewOrder(value) ? value.inputs[0] : value], [], { keepdims: { int: 0 } });
+
+/** Zero, or NaN unless every value is finite. Rounding to integers would hide that from the guard. */
+export const taint = (value: Value): Value => node('Mul', [overAll('ReduceSum', value), scalar(0)], []);
+
+export function reduce(op: 'ReduceSum' | 'ReduceMean' | 'ReduceMax', value: Value, axes: Shape): Value {
   const shape = value.shape.map((extent, axis) => (axes.includes(axis) ? 1 : extent));
   if (sizeOf(shape) === sizeOf(value.shape)) return value;
   const order = viewOrder(value);

@@ -1,6 +1,6 @@
 // The closed list of TensorFlow.js kernels that a program may use, each as ONNX operations.
 import * as tf from '@tensorflow/tfjs';
-import { convolve, filterGradient, inputGradient, withBias } from './convolution-lowering.js';
+import { convolve, filterGradient, inputGradient, isLight, withBias } from './convolution-lowering.js';
 import {
   concat,
   constant,
@@ -16,11 +16,14 @@ import {
   transpose,
   type Value,
 } from './graph.js';
+import { afterBias, afterRectifier, type Int8Layers } from './int8-convolution.js';
+import { rowProduct } from './product-lowering.js';
 import { type Shape, sizeOf } from './program.js';
 
 type Operands = Record<string, Value>;
 // Each kernel declares its own attributes, which TensorFlow.js passes untyped.
-export type Lowering = (operands: Operands, attributes: never) => Value | Value[];
+// `int8` is given where arithmetic may be in 8 bits.
+export type Lowering = (operands: Operands, attributes: never, int8?: Int8Layers) => Value | Value[];
 
 const broadcast = (...values: Value[]): Shape =>
   values.reduce<number[]>((shape, value) => tf.backend_util.assertAndGetBroadcastShape(shape, [...value.shape]), []);
@@ -50,12 +53,14 @@ function reduction(op: 'ReduceSum' | 'ReduceMean') {
   };
 }
 
-function matMul({ a, b }: Operands, { transposeA, transposeB }: tf.BatchMatMulAttrs): Value {
+function matMul({ a, b }: Operands, { transposeA, transposeB }: tf.BatchMatMulAttrs, int8?: Int8Layers): Value {
   if (a.shape.length !== 2 || b.shape.length !== 2) {
     if (transposeA || transposeB)
       throw new Error('a batched matrix product cannot be recorded with transposed operands');
     return batchedMatMul(a, b);
   }
+  const ofOneRow = !transposeA && rowProduct(a, b, transposeB, int8 !== undefined);
+  if (ofOneRow) return ofOneRow;
   const flags = { transA: { int: Number(transposeA) }, transB: { int: Number(transposeB) } };
   return node('Gemm', [a, b], [a.shape[transposeA ? 1 : 0], b.shape[transposeB ? 0 : 1]], flags);
 }
@@ -90,7 +95,7 @@ function requireSame(filterShape: Shape, { pad: padding, strides, dataFormat }: 
 }
 
 export const lowerings: Record<string, Lowering> = {
-  Add: ({ a, b }) => withBias(a, b) ?? elementwise('Add', a, b),
+  Add: ({ a, b }) => withBias(a, b) ?? { ...elementwise('Add', a, b), eightBits: afterBias(a, b) },
   Sub: binary('Sub'),
   Multiply: binary('Mul'),
   RealDiv: binary('Div'),
@@ -107,14 +112,17 @@ export const lowerings: Record<string, Lowering> = {
   Log: unary('Log'),
   Exp: unary('Exp'),
   Abs: unary('Abs'),
-  Relu: unary('Relu'),
+  Relu: ({ x }) => ({ ...elementwise('Relu', x), eightBits: afterRectifier(x, 0) }),
   Tanh: unary('Tanh'),
   Sigmoid: unary('Sigmoid'),
   Sin: unary('Sin'),
   Cos: unary('Cos'),
   Square: ({ x }) => elementwise('Mul', x, x),
   ClipByValue: ({ x }, limits: tf.ClipByValueAttrs) => clip(x, limits.clipValueMin, limits.clipValueMax),
-  LeakyRelu: ({ x }, { alpha }: tf.LeakyReluAttrs) => ofShape('LeakyRelu', [x], x.shape, { alpha: { float: alpha } }),
+  LeakyRelu: ({ x }, { alpha }: tf.LeakyReluAttrs) => ({
+    ...ofShape('LeakyRelu', [x], x.shape, { alpha: { float: alpha } }),
+    eightBits: afterRectifier(x, alpha),
+  }),
   // The runtime's `Where` is not vectorised; a steep clipped ramp is, and differs only below 1e-30.
   Step: ({ x }, { alpha }: tf.StepAttrs) => clip(elementwise('Mul', x, scalar(1e30)), alpha, 1),
   Sum: reduction('ReduceSum'),
@@ -145,9 +153,10 @@ export const lowerings: Record<string, Lowering> = {
     return gather(x, [...indices.data], axis);
   },
 
-  Conv2D: ({ x, filter }, attributes: tf.Conv2DAttrs) => {
+  Conv2D: ({ x, filter }, attributes: tf.Conv2DAttrs, int8) => {
     requireSame(filter.shape, attributes);
-    return channelsLast(convolve(channelsFirst(x), outputsFirst(filter)));
+    const [image, taps] = [channelsFirst(x), outputsFirst(filter)];
+    return channelsLast(int8?.convolve(image, taps, isLight(1, taps.shape[0])) ?? convolve(image, taps));
   },
   Conv2DBackpropInput: ({ dy, filter }, attributes: tf.Conv2DAttrs) => {
     requireSame(filter.shape, attributes);

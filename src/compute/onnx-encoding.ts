@@ -2,7 +2,8 @@
 import type { Attribute, Value } from './graph.js';
 import { FLOAT, Model } from './onnx-model.js';
 
-const INT64 = 7;
+const DATA_TYPES = { Float32Array: FLOAT, Uint8Array: 2, Int8Array: 3, BigInt64Array: 7 };
+const EXTENSIONS = 'com.microsoft';
 // Enough for the indices of a convolution's tiles. Larger constants are weights, which do not repeat.
 const MOST_BYTES_COMPARED = 2 ** 15;
 
@@ -21,6 +22,7 @@ export function encodeOnnx(inputs: Record<string, Value>, outputs: Record<string
   const names = new Map(Object.entries(inputs).map(([name, value]) => [value, name]));
   const nodes: object[] = [];
   const initializer: object[] = [];
+  const opsets = new Map([['', 18]]);
 
   // The same work is written once, however often the program asked for it.
   const byContent = new Map<string, string>();
@@ -31,15 +33,19 @@ export function encodeOnnx(inputs: Record<string, Value>, outputs: Record<string
     const { op, shape, attributes, data } = value;
     const input = value.inputs.map(emit);
     const rawData = data && new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    const dataType = data && DATA_TYPES[data[Symbol.toStringTag]];
     const name = `v${names.size}`;
     const bytes = rawData && (rawData.length > MOST_BYTES_COMPARED ? name : Buffer.from(rawData).toString('base64'));
-    const content = JSON.stringify([op, shape, input, attributes, bytes]);
+    const content = JSON.stringify([op, shape, input, attributes, dataType, bytes]);
     const twin = byContent.get(content);
     names.set(value, twin ?? name);
     if (twin) return twin;
     byContent.set(content, name);
-    if (data) initializer.push({ name, dims: shape, dataType: data instanceof Float32Array ? FLOAT : INT64, rawData });
-    else nodes.push({ opType: op, input, output: [name], attribute: Object.entries(attributes).map(encodeAttribute) });
+    const [opType, domain] = op.startsWith(EXTENSIONS) ? [op.slice(EXTENSIONS.length + 1), EXTENSIONS] : [op];
+    if (domain) opsets.set(domain, 1);
+    if (data) initializer.push({ name, dims: shape, dataType, rawData });
+    else
+      nodes.push({ opType, domain, input, output: [name], attribute: Object.entries(attributes).map(encodeAttribute) });
     return name;
   }
 
@@ -52,5 +58,6 @@ export function encodeOnnx(inputs: Record<string, Value>, outputs: Record<string
     input: Object.entries(inputs).map(encodePort),
     output: results.map(encodePort),
   };
-  return Model.encode({ irVersion: 9, opsetImport: [{ domain: '', version: 18 }], graph }).finish();
+  const opsetImport = [...opsets].map(([domain, version]) => ({ domain, version }));
+  return Model.encode({ irVersion: 9, opsetImport, graph }).finish();
 }

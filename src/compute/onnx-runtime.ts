@@ -1,7 +1,9 @@
 // Runs ONNX models in onnxruntime-node, on the CPU, CUDA or WebGPU.
-import { InferenceSession, Tensor } from '#onnxruntime';
+// It uses the package's binding, since the session around that waits a turn of the event loop before each run.
+import { Tensor } from 'onnxruntime-common';
+import { binding, initOrt } from '#onnxruntime';
 import { outputName } from './onnx-encoding.js';
-import { mapValues, type RecordedProgram, type Runner } from './program.js';
+import { type RecordedProgram, type Runner } from './program.js';
 import type { EngineSettings } from './settings.js';
 
 // Read when the first session starts. It only takes effect on the main thread, which loads this before any worker.
@@ -28,10 +30,12 @@ export async function loadOnnx(
   settings: EngineSettings,
   builds: Builds,
 ): Promise<Runner> {
-  const creation = InferenceSession.create(model, {
+  initOrt();
+  const session = new binding.InferenceSession();
+  const creation = session.loadModel(model.buffer as ArrayBuffer, model.byteOffset, model.byteLength, {
     // In its default layout, WebGPU convolves wrongly over 6 or 63 planes (onnxruntime issue 29651).
     executionProviders: [settings.name === 'webgpu' ? { name: 'webgpu', preferredLayout: 'NCHW' } : settings.name],
-    intraOpNumThreads: settings.threads,
+    intraOpNumThreads: settings.threads || 1,
     interOpNumThreads: 1,
     // For its helper threads. One that spins between runs would take its core from the loop.
     extra: { session: { set_denormal_as_zero: '1', intra_op: { allow_spinning: '0' } } },
@@ -39,16 +43,19 @@ export async function loadOnnx(
     ...(builds === 'aside' && { epContextDataRead: BUILD_OFF_THREAD }),
   });
   building.add(creation);
-  const session = await creation.finally(() => building.delete(creation));
+  await creation.finally(() => building.delete(creation));
   // A user's model may leave out the prefix.
-  const names = mapValues(outputs, (_, name) =>
-    session.outputNames.includes(outputName(name)) ? outputName(name) : name,
-  );
+  const given = new Set(session.outputMetadata.map(({ name }) => name));
+  const ports = Object.keys(outputs).map((name) => [name, given.has(outputName(name)) ? outputName(name) : name]);
+  const [feeds, fetches]: Record<string, Tensor>[] = [{}, {}];
   return {
-    async run(inputs) {
-      const results = await session.run(mapValues(shapes, (shape, name) => new Tensor(inputs[name], shape)));
-      return mapValues(names, (name) => results[name].data as Float32Array);
+    run(inputs, results) {
+      for (const name in shapes)
+        if (feeds[name]?.data !== inputs[name]) feeds[name] = new Tensor(inputs[name], shapes[name]);
+      for (const [name, port] of ports)
+        if (fetches[port]?.data !== results[name]) fetches[port] = new Tensor(results[name], outputs[name]);
+      session.run(feeds, fetches, {});
     },
-    release: () => session.release(),
+    release: () => session.dispose(),
   };
 }

@@ -8,6 +8,8 @@ export type Arrays<Name extends string> = Record<Name, Float32Array>;
 export interface Program<In extends string = string, Out extends string = string> {
   inputs: Record<In, Shape>;
   run(inputs: Record<In, Tensor>): Record<Out, Tensor>;
+  /** The same work in parts, if `chain` made it. */
+  chain?: { stages: Program[]; results: Record<Out, string> };
 }
 
 /** Values are numbered by the step that makes them, and each step makes one. */
@@ -30,7 +32,7 @@ export interface RecordedProgram<In extends string = string, Out extends string 
 }
 
 export interface Executable<In extends string = string, Out extends string = string> {
-  /** Inputs are not copied, and must stay as they are until it resolves. The results belong to the caller. */
+  /** Inputs are not copied, and must stay as they are until it resolves. An `Engine`'s results belong to the caller. */
   run(inputs: Arrays<In>): Promise<Arrays<Out>>;
   /** Spends the slow first run on zeros. */
   warm(): Promise<void>;
@@ -38,7 +40,11 @@ export interface Executable<In extends string = string, Out extends string = str
 }
 
 /** What an engine makes of a recording. */
-export type Runner = Omit<Executable, 'warm'>;
+export interface Runner {
+  /** Fills `results`, and has done so when it returns. */
+  run(inputs: Arrays<string>, results: Arrays<string>): void;
+  release(): void;
+}
 
 export function defineProgram<In extends string, Out extends string>(
   inputs: Record<In, Shape>,
@@ -46,6 +52,24 @@ export function defineProgram<In extends string, Out extends string>(
 ): Program<In, Out> {
   return { inputs, run };
 }
+
+/**
+ * Programs in a row, each of which takes what any before it gave. `results` says what they call each output.
+ * A stage that many programs have, such as a calibration's matrices, is then loaded only once.
+ */
+export function chain<In extends string, Out extends string>(
+  stages: [Program<In>, ...Program[]],
+  results: Record<Out, string>,
+): Program<In, Out> {
+  const run = (inputs: Record<string, Tensor>): Record<Out, Tensor> => {
+    const all = (stages as Program[]).reduce((known, stage) => ({ ...known, ...stage.run(known) }), inputs);
+    return mapValues(results, (name) => all[name]);
+  };
+  return { inputs: stages[0].inputs, run, chain: { stages, results } };
+}
+
+export const zerosFor = <Name extends string>(shapes: Record<Name, Shape>): Arrays<Name> =>
+  mapValues(shapes, (shape) => new Float32Array(sizeOf(shape)));
 
 export function sizeOf(shape: Shape): number {
   return shape.reduce((product, extent) => product * extent, 1);

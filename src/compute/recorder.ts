@@ -2,15 +2,17 @@
 // Gradients are TensorFlow.js's own.
 import * as tf from '@tensorflow/tfjs';
 import { constant, node, type Value } from './graph.js';
+import { Int8Layers } from './int8-convolution.js';
 import { lowerings } from './kernels.js';
 import { encodeOnnx } from './onnx-encoding.js';
 import { mapValues, type Program, type RecordedProgram, type Shape, type Tape } from './program.js';
-import type { EngineName } from './settings.js';
+import type { EngineName, Precision } from './settings.js';
 
 const BACKEND = 'recorder';
 const COMPARISONS = new Set(['GreaterOrEqual', 'LessOrEqual', 'Less', 'Greater', 'And']);
 const known = new WeakMap<object, { value: Value; step: number }>();
 let steps: Tape['steps'] = [];
+let int8: Int8Layers | undefined;
 
 class RecordingBackend extends tf.KernelBackend {
   override write(data: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): object {
@@ -62,6 +64,7 @@ for (const [kernelName, lower] of Object.entries(lowerings)) {
       const result = lower(
         mapValues(operands, ({ value }) => value),
         attrs as never,
+        int8,
       );
       const call = { kernel: kernelName, operands: mapValues(operands, ({ step }) => step), attributes: attrs };
       if (!Array.isArray(result)) return track(result, call);
@@ -74,26 +77,29 @@ for (const [kernelName, lower] of Object.entries(lowerings)) {
 export function record<In extends string, Out extends string>(
   program: Program<In, Out>,
   engine: EngineName = 'cpu',
+  precision: Precision = 'float32',
 ): RecordedProgram<In, Out> {
   // A backend with a synchronous factory is active as soon as this call returns.
   void tf.setBackend(BACKEND);
   const inputs = mapValues(program.inputs, (shape: Shape) => node('Input', [], shape));
+  int8 = precision === 'int8' ? new Int8Layers() : undefined;
   try {
     const results = tf.tidy(() =>
       program.run(mapValues(inputs, (value, input) => tf.engine().makeTensorFromTensorInfo(track(value, { input })))),
     );
     const outputs = mapValues(results, lookUp);
     tf.dispose(results);
+    const peaks = int8?.peaks;
+    const takes: Record<string, Value> = { ...inputs, ...(peaks && { int8Gains: int8!.gains }) };
+    const gives: Record<string, Value> = {
+      ...mapValues(outputs, ({ value }) => value),
+      ...(peaks && { int8Peaks: peaks }),
+    };
     return {
       body:
-        engine === 'tensorflow'
-          ? { steps, outputs: mapValues(outputs, ({ step }) => step) }
-          : encodeOnnx(
-              inputs,
-              mapValues(outputs, ({ value }) => value),
-            ),
-      inputs: program.inputs,
-      outputs: mapValues(outputs, ({ value }) => value.shape),
+        engine === 'tensorflow' ? { steps, outputs: mapValues(outputs, ({ step }) => step) } : encodeOnnx(takes, gives),
+      inputs: mapValues(takes, ({ shape }) => shape),
+      outputs: mapValues(gives, ({ shape }) => shape),
     };
   } finally {
     steps = [];

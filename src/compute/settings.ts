@@ -16,5 +16,17 @@ export const engineSettings = z
   })
   .prefault({});
 
+export const frameEngineSettings = engineSettings
+  .unwrap()
+  .extend({
+    precision: z
+      .enum(['int8', 'float32'])
+      .default('int8')
+      .describe('`int8` runs the large matrices and layers of a frame in 8 bits, on the `cpu` engine.'),
+  })
+  .prefault({});
+
+export type FrameEngineSettings = z.infer<typeof frameEngineSettings>;
+export type Precision = FrameEngineSettings['precision'];
 export type EngineSettings = z.infer<typeof engineSettings>;
 export type EngineName = EngineSettings['name'];

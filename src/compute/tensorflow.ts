@@ -69,18 +69,18 @@ export function loadTape({ steps, outputs }: Tape, shapes: Record<string, Shape>
   });
 
   return {
-    async run(inputs) {
+    run(inputs, results) {
       activate();
-      return tf.tidy(() => {
+      tf.tidy(() => {
         const made = fixed.slice();
         for (const index of varying) {
           made[index] = evaluate(steps[index], made, inputs);
           for (const operand of operandsOf(steps[index]))
             if (lastUse.get(operand) === index && !fixed[operand]) tf.dispose(made[operand]);
         }
-        return mapValues(outputs, (step) => new Float32Array((made[step] as tf.Tensor).dataSync()));
+        for (const name in outputs) results[name].set((made[outputs[name]] as tf.Tensor).dataSync());
       });
     },
-    release: async () => tf.dispose(fixed.filter(Boolean)),
+    release: () => tf.dispose(fixed.filter(Boolean)),
   };
 }

@@ -1,9 +1,9 @@
 // The leaky integrator, with a gain for each mode.
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { defineProgram, type Program } from '../compute/index.js';
+import { chain, defineProgram, type Program } from '../compute/index.js';
 import { leak } from '../learning/index.js';
-import { type ModalBasis, Modes } from '../optics/index.js';
+import { type ModalBasis, modalStages } from '../optics/index.js';
 import { defineController } from './controller.js';
 
 export const MAX_GAIN = 3;
@@ -31,9 +31,10 @@ export const integratorSettings = z
 export type IntegratorSettings = z.infer<typeof integratorSettings>;
 
 export function integratorProgram(basis: ModalBasis): Program<'coefficients' | 'gains', 'action'> {
-  return defineProgram({ coefficients: [1, basis.count], gains: [1, basis.count] }, ({ coefficients, gains }) => ({
-    action: new Modes(basis).synthesise(tf.mul(coefficients, gains)),
+  const weighting = defineProgram({ coefficients: [1, basis.count], gains: [1, basis.count] }, (inputs) => ({
+    coefficients: tf.mul(inputs.coefficients, inputs.gains),
   }));
+  return chain([weighting, modalStages(basis).synthesis], { action: 'projected' });
 }
 
 export function modeGains({ gain, modeShare, modalGains }: IntegratorSettings, modes: number): Float32Array {

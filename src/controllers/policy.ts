@@ -1,5 +1,11 @@
 // The live policy (Eq. 2), whichever network it is.
-import { type Engine, type EngineName, type Executable, record, type RecordedProgram } from '../compute/index.js';
+import {
+  type Executable,
+  type FrameEngine,
+  type FrameEngineSettings,
+  type FrameProgram,
+  recordForFrames,
+} from '../compute/index.js';
 import { type Policy, policyPrograms } from '../learning/index.js';
 import type { ModalBasis } from '../optics/index.js';
 import { type Controller, defineController, type Observation } from './controller.js';
@@ -19,20 +25,20 @@ export interface PolicyController extends Controller {
 /** Plain data, so that it can cross threads. */
 export type NetworkBuild = { leak: number; history: number } & (
   | {
-      recall: RecordedProgram<'pastObservations' | 'pastActions', 'memory'>;
-      act: RecordedProgram<'observation' | 'memory', 'action'>;
+      recall: FrameProgram<'pastObservations' | 'pastActions', 'memory'>;
+      act: FrameProgram<'observation' | 'memory', 'action'>;
     }
   | OnnxBuild
 );
 
-export function buildNetwork(network: Policy, basis: ModalBasis, engine: EngineName): NetworkBuild {
+export function buildNetwork(network: Policy, basis: ModalBasis, engine: FrameEngineSettings): NetworkBuild {
   const { leak, history } = network.description;
   if ('model' in network) return { leak, history, ...buildOnnx(network, basis, engine) };
   const { recall, act } = policyPrograms(network, basis);
-  return { leak, history, recall: record(recall, engine), act: record(act, engine) };
+  return { leak, history, recall: recordForFrames(recall, engine), act: recordForFrames(act, engine) };
 }
 
-export async function loadNetwork(build: NetworkBuild, engine: Pick<Engine, 'load'>): Promise<PolicyController> {
+export async function loadNetwork(build: NetworkBuild, engine: Pick<FrameEngine, 'load'>): Promise<PolicyController> {
   const common = { name: 'policy', isPolicy: true, leak: build.leak, historyFrames: build.history };
   if ('model' in build) return { ...common, ...(await loadOnnxPolicy(build, engine)) };
   const [recall, head] = [await engine.load(build.recall), await engine.load(build.act)];

@@ -1,7 +1,7 @@
 // Runs a controller over a recording, as a shadow of the one that drove the mirror.
 import { existsSync } from 'node:fs';
 import { calibratedBench } from '../calibration/index.js';
-import { Engine } from '../compute/index.js';
+import { FrameEngine } from '../compute/index.js';
 import { type Config, describeBench } from '../config/index.js';
 import { choiceFrom, requireFit, SELECTABLE } from '../controllers/index.js';
 import { InputError } from '../errors.js';
@@ -55,7 +55,7 @@ export async function replay(named: Replay, config: Config, store: Store, operat
   if (policy) requireFit(policy, calibrated);
   if (policy && 'model' in policy) await checkNetwork(policy, calibrated, Infinity);
   const role = policy ? { policy } : { choice: choiceFrom(config, name, 'linear') };
-  const shadow = await ShadowRunner.create(role, calibration, bench, new Engine(config.loop.engine));
+  const shadow = await ShadowRunner.create(role, calibration, bench, new FrameEngine(config.loop.engine));
 
   async function* actions(): Replayed['actions'] {
     const advance = progressOf(operation, 'replay', recording.frames);

@@ -1,8 +1,8 @@
 // A policy as data, and as tensor programs (Eq. 2).
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { convolve, defineProgram, type Program, storedOrder, take } from '../compute/index.js';
-import { actuatorCells, type ModalBasis, projectOne } from '../optics/index.js';
+import { chain, convolve, defineProgram, type Program, storedOrder, take } from '../compute/index.js';
+import { actuatorCells, type ModalBasis, projectionStages } from '../optics/index.js';
 import type { LearnedReconstructor } from './learned-reconstructor.js';
 import {
   addBias,
@@ -126,6 +126,20 @@ export function policyPrograms(
   const planes = (count: number): number[] => [1, count, across, across];
   const order = storedOrder(description.filters);
   const unpacked = (): Layers => unpack(weights, policyArchitecture(description));
+  const network = defineProgram(
+    { observation: planes(1), memory: order.map((axis) => planes(description.filters)[axis]) },
+    ({ observation, memory }) => {
+      const layers = unpacked();
+      const firstSum = tf.add(
+        convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)),
+        tf.transpose(memory, order),
+      );
+      const raw = limited(afterFirstLayer(layers, firstSum, description), description);
+      if (!projection) return { image: raw };
+      const matrix = tf.tensor(projection, [raw.size, raw.size]);
+      return { image: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };
+    },
+  );
   return {
     recall: defineProgram({ pastObservations: planes(past), pastActions: planes(past) }, (inputs) => {
       const [filter, bias] = unpacked();
@@ -140,19 +154,8 @@ export function policyPrograms(
         ),
       };
     }),
-    act: defineProgram(
-      { observation: planes(1), memory: order.map((axis) => planes(description.filters)[axis]) },
-      ({ observation, memory }) => {
-        const layers = unpacked();
-        const firstSum = tf.add(
-          convolve(observation, tf.div(take(layers[0], 1, 0, 1), observationScale)),
-          tf.transpose(memory, order),
-        );
-        const raw = limited(afterFirstLayer(layers, firstSum, description), description);
-        if (!projection) return { action: projectOne(raw, basis, cellsOf(description.binding)) };
-        const matrix = tf.tensor(projection, [raw.size, raw.size]);
-        return { action: tf.reshape(tf.matMul(tf.reshape(raw, [1, -1]), matrix, false, true), raw.shape) };
-      },
-    ),
+    act: projection
+      ? chain([network], { action: 'image' })
+      : chain([network, ...projectionStages(basis)], { action: 'projected' }),
   };
 }

@@ -11,7 +11,16 @@ export {
 } from './geometry.js';
 export { MirrorTurbulence } from './mirror-turbulence.js';
 export { basisFromCommands, illumination, karhunenLoeveBasis, zernikeBasis } from './modal-basis.js';
-export { byMode, coefficientsOf, commandOf, firstModes, type ModalBasis, Modes, projectOne } from './modes.js';
+export {
+  byMode,
+  coefficientsOf,
+  commandOf,
+  firstModes,
+  type ModalBasis,
+  Modes,
+  modalStages,
+  projectionStages,
+} from './modes.js';
 export * from './registration.js';
 export * from './settings.js';
 export { Turbulence, type TurbulenceInput } from './turbulence.js';

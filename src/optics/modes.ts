@@ -1,6 +1,6 @@
 // The modes that the mirror controls, and the projections on them.
 import * as tf from '@tensorflow/tfjs';
-import { Matrix, mixRows, rowsOf, times, timesRows, toFloat32 } from '../compute/index.js';
+import { defineProgram, Matrix, mixRows, type Program, rowsOf, times, timesRows, toFloat32 } from '../compute/index.js';
 import { type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 
 /** Piston-free modes of unit rms over the pupil and orthogonal there. Both arrays are [count, grid cells]. */
@@ -59,21 +59,26 @@ export class Modes {
   }
 }
 
-/**
- * `Modes.project` for one image, where the time goes into reading the matrices.
- * Their product over the cells that have actuators is smaller, unless the modes are few.
- */
-export function projectOne(image: tf.Tensor, basis: ModalBasis, cells: number[]): tf.Tensor {
-  if (cells.length ** 2 > 2 * basis.count * image.size) return new Modes(basis).project(image);
-  const onCells = (rows: tf.Tensor): tf.Tensor =>
-    tf.gather(tf.reshape(rows, [-1, image.size]), tf.tensor1d(cells, 'int32'), 1);
-  const projector = tf.matMul(onCells(tf.tensor(basis.analysers)), onCells(tf.tensor(basis.commands)), true);
-  // The other cells copy a zero, appended after the last.
-  const places = new Int32Array(image.size).fill(cells.length);
-  cells.forEach((cell, place) => (places[cell] = place));
-  const projected = tf.pad(tf.reshape(tf.matMul(onCells(image), projector), [-1]), [[0, 1]]);
-  return tf.reshape(tf.gather(projected, tf.tensor1d(places, 'int32')), image.shape);
+interface ModalStages {
+  analysis: Program<'image', 'coefficients'>;
+  synthesis: Program<'coefficients', 'projected'>;
 }
+
+const stages = new WeakMap<ModalBasis, ModalStages>();
+
+/** For one image. Each is made once for a basis, so that a frame holds one copy of its matrix however often it is used. */
+export const modalStages = (basis: ModalBasis): ModalStages =>
+  stages.getOrInsertComputed(basis, ({ actuatorsAcross: across, count }) => ({
+    analysis: defineProgram({ image: [1, 1, across, across] }, ({ image }) => ({
+      coefficients: new Modes(basis).analyse(image),
+    })),
+    synthesis: defineProgram({ coefficients: [1, count] }, ({ coefficients }) => ({
+      projected: new Modes(basis).synthesise(coefficients),
+    })),
+  }));
+
+/** The stages from an `image` to its `coefficients`, and to itself as `projected` on the modes. */
+export const projectionStages = (basis: ModalBasis): Program[] => Object.values(modalStages(basis));
 
 /** As `Modes.analyse` and `Modes.synthesise`, for one image outside a program. Modes that are left out are zero. */
 export const coefficientsOf = ({ analysers }: ModalBasis, image: Float32Array): Float32Array =>

@@ -1,6 +1,6 @@
 // The check of a policy from outside: how far its actions would have been from the best ones, in the frames just gone.
 import { isDeepStrictEqual } from 'node:util';
-import { Engine } from '../compute/index.js';
+import { FrameEngine } from '../compute/index.js';
 import { CONTROLLERS } from '../controllers/index.js';
 import type { Policy } from '../learning/index.js';
 import { ShadowRunner } from '../rtc/index.js';
@@ -15,7 +15,7 @@ export async function hindsightRatio(
 ): Promise<number> {
   const { telemetry } = loop;
   const needsPixels = !isDeepStrictEqual(policy.reconstructor, live.current?.reconstructor);
-  const shadow = await ShadowRunner.create({ policy }, calibration!, bench, new Engine(config.loop.engine));
+  const shadow = await ShadowRunner.create({ policy }, calibration!, bench, new FrameEngine(config.loop.engine));
   try {
     const [record, { count }] = [telemetry.blank(), telemetry.records];
     for (let index = Math.max(0, count - FRAMES); index < count; index++) {

@@ -1,12 +1,12 @@
 // Programs for the loop, recorded on another thread so that the loop only has to load them.
 import { calibratedCamera, type Calibration, measuredGeometry } from '../calibration/index.js';
 import {
-  type Engine,
-  type EngineName,
+  type FrameEngine,
+  type FrameEngineSettings,
   type Executable,
   mapValues,
-  record,
-  type RecordedProgram,
+  recordForFrames,
+  type FrameProgram,
 } from '../compute/index.js';
 import { buildNetwork, controllerPrograms, type ControllerPrograms, type NetworkBuild } from '../controllers/index.js';
 import type { BenchDescription, CameraDescription } from '../hal/index.js';
@@ -22,21 +22,21 @@ export interface CalibrationBuild {
   camera: CameraDescription;
   dark: Float32Array;
   darkNoise: number;
-  reconstructor: RecordedProgram<'pixels', ReconstructionOutput>;
-  controllers: ControllerPrograms<RecordedProgram>;
+  reconstructor: FrameProgram<'pixels', ReconstructionOutput>;
+  controllers: ControllerPrograms<FrameProgram>;
 }
 
 export interface PolicyBuild {
   number: number;
   network: NetworkBuild;
   /** `same` keeps the one that the live policy uses. */
-  reconstructor: RecordedProgram<'pixels', ReconstructionOutput> | 'same';
+  reconstructor: FrameProgram<'pixels', ReconstructionOutput> | 'same';
 }
 
 export function buildCalibration(
   calibration: Calibration,
   bench: BenchDescription,
-  engine: EngineName,
+  engine: FrameEngineSettings,
 ): CalibrationBuild {
   const { camera } = bench;
   return {
@@ -46,8 +46,10 @@ export function buildCalibration(
     camera: calibratedCamera(camera, calibration.bundle),
     dark: calibration.sensor?.dark ?? new Float32Array(camera.shape[0] * camera.shape[1]),
     darkNoise: calibration.sensor?.darkNoise ?? 0,
-    reconstructor: record(reconstructionProgram(calibration, camera), engine),
-    controllers: mapValues(controllerPrograms(calibration), (own) => mapValues(own, (one) => record(one, engine))),
+    reconstructor: recordForFrames(reconstructionProgram(calibration, camera), engine),
+    controllers: mapValues(controllerPrograms(calibration), (own) =>
+      mapValues(own, (one) => recordForFrames(one, engine)),
+    ),
   };
 }
 
@@ -55,7 +57,7 @@ export function buildPolicy(
   policy: Policy,
   calibration: Calibration,
   { camera }: BenchDescription,
-  engine: EngineName,
+  engine: FrameEngineSettings,
   sameReconstructor = false,
 ): PolicyBuild {
   return {
@@ -63,13 +65,13 @@ export function buildPolicy(
     network: buildNetwork(policy, calibration.basis, engine),
     reconstructor: sameReconstructor
       ? 'same'
-      : record(reconstructionProgram(calibration, camera, policy.reconstructor), engine),
+      : recordForFrames(reconstructionProgram(calibration, camera, policy.reconstructor), engine),
   };
 }
 
 export async function loadPrograms(
   { controllers }: CalibrationBuild,
-  engine: Pick<Engine, 'load'>,
+  engine: Pick<FrameEngine, 'load'>,
 ): Promise<ControllerPrograms<Executable>> {
   const loaded = mapValues(controllers, (): Record<string, Executable> => ({}));
   for (const [name, own] of Object.entries(controllers))

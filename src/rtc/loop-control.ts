@@ -1,6 +1,6 @@
 // The loop's state machine, on the loop's thread. Every change is staged and takes effect between two frames.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Engine, Executable } from '../compute/index.js';
+import type { FrameEngine, Executable } from '../compute/index.js';
 import {
   type Choice,
   type ControllerPrograms,
@@ -36,7 +36,7 @@ export interface Adjustment {
 }
 
 export interface LoopControlOptions extends LoopSetup {
-  engine: Engine;
+  engine: FrameEngine;
   /**
    * Any thread opens the loop by adding 1 to this shared word. A request to drive the mirror carries the value
    * that its sender saw, so that one overtaken by an opening is refused.
@@ -285,7 +285,7 @@ export class LoopControl {
   }
 
   /** The session is built on another thread; its slow first run is spent in a frame's slack. */
-  private readonly loader: Pick<Engine, 'load'> = {
+  private readonly loader: Pick<FrameEngine, 'load'> = {
     load: async (recording) => {
       const executable = await this.options.engine.load(recording);
       await this.change(() => executable.warm());

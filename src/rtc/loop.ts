@@ -128,8 +128,8 @@ export class Loop {
     } catch (error) {
       await this.trip(error);
     }
-    // Running a program lets messages in. Otherwise this must.
-    if (!frame || !this.activeReconstructor) await yieldToEvents();
+    // Messages are heard only here, so that none holds up a command.
+    await yieldToEvents();
     return frame !== undefined;
   }
 

@@ -1,6 +1,5 @@
 // The learned reconstructor's view of the pupil images: sampled where the actuators really lie.
 import * as tf from '@tensorflow/tfjs';
-import { joinRows } from '../compute/index.js';
 import type { PupilImage, SignalProcessing } from '../hal/index.js';
 import type { Sampling } from '../learning/index.js';
 import {
@@ -15,8 +14,6 @@ import {
   separableSurface,
 } from '../optics/index.js';
 
-// A turn that moves the rim by less than this is left out, because an upright grid is sampled in half the time.
-const LEAST_TURN_PITCHES = 0.05;
 const LEAST_SHIFT_PITCHES = 0.02;
 
 interface Tap {
@@ -29,9 +26,8 @@ function tapsAt(position: number, samplePixels: number, pixels: number): Tap[] {
   const reach = Math.max(1, samplePixels);
   return Array.from({ length: Math.ceil(2 * reach) }, (_, tap) => {
     const pixel = Math.floor(position - reach) + 1 + tap;
-    const weight = Math.max(0, 1 - Math.abs(pixel - position) / reach) / reach;
-    return pixel >= 0 && pixel < pixels ? { pixel, weight } : { pixel: 0, weight: 0 };
-  });
+    return { pixel, weight: (1 - Math.abs(pixel - position) / reach) / reach };
+  }).filter(({ pixel, weight }) => pixel >= 0 && pixel < pixels && weight > 0);
 }
 
 /** [1, pupils × samples per actuator, across, across] */
@@ -41,8 +37,7 @@ export function sampledPupils(
   across: number,
   { samplesPerPitch = 1, registration = NOMINAL_REGISTRATION, flexurePitches = [0, 0] }: Sampling,
 ): tf.Tensor {
-  const isUpright = (Math.abs(registration.turnDeg) * Math.PI * across) / 360 < LEAST_TURN_PITCHES;
-  const placement = moved(isUpright ? { ...registration, turnDeg: 0 } : registration, flexurePitches);
+  const placement = moved(registration, flexurePitches);
   const planes = pupils.flatMap((pupil) =>
     gridPoints(samplesPerPitch).map((offset) => ({ pupil, offset: offset.map((part) => part / samplesPerPitch) })),
   );
@@ -52,25 +47,6 @@ export function sampledPupils(
   };
   const images = [1, planes.length, across, across];
 
-  if (isUpright) {
-    const diagonal = gridPoints(across).filter(([y, x]) => y === x);
-    const [rows, columns] = [0, 1].map((axis) => {
-      const lines = planes.flatMap(({ pupil, offset }) =>
-        diagonal.map((point) => {
-          const line = new Float32Array(shape[axis]);
-          for (const { pixel, weight } of taps(pupil, offset, point, axis)) line[pixel] += weight;
-          return line;
-        }),
-      );
-      return tf.tensor(joinRows(lines), [planes.length, across, shape[axis]]);
-    });
-    const strips = tf.matMul(tf.reshape(rows, [-1, shape[0]]), tf.reshape(signal, shape));
-    return tf.reshape(
-      tf.matMul(tf.reshape(strips, [planes.length, across, -1]), tf.transpose(columns, [0, 2, 1])),
-      images,
-    );
-  }
-
   const samples = planes.flatMap(({ pupil, offset }) =>
     gridPoints(across).map((point) => {
       const [rows, columns] = [0, 1].map((axis) => taps(pupil, offset, point, axis));
@@ -79,7 +55,7 @@ export function sampledPupils(
       );
     }),
   );
-  const most = samples.reduce((count, { length }) => Math.max(count, length), 0);
+  const most = samples.reduce((count, { length }) => Math.max(count, length), 1);
   const byTap = Array.from({ length: most }, (_, tap) =>
     samples.map((all) => all.at(tap) ?? { pixel: 0, weight: 0 }),
   ).flat();
@@ -91,7 +67,8 @@ export function sampledPupils(
     ),
   );
   const weighted = tf.mul(gathered, tf.tensor1d(byTap.map(({ weight }) => weight)));
-  return tf.reshape(tf.sum(tf.reshape(weighted, [most, -1]), 0), images);
+  // The runtime sums over rows several times faster as a product.
+  return tf.reshape(tf.matMul(tf.ones([1, most]), tf.reshape(weighted, [most, -1])), images);
 }
 
 /** Where a reconstructor takes the mirror to be. One that was made without a registration goes by the calibration's. */

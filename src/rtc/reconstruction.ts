@@ -1,49 +1,46 @@
 // From camera frames to observations (Eq. 1), as tensor programs for one frame.
 import * as tf from '@tensorflow/tfjs';
 import { calibratedCamera, type Calibration } from '../calibration/index.js';
-import { defineProgram, type Program } from '../compute/index.js';
+import { chain, defineProgram, type Program, sizeOf } from '../compute/index.js';
 import { type CameraDescription, signalProcessing } from '../hal/index.js';
 import { type LearnedReconstructor, learnedResidual, type Sampling } from '../learning/index.js';
-import { Modes } from '../optics/index.js';
+import { modalStages, Modes, projectionStages } from '../optics/index.js';
 import { afterFlexure, sampledPupils } from './pupil-sampling.js';
 
-interface Sensed {
-  /** The linear reconstruction, [1, modes]. */
-  coefficients: tf.Tensor;
-  /** The learned reconstructor's input. */
-  planes: tf.Tensor;
+type Linear = Program<'pixels', 'signal' | 'coefficients'>;
+
+const linearPrograms = new WeakMap<Calibration, Map<string, Linear>>();
+
+/** One program for each of a calibration's matrices, so that all who read by it share it. */
+function linearProgram(calibration: Calibration, camera: CameraDescription, readsSky = false): Linear {
+  const { basis, sensor, bundle } = calibration;
+  const make = (): Linear =>
+    defineProgram({ pixels: [sizeOf(camera.shape)] }, ({ pixels }) => {
+      if (!sensor) return { signal: pixels, coefficients: new Modes(basis).analyse(pixels) };
+      const processing = signalProcessing(calibratedCamera(camera, bundle));
+      const measured = processing.read(tf.sub(pixels, tf.tensor(sensor.dark)), tf.tensor(sensor.validPixels));
+      const signal = tf.sub(measured.signal, tf.tensor(sensor.reference));
+      const rows = readsSky ? bundle.skyReconstructor!.subarray(0, sensor.reconstructor.length) : sensor.reconstructor;
+      const matrix = tf.tensor(rows, [basis.count, signal.size]);
+      return { signal, coefficients: tf.neg(tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true)) };
+    });
+  return linearPrograms
+    .getOrInsertComputed(calibration, () => new Map())
+    .getOrInsertComputed(JSON.stringify([camera, readsSky]), make);
 }
 
-function sense(
-  pixels: tf.Tensor,
+/** The learned reconstructor's input. */
+function planesOf(
+  { signal, projected }: Record<'signal' | 'projected', tf.Tensor>,
   { basis, sensor, bundle }: Calibration,
   camera: CameraDescription,
-  modes: Modes,
-  sampling: Sampling = {},
-): Sensed {
-  if (!sensor) {
-    const coefficients = modes.analyse(pixels);
-    return { coefficients, planes: afterFlexure(modes.synthesise(coefficients), sampling, bundle.registration) };
-  }
+  sampling: Sampling,
+): tf.Tensor {
+  const linear = afterFlexure(projected, sampling, bundle.registration);
+  if (!sensor) return linear;
   const processing = signalProcessing(calibratedCamera(camera, bundle));
-  const read = processing.read(tf.sub(pixels, tf.tensor(sensor.dark)), tf.tensor(sensor.validPixels));
-  const signal = tf.sub(read.signal, tf.tensor(sensor.reference));
-  const rows = sampling.readsSky
-    ? bundle.skyReconstructor!.subarray(0, sensor.reconstructor.length)
-    : sensor.reconstructor;
-  const matrix = tf.tensor(
-    rows.map((value) => -value),
-    [basis.count, signal.size],
-  );
-  const coefficients = tf.matMul(tf.reshape(signal, [1, -1]), matrix, false, true);
-  const images = sampledPupils(signal, processing, basis.actuatorsAcross, sampling);
-  return {
-    coefficients,
-    planes: tf.concat([afterFlexure(modes.synthesise(coefficients), sampling, bundle.registration), images], 1),
-  };
+  return tf.concat([linear, sampledPupils(signal, processing, basis.actuatorsAcross, sampling)], 1);
 }
-
-const frameShape = ({ shape }: CameraDescription): { pixels: number[] } => ({ pixels: [shape[0] * shape[1]] });
 
 /** For training: a learned reconstructor's input, and the observation by `learned` or else the linear one. */
 export function sensingProgram(
@@ -52,13 +49,12 @@ export function sensingProgram(
   sampling: Sampling,
   learned?: LearnedReconstructor,
 ): Program<'pixels', 'planes' | 'observation'> {
-  return defineProgram(frameShape(camera), ({ pixels }) => {
-    const modes = new Modes(calibration.basis);
-    const { planes, coefficients } = sense(pixels, calibration, camera, modes, sampling);
-    return {
-      planes,
-      observation: learned ? modes.project(learnedResidual(learned, planes)) : modes.synthesise(coefficients),
-    };
+  const linear = linearProgram(calibration, camera, sampling.readsSky);
+  return defineProgram(linear.inputs, (frame) => {
+    const [modes, { signal, coefficients }] = [new Modes(calibration.basis), linear.run(frame)];
+    const projected = modes.synthesise(coefficients);
+    const planes = planesOf({ signal, projected }, calibration, camera, sampling);
+    return { planes, observation: learned ? modes.project(learnedResidual(learned, planes)) : projected };
   });
 }
 
@@ -70,10 +66,13 @@ export function reconstructionProgram(
   camera: CameraDescription,
   learned?: LearnedReconstructor,
 ): Program<'pixels', ReconstructionOutput> {
-  return defineProgram(frameShape(camera), ({ pixels }) => {
-    const modes = new Modes(calibration.basis);
-    const linear = sense(pixels, calibration, camera, modes, learned?.description);
-    const coefficients = learned ? modes.analyse(learnedResidual(learned, linear.planes)) : linear.coefficients;
-    return { observation: modes.synthesise(coefficients), coefficients };
-  });
+  const linear = linearProgram(calibration, camera, learned?.description.readsSky);
+  const results = { observation: 'projected', coefficients: 'coefficients' };
+  const { analysis, synthesis } = modalStages(calibration.basis);
+  if (!learned) return chain([linear, synthesis], results);
+  const signal = calibration.sensor ? [calibration.sensor.reference.length] : linear.inputs.pixels;
+  const network = defineProgram({ signal, projected: analysis.inputs.image }, (sensed) => ({
+    image: learnedResidual(learned, planesOf(sensed, calibration, camera, learned.description)),
+  }));
+  return chain([linear, synthesis, network, ...projectionStages(calibration.basis)], results);
 }

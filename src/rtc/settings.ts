@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { engineSettings } from '../compute/index.js';
+import { frameEngineSettings } from '../compute/index.js';
 import { SELECTABLE } from '../controllers/index.js';
 
 export const loopSettings = z
   .strictObject({
-    engine: engineSettings,
+    engine: frameEngineSettings,
     core: z
       .union([z.enum(['auto', 'any']), z.int().min(0).max(1023)])
       .default('auto')

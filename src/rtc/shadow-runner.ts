@@ -1,6 +1,7 @@
 // A controller that follows another's frames and moves nothing: for shadow mode and for replays.
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Calibration } from '../calibration/index.js';
-import { dot, type Engine, type Executable, mixRows } from '../compute/index.js';
+import { dot, type FrameEngine, type Executable, mixRows } from '../compute/index.js';
 import {
   type Choice,
   type Controller,
@@ -58,10 +59,10 @@ export class ShadowRunner {
     role: Role,
     calibration: Calibration,
     bench: BenchDescription,
-    engine: Engine,
+    engine: FrameEngine,
   ): Promise<ShadowRunner> {
     if ('policy' in role) {
-      const build = buildPolicy(role.policy, calibration, bench, engine.name);
+      const build = buildPolicy(role.policy, calibration, bench, engine.settings);
       const controller = await loadNetwork(build.network, engine);
       const reconstructor = await engine.load(build.reconstructor as Exclude<typeof build.reconstructor, 'same'>);
       return new ShadowRunner(
@@ -73,7 +74,7 @@ export class ShadowRunner {
         controller.executables,
       );
     }
-    const build = buildCalibration(calibration, bench, engine.name);
+    const build = buildCalibration(calibration, bench, engine.settings);
     const [programs, correction] = [await loadPrograms(build, engine), new Float32Array(build.driven.length)];
     const lacking = (): never => {
       throw new InputError(`give a policy, since the controller ${role.choice.name} cannot be run without one`);
@@ -106,6 +107,7 @@ export class ShadowRunner {
       [this.framesInARow, this.differences] = [0, []];
       return undefined;
     }
+    await yieldToEvents();
     const observed = await this.observe(record);
     this.correction?.set(last.correction);
     await controller.prepareNext?.(this.history);
@@ -119,7 +121,7 @@ export class ShadowRunner {
     this.history.push(observed.observation, applied);
     if (++this.framesInARow < this.historyFrames) return undefined;
     this.judge(observed.coefficients, coefficientsOf(this.calibration.basis, mixRows([action, applied], [1, -1])));
-    return action;
+    return action.slice();
   }
 
   private async observe({ pixels, setpoint, observation: recorded }: Followed): Promise<Observation> {

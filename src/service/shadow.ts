@@ -33,7 +33,7 @@ export class Shadow {
         policy,
         calibration,
         bench: system.bench,
-        engine: system.config['model' in policy ? 'loop' : 'training'].engine,
+        engine: { ...system.config.loop.engine, ...(!('model' in policy) && system.config.training.engine) },
         telemetry: loop.telemetry.shared,
         actions: actions.shared,
       };

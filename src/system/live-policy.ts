@@ -66,7 +66,7 @@ export class LivePolicy extends EventEmitter<{ changed: [Policy] }> {
     const { loop, bench, calibration, config } = this.system;
     requireFit(policy, this.system);
     const sharesReconstructor = mayShare && isDeepStrictEqual(policy.reconstructor, this.live!.reconstructor);
-    const build = buildPolicy(policy, calibration!, bench, config.loop.engine.name, sharesReconstructor);
+    const build = buildPolicy(policy, calibration!, bench, config.loop.engine, sharesReconstructor);
     const frame = await loop.call.usePolicy(build, trial);
     const fallback = this.trial?.fallback ?? this.live;
     this.endTrial({ kind: 'superseded' });

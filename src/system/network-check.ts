@@ -62,7 +62,7 @@ export async function checkNetwork(
   mostUs = frameBudgetUs(bench),
 ): Promise<number> {
   const { engine } = config.loop;
-  const result = await inTurn(ask, { build: buildPolicy(policy, calibration!, bench, engine.name), bench, engine });
+  const result = await inTurn(ask, { build: buildPolicy(policy, calibration!, bench, engine), bench, engine });
   if ('problem' in result) throw new InputError(`the policy was refused: ${result.problem}`);
   if (result.frameUs <= mostUs) return Math.round(result.frameUs);
   throw new InputError(

@@ -73,7 +73,7 @@ export class System {
 
   private async load(): Promise<void> {
     if (!this.calibration) return;
-    await this.loop.call.useCalibration(buildCalibration(this.calibration, this.bench, this.config.loop.engine.name));
+    await this.loop.call.useCalibration(buildCalibration(this.calibration, this.bench, this.config.loop.engine));
     await this.policy.rebuild();
   }
 }

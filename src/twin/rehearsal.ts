@@ -1,6 +1,6 @@
 // Closed-loop episodes on a twin's sky, on one thread. The twin is our own, so its residual is there to be read.
 import type { Calibration } from '../calibration/index.js';
-import { defineProgram, type Engine, type Executable, mixRows, type Random } from '../compute/index.js';
+import { defineProgram, type Engine, type Executable, FrameEngine, mixRows, type Random } from '../compute/index.js';
 import { buildNetwork, History, loadNetwork, type PolicyController } from '../controllers/index.js';
 import type { BenchDescription } from '../hal/index.js';
 import type { ConvolutionalPolicy, Sampling } from '../learning/index.js';
@@ -57,6 +57,7 @@ export interface RehearsalSetup {
 export class Rehearsal {
   private reader: Executable<'pixels', 'planes' | 'observation'> | undefined;
   private controller: PolicyController | undefined;
+  private readonly frames = new FrameEngine();
 
   private constructor(
     private readonly setup: RehearsalSetup,
@@ -88,11 +89,11 @@ export class Rehearsal {
 
   /** Before there is a policy, only how its reconstructor will sample the frames. */
   async use(sampling: Sampling, policy?: ConvolutionalPolicy): Promise<void> {
-    const { bench, calibration, engine } = this.setup;
+    const [{ bench, calibration, engine }, { frames }] = [this.setup, this];
     await this.dropPolicy();
     this.reader = await engine.compile(sensingProgram(calibration, bench.camera, sampling, policy?.reconstructor));
     if (!policy) return;
-    this.controller = await loadNetwork(buildNetwork(policy, calibration.basis, engine.name), engine);
+    this.controller = await loadNetwork(buildNetwork(policy, calibration.basis, frames.settings), frames);
   }
 
   /** From a flat mirror. */

@@ -1,5 +1,13 @@
 // One frame on one thread, back to back and paced at the bench's rate, where the core and its caches go cold in between.
-import { describeTimings, Engine, mapValues, median, type Quantiles, sizeOf, Timings } from '../../compute/index.js';
+import {
+  describeTimings,
+  FrameEngine,
+  mapValues,
+  median,
+  type Quantiles,
+  sizeOf,
+  Timings,
+} from '../../compute/index.js';
 import { type Config, loadConfig } from '../../config/index.js';
 import { buildNetwork, History, loadNetwork, type PolicyController } from '../../controllers/index.js';
 import { block, type Frame, nowUs } from '../../hal/index.js';
@@ -24,8 +32,8 @@ type Setup = ReturnType<typeof randomSetup>;
 /** Runs a frame, and gives its µs up to the command and up to the end of the deferred work. */
 type Work = () => Promise<Record<'toCommand' | 'whole', number>>;
 
-const controllerOf = ({ agent, basis }: Setup, engine: Engine): Promise<PolicyController> =>
-  loadNetwork(buildNetwork(policyOf(agent), basis, engine.name), engine);
+const controllerOf = ({ agent, basis }: Setup, engine: FrameEngine): Promise<PolicyController> =>
+  loadNetwork(buildNetwork(policyOf(agent), basis, engine.settings), engine);
 
 /** The same work as benchmarks/po4ao_torch.py. */
 async function fromObservation({ bench, random }: Setup, controller: PolicyController): Promise<Work> {
@@ -47,7 +55,7 @@ async function fromObservation({ bench, random }: Setup, controller: PolicyContr
 async function fromPixels(
   setup: Setup,
   controller: PolicyController,
-  engine: Engine,
+  engine: FrameEngine,
   { guard }: Config,
 ): Promise<Work> {
   const { bench: description, calibration, agent, random } = setup;
@@ -101,7 +109,7 @@ async function timed(work: Work, periodUs: number): Promise<Record<'toCommand' |
 export async function timeWarmUp(config: Config): Promise<Record<'firstUs' | 'laterUs', number>> {
   const setup = randomSetup(config);
   const runs = async (): Promise<number[]> => {
-    const work = await fromObservation(setup, await controllerOf(setup, new Engine()));
+    const work = await fromObservation(setup, await controllerOf(setup, new FrameEngine(config.loop.engine)));
     const times: number[] = [];
     while (times.length < 50) times.push((await work()).toCommand);
     return times;
@@ -115,7 +123,7 @@ export async function timeWarmUp(config: Config): Promise<Record<'firstUs' | 'la
 export async function benchFrame(options: CommonOptions): Promise<void> {
   const config = loadConfig(options);
   const setup = randomSetup(config);
-  const engine = new Engine(config.loop.engine);
+  const engine = new FrameEngine(config.loop.engine);
   const controller = await controllerOf(setup, engine);
   const works = [await fromObservation(setup, controller), await fromPixels(setup, controller, engine, config)];
   const periodUs = 1e6 / config.bench.frameRateHz;

@@ -28,15 +28,20 @@ export function randomSetup(given: Config) {
       .map((value, index) => value * actuatorMap[index % actuatorMap.length]);
   const signal = signalProcessing(bench.camera);
   const values = sizeOf(signal.shape);
+  // As a calibration has them: the pupil images and their rims.
+  const validPixels = Float32Array.from({ length: values }, (_, pixel) => {
+    const [row, column] = [Math.floor(pixel / signal.shape[1]), pixel % signal.shape[1]];
+    return Number(signal.pupils.some(({ y, x, diameter }) => Math.hypot(row - y, column - x) <= diameter / 2 + 0.5));
+  });
   const bundle = {
     flat: new Float32Array(actuatorMap.length),
     driven: actuatorMap,
     modes: { count, actuatorsAcross, commands: matrix(), analysers: matrix() },
     controlledModes: count,
     dark: new Float32Array(sizeOf(bench.camera.shape)),
-    validPixels: new Float32Array(values).fill(1),
+    validPixels,
     reference: new Float32Array(values),
-    reconstructor: random.normals(count * values, 1e-6),
+    reconstructor: random.normals(count * values, 1e-6).map((value, index) => value * validPixels[index % values]),
   };
   const calibration = calibrationOf('', bundle, bench.camera.delivers === 'pixels')!;
   const description = {

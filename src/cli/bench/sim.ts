@@ -1,5 +1,5 @@
 // Closed-loop frames on one thread, over the work of benchmarks/hcipy_fps.py and the Strehl ratio besides.
-import { Engine } from '../../compute/index.js';
+import { FrameEngine } from '../../compute/index.js';
 import { loadConfig } from '../../config/index.js';
 import { integratorProgram, modeGains } from '../../controllers/index.js';
 import { GuardedMirror, reconstructionProgram } from '../../rtc/index.js';
@@ -13,7 +13,7 @@ const [WARM_UP_MS, TIMED_MS] = [500, 3000];
 export async function benchSim(options: CommonOptions): Promise<void> {
   const config = loadConfig(options);
   const { bench, calibration, basis } = randomSetup(config);
-  const [simulator, engine] = [await Simulator.create(config), new Engine(config.loop.engine)];
+  const [simulator, engine] = [await Simulator.create(config), new FrameEngine(config.loop.engine)];
   const reconstructor = await engine.compile(reconstructionProgram(calibration, bench.camera));
   const [integrator, gains] = [
     await engine.compile(integratorProgram(basis)),

@@ -1,5 +1,5 @@
 // Entry point of the loop's thread.
-import { Engine, type EngineSettings } from '../../compute/index.js';
+import { FrameEngine, type FrameEngineSettings } from '../../compute/index.js';
 import {
   type BenchState,
   Custody,
@@ -21,7 +21,7 @@ export interface LoopOptions extends Pick<
   firstFrame: number;
   benchState: BenchState;
   custody: SharedCustody;
-  engine: EngineSettings;
+  engine: FrameEngineSettings;
   core: number | undefined;
 }
 
@@ -46,7 +46,7 @@ const control = new LoopControl({
   ...options,
   bench,
   interlock,
-  engine: new Engine(engine),
+  engine: new FrameEngine(engine),
   onSlack: link.description.clock === 'realtime' ? collectorInSlack() : undefined,
   onVerdict: (verdict, frame) => void main.judged.asEvent(verdict, frame),
   onState: (state) => void main.stateChanged.asEvent(state),

@@ -1,5 +1,5 @@
 // Entry point of the process that runs a network on made-up frames, and times it.
-import { Engine, type EngineSettings, Random, sizeOf } from '../../compute/index.js';
+import { FrameEngine, type FrameEngineSettings, Random, sizeOf } from '../../compute/index.js';
 import { History, loadNetwork } from '../../controllers/index.js';
 import { type BenchDescription, nowUs } from '../../hal/index.js';
 import type { PolicyBuild } from '../../rtc/index.js';
@@ -14,13 +14,13 @@ const TIME_QUANTILE = 0.05;
 export interface CheckRequest {
   build: PolicyBuild;
   bench: BenchDescription;
-  engine: EngineSettings;
+  engine: FrameEngineSettings;
 }
 
 export type CheckResult = { frameUs: number } | { problem: string };
 
 async function check({ build, bench, engine: settings }: CheckRequest): Promise<CheckResult> {
-  const engine = new Engine(settings);
+  const engine = new FrameEngine(settings);
   const controller = await loadNetwork(build.network, engine);
   const reconstructor = await engine.load(build.reconstructor as Exclude<PolicyBuild['reconstructor'], 'same'>);
   const cells = bench.mirror.geometry.actuatorMap.length;

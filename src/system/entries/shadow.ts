@@ -1,7 +1,7 @@
 // Entry point of the thread on which a policy shadows the loop.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Calibration } from '../../calibration/index.js';
-import { Engine, type EngineSettings } from '../../compute/index.js';
+import { FrameEngine, type FrameEngineSettings } from '../../compute/index.js';
 import { type BenchDescription, Ring, type SharedRing } from '../../hal/index.js';
 import type { Policy } from '../../learning/index.js';
 import { ShadowRunner, type ShadowScore, type SharedTelemetry, Telemetry } from '../../rtc/index.js';
@@ -11,7 +11,7 @@ export interface ShadowOptions {
   policy: Policy;
   calibration: Calibration;
   bench: BenchDescription;
-  engine: EngineSettings;
+  engine: FrameEngineSettings;
   telemetry: SharedTelemetry;
   actions: SharedRing<'frame', 'action'>;
 }
@@ -33,7 +33,7 @@ const main = answerCalls<ShadowEvents>({}, () => {
 });
 
 async function follow(): Promise<void> {
-  const shadow = await ShadowRunner.create({ policy }, calibration, bench, new Engine(options.engine));
+  const shadow = await ShadowRunner.create({ policy }, calibration, bench, new FrameEngine(options.engine));
   const [telemetry, actions] = [new Telemetry(options.telemetry), new Ring(options.actions)];
   const record = telemetry.blank();
   for (let index = telemetry.records.count; !isStopped; await sleep(POLL_MS)) {

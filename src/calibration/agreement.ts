@@ -1,5 +1,5 @@
 // Whether a reconstructor from elsewhere reads this bench: its whole product with a measured interaction matrix.
-import { dot, Matrix, norm, rowsOf, times, timesRows, timesTransposed, toFloat32 } from '../compute/index.js';
+import { dotsOfRows, Matrix, mixesOfRows, norm, rowsOf } from '../compute/index.js';
 import type { ModalBasis } from '../optics/index.js';
 import type { Bundle } from './calibration.js';
 import { MOST_GAIN } from './grade.js';
@@ -25,10 +25,13 @@ export function interactionIn(modes: ModalBasis, measured: Bundle): { interactio
   if (old.count === modes.count && old.commands.every((value, index) => value === modes.commands[index]))
     return { interaction, isWhole: true };
   const rows = rowsOf(interaction, interaction.length / old.count);
-  const mixes = rowsOf(modes.commands, modes.actuatorsAcross ** 2).map((mode) => timesRows(old.analysers, mode));
+  const cells = modes.actuatorsAcross ** 2;
+  const mixes = dotsOfRows(rowsOf(modes.commands, cells), rowsOf(old.analysers, cells));
   return {
-    interaction: toFloat32(times(new Matrix(mixes), new Matrix(rows))),
-    isWhole: mixes.every((mix) => dot(mix, mix) > LEAST_MEASURED_SHARE),
+    interaction: mixesOfRows(rows, mixes),
+    isWhole: Matrix.mul(mixes, mixes)
+      .sum('row')
+      .every((share) => share > LEAST_MEASURED_SHARE),
   };
 }
 
@@ -41,7 +44,7 @@ export function agreementOf(
   const pixels = reconstructor!.length / count!;
   const responses = rowsOf(measured, pixels).slice(0, count);
   const sizes = responses.map(norm);
-  const product = timesTransposed(new Matrix(responses), new Matrix(rowsOf(reconstructor!, pixels)));
+  const product = dotsOfRows(responses, rowsOf(reconstructor!, pixels));
   const readings = product.to2DArray().map((read, mode) => {
     // Noise shows most in the modes that the sensor sees least, so those count for less.
     const others = read.map((value, other) => (other === mode ? 0 : value * Math.min(1, sizes[other] / sizes[mode])));

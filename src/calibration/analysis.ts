@@ -1,16 +1,15 @@
 // From measured frames to the parts of a calibration. A result that is null or unsound is refused with a `ValidationError`.
 import {
   dot,
+  dotsOfRows,
   largestEigenvalue,
   Matrix,
   meanRow,
   median,
+  mixesOfRows,
   mixRows,
   norm,
   solveSymmetric,
-  times,
-  timesTransposed,
-  toFloat32,
 } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
 import { type Geometry, illumination } from '../optics/index.js';
@@ -88,11 +87,17 @@ export function hadamardSign(row: number, column: number): number {
 
 /** From the responses to Hadamard patterns to those of single actuators, by the fast Walsh transform. */
 export function undoHadamard(responses: Float32Array[]): Float32Array[] {
-  let rows = responses;
+  const rows = responses.map((row) => row.slice());
   for (let bit = 1; bit < rows.length; bit *= 2) {
-    rows = rows.map((_, index, last) =>
-      mixRows([last[index & ~bit], last[index | bit]], [0.5, index & bit ? -0.5 : 0.5]),
-    );
+    for (const [index, sum] of rows.entries()) {
+      if (index & bit) continue;
+      const difference = rows[index | bit];
+      for (let pixel = 0; pixel < sum.length; pixel++) {
+        const first = sum[pixel];
+        sum[pixel] = 0.5 * (first + difference[pixel]);
+        difference[pixel] = 0.5 * (first - difference[pixel]);
+      }
+    }
   }
   return rows;
 }
@@ -118,8 +123,7 @@ export function invertInteraction(
   rows: Float32Array[],
   maxCondition: number,
 ): { reconstructor: Float32Array; conditionNumber: number } {
-  const interaction = new Matrix(rows);
-  const normal = timesTransposed(interaction, interaction);
+  const normal = dotsOfRows(rows, rows);
   if (!(normal.trace() > 0)) throw new ValidationError('the interaction matrix is all zeros');
   const [strongest, unit] = [largestEigenvalue(normal), Matrix.eye(rows.length)];
   // So that a singular matrix, too, gets a condition number to be refused by.
@@ -131,7 +135,7 @@ export function invertInteraction(
         `${maxCondition}: the sensor cannot see all ${rows.length} modes; lower calibration.cutOff`,
     );
   }
-  return { reconstructor: toFloat32(times(inverse, interaction)), conditionNumber };
+  return { reconstructor: mixesOfRows(rows, inverse), conditionNumber };
 }
 
 /** A frame that is an observation already must show the opposite of what the mirror was sent, at about its size. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MOST_CELLS } from '../hal/index.js';
 
 export const calibrationSettings = z
   .strictObject({
@@ -10,19 +11,19 @@ export const calibrationSettings = z
     skippedModes: z
       .int()
       .min(0)
-      .max(2304)
+      .max(MOST_CELLS)
       .default(0)
       .describe('Modes at the start of that file that are left out, such as piston.'),
     modes: z
       .int()
       .min(1)
-      .max(2304)
+      .max(MOST_CELLS)
       .default(196)
       .describe('Modes that are measured. If the pupil lights up to a tenth fewer, all that it lights.'),
     cutOff: z
       .int()
       .min(0)
-      .max(2304)
+      .max(MOST_CELLS)
       .default(0)
       .describe('Only the lowest so many modes are reconstructed and corrected. 0 means all.'),
     method: z

@@ -14,7 +14,9 @@ export {
   type Shape,
   sizeOf,
 } from './program.js';
+export { orthonormalRows } from './orthonormal.js';
 export * from './rows.js';
+export { dotsOfRows, mixesOfRows } from './wide-products.js';
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export { type EngineName, ENGINES, type EngineSettings, engineSettings } from './settings.js';

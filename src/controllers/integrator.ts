@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
 import { defineProgram, type Program } from '../compute/index.js';
+import { MOST_CELLS } from '../hal/index.js';
 import { leak } from '../learning/index.js';
 import { type ModalBasis, Modes } from '../optics/index.js';
 import { defineController } from './controller.js';
@@ -22,7 +23,7 @@ export const integratorSettings = z
       .describe('Share of the calibrated modes that is corrected, lowest first.'),
     modalGains: z
       .array(z.number().min(0).max(MAX_MODAL_GAIN))
-      .max(2304)
+      .max(MOST_CELLS)
       .default([])
       .describe(`Factors on the gain of each mode, lowest first; the rest have 1. No product exceeds ${MAX_GAIN}.`),
   })

@@ -1,5 +1,9 @@
 import { z } from 'zod';
 
+export const MOST_ACTUATORS_ACROSS = 64;
+/** It bounds every count of actuators or modes. */
+export const MOST_CELLS = MOST_ACTUATORS_ACROSS ** 2;
+
 export const wavelengthNm = z.number().min(300).max(15_000);
 export const pupilImage = z.strictObject({
   y: z.number().min(-1e4).max(1e4),
@@ -40,10 +44,10 @@ const limit = z.number().positive().max(1e12).optional();
 
 export const mirrorSettings = z
   .strictObject({
-    actuatorsAcross: z.int().min(5).max(48).default(17).describe('Side of the actuator grid.'),
+    actuatorsAcross: z.int().min(5).max(MOST_ACTUATORS_ACROSS).default(17).describe('Side of the actuator grid.'),
     pitchesBeyondRim: z.number().min(0).max(2).default(0.75).describe('How far outside the pupil actuators reach.'),
     rowLengths: z
-      .array(z.int().min(0).max(48))
+      .array(z.int().min(0).max(MOST_ACTUATORS_ACROSS))
       .default([])
       .describe('Actuators in each row, centred, in place of a disc.'),
     actuators: z

@@ -1,5 +1,14 @@
 // Builds modal bases. Each is a rotation of one orthonormal set: the shapes that the mirror can usefully make.
-import { Matrix, matrixOf, solveSymmetric, symmetricEigen, times, timesTransposed } from '../compute/index.js';
+import {
+  Matrix,
+  matrixOf,
+  orthonormalRows,
+  solveSymmetric,
+  symmetricEigen,
+  symmetricProduct,
+  times,
+  timesTransposed,
+} from '../compute/index.js';
 import { ValidationError } from '../errors.js';
 import { actuatorCells, type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 import type { ModalBasis } from './modes.js';
@@ -15,6 +24,7 @@ const UNFITTED_VARIANCE = 0.1;
 const MOST_SHORTFALL = 1.12;
 // A mode that adds less than this share of its own rms to those before it is left out.
 const LEAST_NOVELTY = 0.05;
+const FITS_AT_A_TIME = 256;
 
 /** The pupil as weights that sum to 1, and the influence profiles on the same grid. */
 function sampled(geometry: Geometry): { pixels: number; pupil: Matrix; profiles: Matrix } {
@@ -38,21 +48,30 @@ export function illumination(geometry: Geometry): number[] {
   return variances.div(variances.max()).sqrt().to1DArray();
 }
 
+/** The sum of an image under the influence function of each of `cells`. */
+function onCells(profiles: Matrix, image: Matrix, cells: number[]): number[] {
+  const sums = times(profiles.transpose(), times(image, profiles)).to1DArray();
+  return cells.map((cell) => sums[cell]);
+}
+
 /** Covariance over the pupil of each pair of influence functions. */
 function overlaps(geometry: Geometry, cells: number[]): Matrix {
   const across = geometry.actuatorsAcross;
   const { pixels, pupil, profiles } = sampled(geometry);
-  const pairs = matrixOf(
+  // A pair of lines is the same in either order.
+  const lines = Array.from({ length: across }, (_, line) => line);
+  const pairs = lines.flatMap((high) => lines.slice(0, high + 1).map((low) => [high, low]));
+  const pairOf = (a: number, b: number): number => (a < b ? pairOf(b, a) : (a * (a + 1)) / 2 + b);
+  const both = matrixOf(
+    pairs.length,
     pixels,
-    across ** 2,
-    (pixel, pair) => profiles.get(pixel, Math.floor(pair / across)) * profiles.get(pixel, pair % across),
+    (pair, pixel) => profiles.get(pixel, pairs[pair][0]) * profiles.get(pixel, pairs[pair][1]),
   );
-  const means = profiles.transpose().mmul(pupil).mmul(profiles).to1DArray();
-  const products = times(times(pairs.transpose(), pupil), pairs);
+  const means = onCells(profiles, pupil, cells);
+  const products = timesTransposed(times(both, pupil), both);
   return matrixOf(cells.length, cells.length, (i, j) => {
-    const rowPair = Math.floor(cells[i] / across) * across + Math.floor(cells[j] / across);
-    const columnPair = (cells[i] % across) * across + (cells[j] % across);
-    return products.get(rowPair, columnPair) - means[cells[i]] * means[cells[j]];
+    const rowPair = pairOf(Math.floor(cells[i] / across), Math.floor(cells[j] / across));
+    return products.get(rowPair, pairOf(cells[i] % across, cells[j] % across)) - means[i] * means[j];
   });
 }
 
@@ -92,7 +111,9 @@ class MirrorShapes {
     if (wanted > MOST_SHORTFALL * usable)
       throw new ValidationError(`calibration.modes is ${wanted}, but this mirror has only ${usable} usable modes`);
     const scaled = (power: number): Matrix =>
-      matrixOf(usable, cells.length, (shape, i) => vectors.get(shape, i) * values[shape] ** power);
+      vectors
+        .subMatrix(0, usable - 1, 0, cells.length - 1)
+        .mulColumnVector(values.slice(0, usable).map((value) => value ** power));
     [this.commands, this.analysers] = [scaled(-0.5), scaled(0.5)];
     if (usable === cells.length) return;
 
@@ -100,7 +121,8 @@ class MirrorShapes {
     const weakValues = values.slice(usable).map((value) => Math.max(0, value));
     const unfitted = UNFITTED_VARIANCE * (geometry.diameterM / (geometry.actuatorsAcross - 1)) ** (5 / 3);
     const withSeen = timesTransposed(this.analysers, this.turbulence);
-    const amongSeen = timesTransposed(withSeen, this.analysers).add(Matrix.diag(values.slice(0, usable)).mul(unfitted));
+    const amongSeen = symmetricProduct(withSeen, this.analysers);
+    for (let i = 0; i < usable; i++) amongSeen.set(i, i, amongSeen.get(i, i) + unfitted * values[i]);
     const following = solveSymmetric(amongSeen, timesTransposed(weak, withSeen)).transpose();
     this.commands.add(times(following, weak));
     this.analysers.add(times(following.clone().mulRowVector(weakValues), weak));
@@ -119,11 +141,10 @@ class MirrorShapes {
     const { actuatorsAcross: across, gains } = this.geometry;
     const onGrid = (shapes: Matrix, power: number): Float32Array => {
       const rows = times(rotation, shapes);
+      const scales = this.cells.map((cell) => (gains?.[cell] ?? 1) ** power);
       const grid = new Float32Array(rows.rows * across ** 2);
       for (let mode = 0; mode < rows.rows; mode++)
-        this.cells.forEach(
-          (cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i) * (gains?.[cell] ?? 1) ** power),
-        );
+        this.cells.forEach((cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i) * scales[i]));
       return grid;
     };
     return {
@@ -134,18 +155,9 @@ class MirrorShapes {
     };
   }
 
-  /** Gram-Schmidt, which keeps the order. Each candidate is a mix of the shapes, over the rms of what it stands for. */
+  /** In their order. Each candidate is a mix of the shapes, over the rms of what it stands for. */
   orthonormalised(candidates: Iterable<number[]>, count: number): ModalBasis {
-    const rows: number[][] = [];
-    for (const mix of candidates) {
-      for (const row of rows) {
-        const overlap = row.reduce((sum, value, shape) => sum + value * mix[shape], 0);
-        row.forEach((value, shape) => (mix[shape] -= overlap * value));
-      }
-      const novelty = Math.hypot(...mix);
-      if (novelty > LEAST_NOVELTY) rows.push(mix.map((value) => value / novelty));
-      if (rows.length === count) break;
-    }
+    const rows = orthonormalRows(candidates, Math.min(count, this.commands.rows), LEAST_NOVELTY);
     if (rows.length === 0) throw new ValidationError('none of these modes moves the mirror within the pupil');
     return this.basis(new Matrix(rows));
   }
@@ -155,7 +167,7 @@ class MirrorShapes {
 export function karhunenLoeveBasis(geometry: Geometry, count: number): ModalBasis {
   const shapes = new MirrorShapes(geometry, count);
   const { turbulence, analysers } = shapes;
-  const ordered = symmetricEigen(timesTransposed(times(analysers, turbulence), analysers)).vectors;
+  const ordered = symmetricEigen(symmetricProduct(times(analysers, turbulence), analysers)).vectors;
   return shapes.basis(ordered.subMatrix(0, Math.min(count, ordered.rows) - 1, 0, ordered.columns - 1));
 }
 
@@ -163,37 +175,35 @@ export function karhunenLoeveBasis(geometry: Geometry, count: number): ModalBasi
 export function zernikeBasis(geometry: Geometry, count: number): ModalBasis {
   const shapes = new MirrorShapes(geometry, count);
   const { pixels, pupil, profiles } = sampled(geometry);
-  function* fits(): Generator<number[]> {
-    let left = 4 * shapes.cells.length;
-    for (const values of zernikePolynomials(pixels)) {
-      if (left-- === 0)
-        throw new ValidationError(`this mirror cannot make ${count} Zernike modes; lower calibration.modes`);
-      const wavefront = Matrix.from1DArray(pixels, pixels, values);
-      const weighted = Matrix.mul(wavefront.sub(wavefront.dot(pupil)), pupil);
-      const perCell = profiles
-        .transpose()
-        .mmul(weighted)
-        .mmul(profiles)
-        .div(Math.sqrt(weighted.dot(wavefront)))
-        .to1DArray();
-      yield shapes.commands.mmul(Matrix.columnVector(shapes.cells.map((cell) => perCell[cell]))).to1DArray();
-    }
+  const weights = Float64Array.from(pupil.to1DArray());
+  function overlapsOf(values: Float64Array): number[] {
+    let [piston, power] = [0, 0];
+    for (let pixel = 0; pixel < values.length; pixel++) piston += weights[pixel] * values[pixel];
+    for (let pixel = 0; pixel < values.length; pixel++) power += weights[pixel] * (values[pixel] - piston) ** 2;
+    const weighted = matrixOf(pixels, pixels, (y, x) => weights[y * pixels + x] * (values[y * pixels + x] - piston));
+    return onCells(profiles, weighted, shapes.cells).map((sum) => sum / Math.sqrt(power));
   }
-  return shapes.orthonormalised(fits(), Math.min(count, shapes.commands.rows));
+  function* fits(): Generator<number[]> {
+    const polynomials = zernikePolynomials(pixels);
+    for (let left = 4 * shapes.cells.length; left > 0; left -= FITS_AT_A_TIME) {
+      const some = Array.from({ length: Math.min(left, FITS_AT_A_TIME) }, () => overlapsOf(polynomials.next().value));
+      yield* timesTransposed(new Matrix(some), shapes.commands).to2DArray();
+    }
+    throw new ValidationError(`this mirror cannot make ${count} Zernike modes; lower calibration.modes`);
+  }
+  return shapes.orthonormalised(fits(), count);
 }
 
 /** A user's modes, each a command on the grid, made orthonormal over the pupil. Piston and repeats drop out. */
 export function basisFromCommands(geometry: Geometry, commands: Float32Array[]): ModalBasis {
   const shapes = new MirrorShapes(geometry);
-  const mixes = commands.map((command) => {
-    const values = shapes.cells.map((cell) => command[cell] * (geometry.gains?.[cell] ?? 1));
-    const mix = shapes.analysers.mmul(Matrix.columnVector(values));
-    // Piston leaves only the ripple between actuators, which must not be blown up into a mode.
-    const rms = Math.hypot(...values) / Math.sqrt(values.length);
-    return mix.norm() > 2 * LEAST_NOVELTY * rms ? mix.div(mix.norm()).to1DArray() : [];
-  });
-  return shapes.orthonormalised(
-    mixes.filter((mix) => mix.length > 0),
-    commands.length,
-  );
+  const heights = commands.map((command) => shapes.cells.map((cell) => command[cell] * (geometry.gains?.[cell] ?? 1)));
+  const mixes = timesTransposed(new Matrix(heights), shapes.analysers)
+    .to2DArray()
+    .flatMap((mix, mode) => {
+      const [size, rms] = [Math.hypot(...mix), Math.hypot(...heights[mode]) / Math.sqrt(shapes.cells.length)];
+      // Piston leaves only the ripple between actuators, which must not be blown up into a mode.
+      return size > 2 * LEAST_NOVELTY * rms ? [mix.map((value) => value / size)] : [];
+    });
+  return shapes.orthonormalised(mixes, commands.length);
 }

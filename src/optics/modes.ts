@@ -1,6 +1,6 @@
 // The modes that the mirror controls, and the projections on them.
 import * as tf from '@tensorflow/tfjs';
-import { Matrix, mixRows, rowsOf, times, timesRows, toFloat32 } from '../compute/index.js';
+import { Matrix, mixesOfRows, mixRows, rowsOf, timesRows, toFloat32 } from '../compute/index.js';
 import { type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
 
 /** Piston-free modes of unit rms over the pupil and orthogonal there. Both arrays are [count, grid cells]. */
@@ -89,5 +89,5 @@ export function byMode(
   rows: Float32Array[],
 ): Float32Array {
   const weights = rowsOf(basis[by], basis.actuatorsAcross ** 2).map((mode) => cells.map((cell) => mode[cell]));
-  return toFloat32(times(new Matrix(weights), new Matrix(rows)));
+  return mixesOfRows(rows, new Matrix(weights));
 }

@@ -1,6 +1,14 @@
 import { z } from 'zod';
 import { engineSettings } from '../compute/index.js';
-import { type BenchSettings, frameShape, type MirrorSettings, pupilImage, wavelengthNm } from '../hal/index.js';
+import {
+  type BenchSettings,
+  frameShape,
+  type MirrorSettings,
+  MOST_ACTUATORS_ACROSS,
+  MOST_CELLS,
+  pupilImage,
+  wavelengthNm,
+} from '../hal/index.js';
 import { type FirstStageSettings, outerScaleM, weatherSettings } from '../optics/index.js';
 import { MAX_PUPIL_PIXELS } from './maps.js';
 
@@ -88,7 +96,10 @@ const errors = z.strictObject({
   scienceFile: mapFile,
 });
 
-const gridIndex = z.int().min(0).max(47);
+const gridIndex = z
+  .int()
+  .min(0)
+  .max(MOST_ACTUATORS_ACROSS - 1);
 
 const vibration = z.strictObject({
   frequencyHz: z.number().positive().max(10_000),
@@ -151,7 +162,7 @@ export const simulatorSettings = z
       .describe('An image file of a measured one, in place of both. Its card PITCH gives the pixels in a pitch.'),
     actuatorGains: z
       .array(z.number().min(-10).max(10))
-      .max(2304)
+      .max(MOST_CELLS)
       .default([])
       .describe('The response of each cell of the grid, row by row, over `mirror.unitNm`.'),
     gainScatter: z.number().min(0).max(0.3).default(0).describe('Rms of a random factor on each of those.'),

@@ -1,4 +1,5 @@
 // A calibration bundle as one FITS file. The layout is in docs/files.md.
+import { dot, sizeOf } from '../compute/index.js';
 import { FormatError, type Header, readFits, writeFits } from '../formats/index.js';
 import { type BenchDescription, signalProcessing } from '../hal/index.js';
 import { models } from '../protocol/index.js';
@@ -47,6 +48,13 @@ function shapesOf({ mirror, camera }: BenchDescription, modes: number, controlle
   };
 }
 type ImageName = keyof ReturnType<typeof shapesOf>;
+
+/** Of the arrays that every whole calibration of so many modes has. */
+export function bytesOfBundle(bench: BenchDescription, modes: number, controlled: number): number {
+  const { MODES, ANALYSERS, INTERACTION, RECONSTRUCTOR } = shapesOf(bench, modes, controlled);
+  const shapes = [MODES, ANALYSERS, ...(bench.camera.delivers === 'pixels' ? [INTERACTION, RECONSTRUCTOR] : [])];
+  return shapes.reduce((sum, shape) => sum + Float32Array.BYTES_PER_ELEMENT * sizeOf(shape), 0);
+}
 
 export function encodeBundle(bundle: Bundle, bench: BenchDescription): Uint8Array {
   const shapes = shapesOf(calibratedBench(bench, bundle), bundle.modes?.count ?? 0, bundle.controlledModes ?? 0);
@@ -122,7 +130,8 @@ export function decodeBundle(file: Uint8Array, bench: BenchDescription): Bundle 
         `image ${name} has shape [${image.shape.join(', ')}], and this bench needs [${shapes[name].join(', ')}]`,
       );
     }
-    if (image?.data.every(Number.isFinite) === false)
+    // No sum of squares of float32 overflows a double.
+    if (image && !Number.isFinite(dot(image.data, image.data)))
       throw new FormatError(`image ${name} holds values that are not finite`);
     return image?.data;
   };

@@ -3,7 +3,7 @@ export * from './analysis.js';
 export { blankBundle, lackingSteps, UNFITTED, withFlat, withModes, withPupils, withValidPixels } from './bundle.js';
 export * from './calibration.js';
 export { damagedPart } from './damage.js';
-export { decodeBundle, encodeBundle } from './file.js';
+export { bytesOfBundle, decodeBundle, encodeBundle } from './file.js';
 export * from './grade.js';
 export { cellsToLocate, type MeasuredRegistration, registrationFrom } from './mirror-registration.js';
 export { MOST_UNEXPLAINED, type OpticalModel } from './optical-model.js';

@@ -12,7 +12,7 @@ import { interruption, printResult } from './output.js';
 import { type RemoteOptions, withClient } from './remote.js';
 
 export async function importFile(kind: UploadKind, path: string, options: RemoteOptions): Promise<void> {
-  const file = await readDecoded(path, (bytes) => bytes, { maxBytes: MAX_UPLOAD_BYTES });
+  const file = await readDecoded(path, (bytes) => bytes, { maxBytes: MAX_UPLOAD_BYTES[kind] });
   const given = Object.fromEntries(Object.entries(options).filter(([key]) => key in uploads[kind].shape));
   await withClient(options, async (client) => {
     const entry = await client.upload(kind, file, given).catch((error: Error) => {

@@ -250,6 +250,12 @@ configured(bench, 'sim', 'Time closed-loop frames of the simulator.', 'bench sim
 configured(bench, 'engines', 'Run those three on every engine that works.', 'bench engines --preset ghost-sim').action(
   async (options) => (await import('./bench/engines.js')).benchEngines(options),
 );
+configured(
+  bench,
+  'calibration',
+  "Time a calibration's modes, inverse and file.",
+  'bench calibration --preset vlt',
+).action(async (options) => (await import('./bench/calibration.js')).benchCalibration(options));
 configured(bench, 'loop', 'Time the closed loop in real time, with the trainer running.', 'bench loop --seconds 60')
   .option('--seconds <n>', 'how long to measure', wholeNumber(1, 86_400), 60)
   .action(async (options) => (await import('./bench/loop.js')).benchLoop(options));

@@ -43,10 +43,22 @@ it.each([
   ['simulator.sensor.binning=5', 'not a multiple of simulator.sensor.binning 5'],
   ['hardware.backend=streams', "needs the real mirror's mirror.strokeMin, mirror.strokeMax, mirror.unitNm"],
   ['simulator.sensor.separation=1.9', 'whole detector pixels'],
+  ['mirror.actuatorsAcross=65', 'mirror.actuatorsAcross is 65: Too big'],
   ['training.replayEpisodes', 'needs path.to.key=VALUE'],
 ])('refuses --set %s by name', (setting, message) => {
   expect(() => loadConfig({ set: [setting] })).toThrow(InputError);
   expect(() => loadConfig({ set: [setting] })).toThrow(message);
+});
+
+it('takes a mirror of 64 across, unless its calibration would be too large to read again', () => {
+  const large = (pixels: number): string[] => [
+    ...['actuatorsAcross=64', 'unitNm=3500', 'strokeMin=-1', 'strokeMax=1'].map((setting) => `mirror.${setting}`),
+    'calibration.modes=2600',
+    'hardware.backend=streams',
+    `hardware.frameShape=[${pixels},${pixels}]`,
+  ];
+  expect(loadConfig({ set: large(240) }).mirror.actuatorsAcross).toBe(64);
+  expect(() => loadConfig({ set: large(400) })).toThrow('2600 modes needs 3256 MiB, over the limit of 2047');
 });
 
 it('names the line of a TOML mistake, and a file that is missing or not UTF-8', () => {

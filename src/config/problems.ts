@@ -1,7 +1,9 @@
 // Why settings that are each in range cannot work together.
+import { bytesOfBundle } from '../calibration/index.js';
 import { sizeOf } from '../compute/index.js';
 import { mirrorProblem, signalProblem } from '../hal/index.js';
 import { firstStageProblem } from '../optics/index.js';
+import { MAX_UPLOAD_BYTES } from '../protocol/index.js';
 import { DETAIL_SLOTS } from '../rtc/index.js';
 import { seeingProblem, simulatedBenchProblem } from '../sim-backend/index.js';
 import { describeBench, isSimulated } from './bench-description.js';
@@ -35,7 +37,8 @@ export function configProblem(config: Config): string | undefined {
     hardwareProblem(config) ??
     firstStageProblem(config.firstStage) ??
     simulatorProblem(config) ??
-    cameraProblem(config)
+    cameraProblem(config) ??
+    calibrationProblem(config)
   );
 }
 
@@ -65,6 +68,17 @@ function simulatorProblem(config: Config): string | undefined {
     seeingProblem(config, config.simulator.sky.r0M, 'simulator.sky.r0M') ??
     seeingProblem(config, Math.min(config.simulator.sky.r0M, ...later), 'the r0M in experiment.changes of')
   );
+}
+
+/** One that could be measured and stored, but never read again. */
+function calibrationProblem(config: Config): string | undefined {
+  const [bench, { modes, cutOff }] = [describeBench(config), config.calibration];
+  // Slopes and centroids have no size until their pupil images are found.
+  if (bench.camera.signal !== 'pixels' && bench.camera.pupils.length === 0) return undefined;
+  const bytes = bytesOfBundle(bench, modes, cutOff || modes);
+  if (bytes <= MAX_UPLOAD_BYTES.calibrations) return undefined;
+  const [needed, most] = [bytes, MAX_UPLOAD_BYTES.calibrations].map((size) => Math.ceil(size / 2 ** 20));
+  return `a calibration of ${modes} modes needs ${needed} MiB, over the limit of ${most}; lower calibration.modes, or read fewer pixels`;
 }
 
 function cameraProblem(config: Config): string | undefined {

@@ -46,7 +46,8 @@ export const DOWNLOAD_FORMATS = {
   recordings: ['fits', 'aot'],
 } as const;
 
-export const MAX_UPLOAD_BYTES = 256 * 2 ** 20;
+/** A calibration may be as large as a file that Node reads in one piece, so that any stored one can be brought back. */
+export const MAX_UPLOAD_BYTES: Record<UploadKind, number> = { policies: 256 * 2 ** 20, calibrations: 2047 * 2 ** 20 };
 
 export type UploadKind = keyof typeof uploads;
 export type UploadOptions<Kind extends UploadKind> = z.output<(typeof uploads)[Kind]>;

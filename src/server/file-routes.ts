@@ -51,9 +51,7 @@ async function* inBlocks(file: Bytes): AsyncGenerator<Uint8Array> {
 
 export function addFileRoutes(app: FastifyInstance, { service, access, control }: ConnectionContext): void {
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer', bodyLimit: MAX_UPLOAD_BYTES }, (_, body, done) =>
-    done(null, body),
-  );
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
 
   function upload<Kind extends UploadKind>(
     kind: Kind,
@@ -63,11 +61,15 @@ export function addFileRoutes(app: FastifyInstance, { service, access, control }
     const onRequest = async ({ headers }: FastifyRequest): Promise<void> => {
       if (!access.bearsToken(headers)) throw needsToken('an upload');
     };
-    app.post(`/api/${kind}`, { onRequest }, ({ headers, query, body = Buffer.alloc(0) }) => {
-      const options = checked<object>(uploads[kind], { ...(query as object) }) as UploadOptions<Kind>;
-      const client = unescape(String(headers['pclb-client'] ?? '')).slice(0, 60) || 'an HTTP client';
-      return control.logged(client, `POST /api/${kind}`, options, () => store(body as Buffer, options));
-    });
+    app.post(
+      `/api/${kind}`,
+      { onRequest, bodyLimit: MAX_UPLOAD_BYTES[kind] },
+      ({ headers, query, body = Buffer.alloc(0) }) => {
+        const options = checked<object>(uploads[kind], { ...(query as object) }) as UploadOptions<Kind>;
+        const client = unescape(String(headers['pclb-client'] ?? '')).slice(0, 60) || 'an HTTP client';
+        return control.logged(client, `POST /api/${kind}`, options, () => store(body as Buffer, options));
+      },
+    );
   }
 
   function download<Kind extends FileKind>(

@@ -4,7 +4,7 @@ import serveStatic from '@fastify/static';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyError } from 'fastify';
 import { InputError, reasonOf } from '../errors.js';
-import { ERROR_CODES, MAX_UPLOAD_BYTES } from '../protocol/index.js';
+import { ERROR_CODES } from '../protocol/index.js';
 import type { Service } from '../service/index.js';
 import { Access } from './access.js';
 import { Connection } from './connection.js';
@@ -57,11 +57,14 @@ export async function listen(service: Service, { host, port, token }: ServerOpti
       .header('www-authenticate', 'Bearer')
       .send({ error: 'beyond loopback, watching needs the token' });
   });
-  app.setErrorHandler((error: FastifyError, _, reply) => {
+  app.setErrorHandler((error: FastifyError, { routeOptions }, reply) => {
     if (error.statusCode === 413)
       return reply
         .code(413)
-        .send({ error: `a file may have at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB`, code: ERROR_CODES.invalidParams });
+        .send({
+          error: `a file may have at most ${routeOptions.bodyLimit / 2 ** 20} MiB`,
+          code: ERROR_CODES.invalidParams,
+        });
     const code = codeOf(error);
     return reply.code(error.statusCode ?? HTTP_STATUS[code] ?? 500).send({ error: error.message, code });
   });

@@ -1,3 +1,5 @@
+export { factorise, solveFactorised } from './cholesky.js';
+export { Dense } from './dense.js';
 export { runEagerly } from './eager.js';
 export { Engine } from './engine.js';
 export { inspectOnnx, type OnnxPort, withMetadata } from './onnx-model.js';

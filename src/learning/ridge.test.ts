@@ -21,5 +21,5 @@ it('solves the normal equations as a decomposition does, also for an output that
     await normalEquations(samples.slice(0, 300), size, engine),
     await normalEquations(samples.slice(300), size, engine),
   ];
-  expect(relativeError(await solveRidge(parts, size, 0.1, engine), expected.to1DArray())).toBeLessThan(1e-3);
+  expect(relativeError(solveRidge(parts, size, 0.1), expected.to1DArray())).toBeLessThan(1e-4);
 });

@@ -1,29 +1,48 @@
-// Ridge regression with thousands of inputs. The normal equations are summed and solved on the engine, by conjugate gradients.
+// Ridge regression with thousands of inputs. The normal equations are summed on the engine, and solved in float64.
 import * as tf from '@tensorflow/tfjs';
-import { defineProgram, type Engine, meanRow, mixRows } from '../compute/index.js';
+import { defineProgram, Dense, type Engine, factorise, solveFactorised } from '../compute/index.js';
 
 const SAMPLES_AT_A_TIME = 2048;
-const ITERATIONS = 80;
+const BANDS = 8;
 
 export type Sample = Record<'input' | 'output', Float32Array>;
-/** Σ input·inputᵀ and Σ output·inputᵀ. */
+/** Σ input·inputᵀ, of which only the lower triangle is whole, and Σ output·inputᵀ. */
 export type NormalEquations = Record<'gram' | 'moments', Float32Array>;
 export type RegressionSize = Record<'inputs' | 'outputs', number>;
 
-const shapesOf = ({ inputs, outputs }: RegressionSize) => ({ square: [inputs, inputs], rows: [outputs, inputs] });
+/** Of xᵀ·x, each band of rows as far as the diagonal, which is little over half the work. */
+function lowerGram(x: tf.Tensor): tf.Tensor {
+  const [, width] = x.shape as [number, number];
+  const bands: tf.Tensor[] = [];
+  for (let top = 0, end = 0; top < width; top = end) {
+    end = Math.min(width, top + Math.ceil(width / BANDS));
+    const band = tf.matMul(tf.slice(x, [0, top], [-1, end - top]), tf.slice(x, [0, 0], [-1, end]), true);
+    bands.push(
+      tf.pad(band, [
+        [0, 0],
+        [0, width - end],
+      ]),
+    );
+  }
+  return tf.concat(bands);
+}
 
 /** Only a few of the samples are held at a time. */
 export async function normalEquations(
   samples: AsyncIterable<Sample> | Iterable<Sample>,
-  size: RegressionSize,
+  { inputs, outputs }: RegressionSize,
   engine: Engine,
 ): Promise<NormalEquations> {
-  const [{ inputs, outputs }, { square, rows }] = [size, shapesOf(size)];
   const summing = await engine.compile(
     defineProgram(
-      { x: [SAMPLES_AT_A_TIME, inputs], y: [SAMPLES_AT_A_TIME, outputs], gram: square, moments: rows },
+      {
+        x: [SAMPLES_AT_A_TIME, inputs],
+        y: [SAMPLES_AT_A_TIME, outputs],
+        gram: [inputs, inputs],
+        moments: [outputs, inputs],
+      },
       ({ x, y, gram, moments }) => ({
-        gram: tf.add(gram, tf.matMul(x, x, true)),
+        gram: tf.add(gram, lowerGram(x)),
         moments: tf.add(moments, tf.matMul(y, x, true)),
       }),
     ),
@@ -46,41 +65,14 @@ export async function normalEquations(
 }
 
 /** [outputs, inputs], for all the parts' samples. `ridge` is a share of the mean input's power, and there is no constant term. */
-export async function solveRidge(
-  parts: NormalEquations[],
-  size: RegressionSize,
-  ridge: number,
-  engine: Engine,
-): Promise<Float32Array> {
-  const [{ inputs: width }, { square, rows }] = [size, shapesOf(size)];
-  const sums = { gram: meanRow(parts.map(({ gram }) => gram)), moments: meanRow(parts.map(({ moments }) => moments)) };
-  let power = 0;
-  for (let input = 0; input < width; input++) power += sums.gram[input * (width + 1)] / width;
-  const stepping = await engine.compile(
-    defineProgram(
-      { gram: square, solution: rows, rest: rows, direction: rows },
-      ({ gram, solution, rest, direction }) => {
-        // An output that has been solved exactly must not divide by zero.
-        const along = (a: tf.Tensor, b: tf.Tensor): tf.Tensor => tf.add(tf.sum(tf.mul(a, b), 1, true), 1e-30);
-        const image = tf.add(tf.div(tf.matMul(direction, gram), power), tf.mul(direction, ridge));
-        const step = tf.div(along(rest, rest), along(direction, image));
-        const left = tf.sub(rest, tf.mul(step, image));
-        return {
-          solution: tf.add(solution, tf.mul(step, direction)),
-          rest: left,
-          direction: tf.add(left, tf.mul(tf.div(along(left, left), along(rest, rest)), direction)),
-        };
-      },
-    ),
-  );
-  const rest = mixRows([sums.moments], [1 / power]);
-  let state: Record<'solution' | 'rest' | 'direction', Float32Array> = {
-    solution: new Float32Array(rest.length),
-    rest,
-    direction: rest,
-  };
-  for (let iteration = 0; iteration < ITERATIONS; iteration++)
-    state = await stepping.run({ ...state, gram: sums.gram });
-  await stepping.release();
-  return state.solution;
+export function solveRidge(parts: NormalEquations[], { inputs, outputs }: RegressionSize, ridge: number): Float32Array {
+  const [gram, moments] = [new Dense(inputs, inputs), new Dense(outputs, inputs)];
+  for (const part of parts) {
+    for (let index = 0; index < gram.values.length; index++) gram.values[index] += part.gram[index];
+    for (let index = 0; index < moments.values.length; index++) moments.values[index] += part.moments[index];
+  }
+  const rows = gram.eachRow();
+  const power = rows.reduce((sum, row, input) => sum + row[input], 0) / inputs;
+  rows.forEach((row, input) => (row[input] += ridge * power));
+  return new Float32Array(solveFactorised(factorise(gram), moments).values);
 }

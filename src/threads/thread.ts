@@ -32,7 +32,9 @@ process.on('exit', (code) => {
   const deadline = Date.now() + STOP_TIMEOUT_MS;
   for (const signals of alive) requestStop(signals);
   for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());
-  if (hung.size > 0) endProcessNow(code);
+  // One that is deep in a decomposition would be terminated inside the runtime, which aborts the process.
+  const isBusy = alive.values().some((signals) => Atomics.load(signals, STOP_ACKNOWLEDGED) === 0);
+  if (hung.size > 0 || isBusy) endProcessNow(code);
 });
 
 /** By way of the package's root, so that tests that run from `src` find the built one too. */

@@ -102,8 +102,8 @@ export class TwinTrainer {
     return skyEquations(this.framesOf(episodes), this.options.calibration, this.options.bench, this.engine);
   }
 
-  skyMatrix(parts: NormalEquations[]): Promise<Float32Array> {
-    return skyMatrix(parts, this.options.calibration, this.engine);
+  skyMatrix(parts: NormalEquations[]): Float32Array {
+    return skyMatrix(parts, this.options.calibration);
   }
 
   private async *framesOf(episodes: TwinEpisode[]): Parameters<typeof skyEquations>[0] {

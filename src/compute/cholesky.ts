@@ -1,6 +1,6 @@
 // Cholesky's factor and its solutions, in place. Each halves its problem, so that nearly all the work is in products.
 import { ValidationError } from '../errors.js';
-import { addScaled, type Dense, inner, product } from './dense.js';
+import { addScaled, type Dense, inner } from './dense.js';
 
 // Up to here a product would cost more to call than it saves.
 const SMALL = 24;
@@ -25,7 +25,7 @@ function substituteForward(lower: Dense, b: Dense): void {
   const { half, first, between, second } = quarters(lower);
   const left = b.block(0, 0, b.rows, half);
   substituteForward(first, left);
-  substituteForward(second, b.block(0, half).add(product(left, between, 'transposed'), -1));
+  substituteForward(second, b.block(0, half).addProduct(left, between, 'ABᵀ', -1));
 }
 
 /** B becomes B·L⁻¹. */
@@ -40,7 +40,7 @@ function substituteBack(lower: Dense, b: Dense): void {
   const { half, first, between, second } = quarters(lower);
   const right = b.block(0, half);
   substituteBack(second, right);
-  substituteBack(first, b.block(0, 0, b.rows, half).add(product(right, between), -1));
+  substituteBack(first, b.block(0, 0, b.rows, half).addProduct(right, between, 'AB', -1));
 }
 
 /** A becomes the lower-triangular L with L·Lᵀ = A. Only its lower triangle is read. */

@@ -1,12 +1,7 @@
-// Blocks of float64, and their products in the runtime's BLAS. The decompositions beside this file are built on them.
+// Blocks of float64, and their products. The decompositions beside this file are built on them.
 import { Tensor } from '#onnxruntime';
-// The public session answers only by promise, and these products are also needed while a program is being recorded.
-import { type Binding, binding, initOrt } from '#onnxruntime-binding';
-import { Model } from './onnx-model.js';
-// It turns the runtime's telemetry off.
-import './onnx-runtime.js';
+import { type Form, gemm, type Weight } from './gemm.js';
 
-const [DOUBLE, INT_ATTRIBUTE] = [11, 2];
 const BAND_ROWS = 192;
 
 /** A matrix whose rows lie `stride` apart, so that it may be a view of part of another. */
@@ -24,6 +19,12 @@ export class Dense {
     return dense;
   }
 
+  static from(rows: number, columns: number, entry: (row: number, column: number) => number): Dense {
+    const values = new Float64Array(rows * columns);
+    for (let i = 0; i < rows; i++) for (let k = 0; k < columns; k++) values[i * columns + k] = entry(i, k);
+    return new Dense(rows, columns, values);
+  }
+
   row(index: number): Float64Array {
     return this.values.subarray(index * this.stride, index * this.stride + this.columns);
   }
@@ -37,18 +38,36 @@ export class Dense {
     return new Dense(rows, columns, this.values.subarray(top * this.stride + left), this.stride);
   }
 
-  /** Adds `weight` times the other, in place. */
-  add(other: Dense, weight = 1): this {
-    for (let row = 0; row < this.rows; row++) addScaled(this.row(row), other.row(row), weight);
+  /** Without gaps between its rows. */
+  copy(): Dense {
+    return new Dense(this.rows, this.columns).set(this);
+  }
+
+  set(other: Dense): this {
+    for (let row = 0; row < this.rows; row++) this.row(row).set(other.row(row));
     return this;
   }
 
-  /** As `add`, of an A·Bᵀ that is known to be symmetric. Only the lower triangle is made right, for half the work. */
-  addLower(a: Dense, b: Dense, weight = 1): this {
+  /** A copy, with each row times its factor. */
+  scaled(factors: number[]): Dense {
+    const scaled = new Dense(this.rows, this.columns);
+    factors.forEach((factor, row) => addScaled(scaled.row(row), this.row(row), factor));
+    return scaled;
+  }
+
+  addProduct(a: Dense, b: Dense, form: Form = 'AB', weight: Weight = 1): this {
+    if ([this, a].some(({ rows, columns }) => rows * columns === 0)) return this;
+    const sum = packed(this);
+    gemm(tensorOf(sum), tensorOf(packed(a)), tensorOf(packed(b)), form, weight);
+    return sum === this ? this : this.set(sum);
+  }
+
+  /** Adds an A·Bᵀ that is known to be symmetric. Only the lower triangle is made right, for half the work. */
+  addLower(a: Dense, b: Dense, weight: Weight = 1): this {
+    const right = packed(b);
     for (let top = 0; top < this.rows; top += BAND_ROWS) {
       const end = Math.min(top + BAND_ROWS, this.rows);
-      const band = product(a.block(top, 0, end - top), b.block(0, 0, end), 'transposed');
-      this.block(top, 0, end - top, end).add(band, weight);
+      this.block(top, 0, end - top, end).addProduct(a.block(top, 0, end - top), right.block(0, 0, end), 'ABᵀ', weight);
     }
     return this;
   }
@@ -62,12 +81,19 @@ export class Dense {
 
   transpose(): Dense {
     const { rows, columns, values, stride } = this;
-    const turned = new Dense(columns, rows);
-    for (let i = 0; i < rows; i++)
-      for (let k = 0; k < columns; k++) turned.values[k * rows + i] = values[i * stride + k];
-    return turned;
+    return Dense.from(columns, rows, (row, column) => values[column * stride + row]);
   }
 }
+
+const packed = (matrix: Dense): Dense => (matrix.stride === matrix.columns ? matrix : matrix.copy());
+const tensorOf = ({ rows, columns, values }: Dense): Tensor =>
+  new Tensor(values.subarray(0, rows * columns), [rows, columns]);
+
+export const product = (a: Dense, b: Dense, form: Form = 'AB'): Dense =>
+  new Dense(form === 'AᵀB' ? a.columns : a.rows, form === 'ABᵀ' ? b.rows : b.columns).addProduct(a, b, form);
+
+/** The lower triangle of an A·Bᵀ that is known to be symmetric. */
+export const lowerProduct = (a: Dense, b: Dense): Dense => new Dense(a.rows, a.rows).addLower(a, b);
 
 export function addScaled(sum: Float64Array, row: Float64Array, weight: number): void {
   for (let index = 0; index < row.length; index++) sum[index] += weight * row[index];
@@ -89,40 +115,4 @@ export function normalise(row: Float64Array): number {
   const length = Math.sqrt(inner(row, row));
   if (length > 0) for (let index = 0; index < row.length; index++) row[index] /= length;
   return length;
-}
-
-const sessions: Binding.InferenceSession[] = [];
-
-function startGemm(transB: number): Binding.InferenceSession {
-  const port = (name: string): object => ({ name, type: { tensorType: { elemType: DOUBLE } } });
-  const attribute = [{ name: 'transB', int: transB, type: INT_ATTRIBUTE }];
-  const node = [{ opType: 'Gemm', input: ['a', 'b'], output: ['c'], attribute }];
-  const graph = { name: 'product', node, input: [port('a'), port('b')], output: [port('c')] };
-  const model = new Uint8Array(Model.encode({ irVersion: 9, opsetImport: [{ version: 18 }], graph }).finish());
-  initOrt();
-  const session = new binding.InferenceSession();
-  // Without a callback among its options, the session is built before this returns. An arena would keep its peak.
-  const options = {
-    intraOpNumThreads: 1,
-    interOpNumThreads: 1,
-    enableCpuMemArena: false,
-    logSeverityLevel: 3,
-  } as const;
-  void session.loadModel(model.buffer, 0, model.length, options);
-  return session;
-}
-
-function tensorOf(matrix: Dense): Tensor {
-  const { rows, columns, stride } = matrix;
-  const { values } = stride === columns ? matrix : Dense.of(matrix.eachRow());
-  return new Tensor(values.subarray(0, rows * columns), [rows, columns]);
-}
-
-/** A·B, or A·Bᵀ. */
-export function product(a: Dense, b: Dense, form: 'plain' | 'transposed' = 'plain'): Dense {
-  const transB = Number(form === 'transposed');
-  const result = new Dense(a.rows, transB ? b.rows : b.columns);
-  if (a.columns > 0 && result.values.length > 0)
-    (sessions[transB] ??= startGemm(transB)).run({ a: tensorOf(a), b: tensorOf(b) }, { c: tensorOf(result) }, {});
-  return result;
 }

@@ -1,5 +1,5 @@
 // Eigenvalues and eigenvectors of symmetric matrices.
-import { addScaled, Dense, inner, normalise } from './dense.js';
+import { addScaled, Dense, inner, normalise, product } from './dense.js';
 import { reflectBack, tridiagonalise } from './householder.js';
 import { orthonormalRows } from './orthonormal.js';
 import { Random } from './random.js';
@@ -39,21 +39,22 @@ export function eigenOf(matrix: Dense): { values: number[]; vectors: Dense } {
   for (let index = 0; index < entries.length; index++) scale = Math.max(scale, Math.abs(entries[index]));
   for (let index = 0; index < entries.length; index++) entries[index] /= scale;
   const pairs = tridiagonalEigen(tridiagonalise(matrix)).reverse();
-  const [values, vectors] = [pairs.map(({ value }) => value * scale), Dense.of(pairs.map(({ vector }) => vector))];
-  reflectBack(vectors, matrix);
+  const columns = Dense.from(matrix.rows, matrix.rows, (row, column) => pairs[column].vector[row]);
+  reflectBack(columns, matrix);
+  const [values, vectors] = [pairs.map(({ value }) => value * scale), columns.transpose()];
   standardise(values, vectors, DEGENERATE * Math.max(values[0], -values.at(-1)!));
   return { values, vectors };
 }
 
 /** By Lanczos's method. Close eigenvalues leave it low by a fraction of their gap. */
 export function largestEigenvalueOf(matrix: Dense): number {
-  const [rows, steps] = [matrix.eachRow(), Math.min(LANCZOS_STEPS, 2 * matrix.rows)];
+  const [size, steps] = [matrix.rows, Math.min(LANCZOS_STEPS, 2 * matrix.rows)];
   const reduced = new Dense(steps, steps);
-  let [last, vector]: Float64Array[] = [new Float64Array(rows.length), probeOf(rows.length, new Random(0, 'Lanczos'))];
+  let [last, vector]: Float64Array[] = [new Float64Array(size), probeOf(size, new Random(0, 'Lanczos'))];
   // The vectors lose their orthogonality, but that only repeats the values that have been found.
   reduced.eachRow().forEach((entries, step) => {
     const length = normalise(vector);
-    const image = Float64Array.from(rows, (row) => inner(row, vector));
+    const image = product(matrix, new Dense(size, 1, vector)).values;
     if (step > 0) addScaled(image, last, -(entries[step - 1] = length));
     addScaled(image, vector, -(entries[step] = inner(image, vector)));
     [last, vector] = [vector, image];

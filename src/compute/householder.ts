@@ -42,10 +42,11 @@ class Pending {
     this.right.push(w, u);
   }
 
-  /** The first so many rows and columns. */
+  /** The first so many rows and columns, moved up in the matrix's own memory. */
   applied(size: number): Dense {
     const [left, right] = [this.left, this.right].map((rows) => Dense.of(rows).block(0, 0, rows.length, size));
-    return product(left.transpose(), right).add(this.matrix.block(0, 0, size, size));
+    const rest = new Dense(size, size, this.matrix.values).set(this.matrix.block(0, 0, size, size));
+    return rest.addProduct(left, right, 'AᵀB');
   }
 }
 
@@ -68,16 +69,16 @@ export function tridiagonalise(a: Dense): Tridiagonal {
   return { diagonal, beside };
 }
 
-/** Each row, an eigenvector of the tridiagonal matrix, becomes one of the matrix that left these `reflections`. */
+/** Each column, an eigenvector of the tridiagonal matrix, becomes one of the matrix that left these `reflections`. */
 export function reflectBack(vectors: Dense, reflections: Dense): void {
   for (let first = 0; first < reflections.rows; first += PANEL_BACK) {
     const end = Math.min(first + PANEL_BACK, reflections.rows);
-    const axes = Dense.of(reflections.block(first, 0, end - first, end).eachRow());
-    // Several reflections in turn are I - 2·Yᵀ·U, where each row of Y has been through those before it.
-    const [overlaps, passed] = [product(axes, axes, 'transposed'), Dense.of(axes.eachRow())];
+    const axes = reflections.block(first, 0, end - first, end).copy();
+    // Several reflections in turn are I - 2·Uᵀ·Y, where each row of Y has been through those before it.
+    const [overlaps, passed] = [product(axes, axes, 'ABᵀ'), axes.copy()];
     for (let i = 0; i < axes.rows; i++)
       for (let k = 0; k < i; k++) addScaled(passed.row(i), passed.row(k), -2 * overlaps.row(i)[k]);
-    const reached = vectors.block(0, 0, vectors.rows, end);
-    reached.add(product(product(reached, passed, 'transposed'), axes), -2);
+    const reached = vectors.block(0, 0, end);
+    reached.addProduct(axes, product(passed, reached), 'AᵀB', -2);
   }
 }

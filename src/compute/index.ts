@@ -1,6 +1,7 @@
 export { factorise, solveFactorised } from './cholesky.js';
-export { Dense } from './dense.js';
+export { Dense, lowerProduct, product } from './dense.js';
 export { runEagerly } from './eager.js';
+export { eigenOf } from './eigen.js';
 export { Engine } from './engine.js';
 export { inspectOnnx, type OnnxPort, withMetadata } from './onnx-model.js';
 export { sessionsBuilt } from './onnx-runtime.js';

@@ -1,12 +1,14 @@
 import { expect, it } from 'vitest';
+import { lowerProduct } from './dense.js';
 import {
   cholesky,
+  denseOf,
+  fromDense,
   largestEigenvalue,
   Matrix,
   matrixOf,
   solveSymmetric,
   symmetricEigen,
-  symmetricProduct,
   times,
   timesTransposed,
   toFloat32,
@@ -22,7 +24,7 @@ const distance = (a: Matrix, b: Matrix): number => Matrix.sub(a, b).abs().max();
 
 function withSpectrum(size: number, value: (index: number) => number): Matrix {
   const axes = new Matrix(orthonormalRows(drawn(size, size).to2DArray(), size, 0));
-  return symmetricProduct(axes.clone().mulRowVector(Array.from({ length: size }, (_, index) => value(index))), axes);
+  return timesTransposed(axes.clone().mulRowVector(Array.from({ length: size }, (_, index) => value(index))), axes);
 }
 
 const banded = (size: number, diagonal: (row: number) => number, beside: (row: number) => number): Matrix =>
@@ -38,7 +40,7 @@ it.each([
   const [b, wide] = [drawn(rows, size), drawn(size, 3 * size).div(Math.sqrt(size))];
   const a = timesTransposed(wide, wide);
   expect(times(b, wide).sub(b.mmul(wide)).norm()).toBeLessThan(1e-12);
-  expect(distance(symmetricProduct(wide, wide), wide.mmul(wide.transpose()))).toBeLessThan(1e-12);
+  expect(distance(fromDense(lowerProduct(denseOf(wide), denseOf(wide)).mirror()), a)).toBeLessThan(1e-12);
   expect(solveSymmetric(a, b).mmul(a).sub(b).norm()).toBeLessThan(1e-12);
   const lower = cholesky(a);
   expect(distance(timesTransposed(lower, lower), a)).toBeLessThan(1e-12);

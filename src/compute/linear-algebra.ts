@@ -15,14 +15,8 @@ export function matrixOf(rows: number, columns: number, entry: (row: number, col
   return matrix;
 }
 
-export function denseOf(matrix: Matrix): Dense {
-  const { rows, columns } = matrix;
-  const dense = new Dense(rows, columns);
-  for (let row = 0; row < rows; row++) {
-    for (let column = 0; column < columns; column++) dense.values[row * columns + column] = matrix.get(row, column);
-  }
-  return dense;
-}
+export const denseOf = (matrix: Matrix): Dense =>
+  Dense.from(matrix.rows, matrix.columns, (row, column) => matrix.get(row, column));
 
 export const fromDense = ({ rows, columns, values, stride }: Dense): Matrix =>
   matrixOf(rows, columns, (row, column) => values[row * stride + column]);
@@ -32,12 +26,7 @@ export const toFloat32 = (matrix: Matrix): Float32Array => new Float32Array(dens
 export const times = (a: Matrix, b: Matrix): Matrix => fromDense(product(denseOf(a), denseOf(b)));
 
 /** A·Bᵀ. */
-export const timesTransposed = (a: Matrix, b: Matrix): Matrix =>
-  fromDense(product(denseOf(a), denseOf(b), 'transposed'));
-
-/** A·Bᵀ, where that is known to be symmetric. */
-export const symmetricProduct = (a: Matrix, b: Matrix): Matrix =>
-  fromDense(new Dense(a.rows, a.rows).addLower(denseOf(a), denseOf(b)).mirror());
+export const timesTransposed = (a: Matrix, b: Matrix): Matrix => fromDense(product(denseOf(a), denseOf(b), 'ABᵀ'));
 
 /** Largest eigenvalue first; the eigenvectors are the rows. */
 export function symmetricEigen(matrix: Matrix): { values: number[]; vectors: Matrix } {

@@ -17,7 +17,7 @@ export function orthonormalRows(candidates: Iterable<ArrayLike<number>>, most: n
     kept ??= new Dense(most, batch.columns);
     const earlier = kept.block(0, 0, rows.length);
     // A second pass takes out what the rounding of the first has left.
-    for (let pass = 0; pass < 2; pass++) batch.add(product(product(batch, earlier, 'transposed'), earlier), -1);
+    for (let pass = 0; pass < 2; pass++) batch.addProduct(product(batch, earlier, 'ABᵀ'), earlier, 'AB', -1);
     for (const row of batch.eachRow()) {
       const recent = rows.slice(earlier.rows);
       for (const other of [...recent, ...recent]) addScaled(row, other, -inner(row, other));

@@ -31,7 +31,7 @@ export function dotsOfRows(a: Float32Array[], b: Float32Array[]): Matrix {
   for (const columns of usedColumns(b)) {
     const right = widened(b, columns);
     if (a === b) sum.addLower(right, right);
-    else sum.add(product(widened(a, columns), right, 'transposed'));
+    else sum.addProduct(widened(a, columns), right, 'ABᵀ');
   }
   return fromDense(a === b ? sum.mirror() : sum);
 }

@@ -1,13 +1,17 @@
 // Builds modal bases. Each is a rotation of one orthonormal set: the shapes that the mirror can usefully make.
 import {
+  Dense,
+  denseOf,
+  eigenOf,
+  factorise,
+  lowerProduct,
   Matrix,
   matrixOf,
+  mean,
   orthonormalRows,
-  solveSymmetric,
-  symmetricEigen,
-  symmetricProduct,
+  product,
+  solveFactorised,
   times,
-  timesTransposed,
 } from '../compute/index.js';
 import { ValidationError } from '../errors.js';
 import { actuatorCells, type Geometry, influenceProfiles, pupilOnMirror } from './geometry.js';
@@ -55,37 +59,35 @@ function onCells(profiles: Matrix, image: Matrix, cells: number[]): number[] {
 }
 
 /** Covariance over the pupil of each pair of influence functions. */
-function overlaps(geometry: Geometry, cells: number[]): Matrix {
+function overlaps(geometry: Geometry, cells: number[]): Dense {
   const across = geometry.actuatorsAcross;
   const { pixels, pupil, profiles } = sampled(geometry);
   // A pair of lines is the same in either order.
   const lines = Array.from({ length: across }, (_, line) => line);
   const pairs = lines.flatMap((high) => lines.slice(0, high + 1).map((low) => [high, low]));
   const pairOf = (a: number, b: number): number => (a < b ? pairOf(b, a) : (a * (a + 1)) / 2 + b);
-  const both = matrixOf(
+  const both = Dense.from(
     pairs.length,
     pixels,
     (pair, pixel) => profiles.get(pixel, pairs[pair][0]) * profiles.get(pixel, pairs[pair][1]),
   );
   const means = onCells(profiles, pupil, cells);
-  const products = timesTransposed(times(both, pupil), both);
-  return matrixOf(cells.length, cells.length, (i, j) => {
+  const products = product(product(both, denseOf(pupil)), both, 'ABᵀ').eachRow();
+  return Dense.from(cells.length, cells.length, (i, j) => {
     const rowPair = pairOf(Math.floor(cells[i] / across), Math.floor(cells[j] / across));
-    return products.get(rowPair, pairOf(cells[i] % across, cells[j] % across)) - means[i] * means[j];
+    return products[rowPair][pairOf(cells[i] % across, cells[j] % across)] - means[i] * means[j];
   });
 }
 
 /** Of turbulence at each pair of actuators, less its mean over them. */
-function turbulenceAt({ diameterM, actuatorsAcross: across }: Geometry, cells: number[]): Matrix {
+function turbulenceAt({ diameterM, actuatorsAcross: across }: Geometry, cells: number[]): Dense {
   const covariance = gridCovariance(diameterM / (across - 1), OUTER_SCALE_M);
-  const whole = matrixOf(cells.length, cells.length, (i, j) =>
-    covariance(
-      Math.floor(cells[i] / across) - Math.floor(cells[j] / across),
-      (cells[i] % across) - (cells[j] % across),
-    ),
-  );
-  const means = whole.mean('row');
-  return whole.subColumnVector(means).subRowVector(means).add(Matrix.rowVector(means).mean());
+  const [y, x] = [cells.map((cell) => Math.floor(cell / across)), cells.map((cell) => cell % across)];
+  const byOffset = Dense.from(across, across, covariance).eachRow();
+  const between = (i: number, j: number): number => byOffset[Math.abs(y[i] - y[j])][Math.abs(x[i] - x[j])];
+  const means = cells.map((_, i) => mean(cells.map((_, j) => between(i, j))));
+  const overall = mean(means);
+  return Dense.from(cells.length, cells.length, (i, j) => between(i, j) - means[i] - means[j] + overall);
 }
 
 /**
@@ -94,10 +96,10 @@ function turbulenceAt({ diameterM, actuatorsAcross: across }: Geometry, cells: n
  */
 class MirrorShapes {
   readonly cells: number[];
-  readonly turbulence: Matrix;
+  readonly turbulence: Dense;
   /** Both are [shapes, actuators], for actuators of equal gain. */
-  readonly commands: Matrix;
-  readonly analysers: Matrix;
+  readonly commands: Dense;
+  readonly analysers: Dense;
 
   constructor(
     private readonly geometry: Geometry,
@@ -105,46 +107,44 @@ class MirrorShapes {
   ) {
     const cells = (this.cells = actuatorCells(geometry.actuatorMap));
     this.turbulence = turbulenceAt(geometry, cells);
-    const { values, vectors } = symmetricEigen(overlaps(geometry, cells));
+    const { values, vectors } = eigenOf(overlaps(geometry, cells));
     const usable = values.filter((value) => value >= WEAKEST_SHAPE * values[0]).length;
     // An obstruction, a shift or a dead actuator may leave a few less than were asked for, which is no mistake.
     if (wanted > MOST_SHORTFALL * usable)
       throw new ValidationError(`calibration.modes is ${wanted}, but this mirror has only ${usable} usable modes`);
-    const scaled = (power: number): Matrix =>
-      vectors
-        .subMatrix(0, usable - 1, 0, cells.length - 1)
-        .mulColumnVector(values.slice(0, usable).map((value) => value ** power));
+    const scaled = (power: number): Dense =>
+      vectors.block(0, 0, usable).scaled(values.slice(0, usable).map((value) => value ** power));
     [this.commands, this.analysers] = [scaled(-0.5), scaled(0.5)];
     if (usable === cells.length) return;
 
-    const weak = vectors.subMatrix(usable, cells.length - 1, 0, cells.length - 1);
+    const weak = vectors.block(usable, 0);
     const weakValues = values.slice(usable).map((value) => Math.max(0, value));
     const unfitted = UNFITTED_VARIANCE * (geometry.diameterM / (geometry.actuatorsAcross - 1)) ** (5 / 3);
-    const withSeen = timesTransposed(this.analysers, this.turbulence);
-    const amongSeen = symmetricProduct(withSeen, this.analysers);
-    for (let i = 0; i < usable; i++) amongSeen.set(i, i, amongSeen.get(i, i) + unfitted * values[i]);
-    const following = solveSymmetric(amongSeen, timesTransposed(weak, withSeen)).transpose();
-    this.commands.add(times(following, weak));
-    this.analysers.add(times(following.clone().mulRowVector(weakValues), weak));
+    const withSeen = product(this.analysers, this.turbulence);
+    const amongSeen = lowerProduct(withSeen, this.analysers);
+    amongSeen.eachRow().forEach((row, shape) => (row[shape] += unfitted * values[shape]));
+    const following = solveFactorised(factorise(amongSeen), product(weak, withSeen, 'ABᵀ'));
+    this.commands.addProduct(following, weak, 'AᵀB');
+    this.analysers.addProduct(following.scaled(weakValues), weak, 'AᵀB');
 
-    // The weak shapes reach the pupil a little, so the overlaps are now I + U·Uᵀ. Its root has the rank of U.
-    const reaching = following.mulRowVector(weakValues.map(Math.sqrt));
-    const excess = symmetricEigen(times(reaching.transpose(), reaching));
-    const axes = timesTransposed(reaching, excess.vectors);
-    const shrinking = excess.values.map((value) => 1 / (1 + value + Math.sqrt(1 + value)));
-    for (const shapes of [this.commands, this.analysers])
-      shapes.sub(times(axes.clone().mulRowVector(shrinking), times(axes.transpose(), shapes)));
+    // The weak shapes reach the pupil a little, so the overlaps are now I + Uᵀ·U. Its root has the rank of U.
+    const reaching = following.scaled(weakValues.map(Math.sqrt));
+    const excess = eigenOf(lowerProduct(reaching, reaching));
+    const axes = product(excess.vectors, reaching);
+    const shrunk = axes.scaled(excess.values.map((value) => 1 / (1 + value + Math.sqrt(1 + value))));
+    for (const shapes of [this.commands, this.analysers]) shapes.addProduct(shrunk, product(axes, shapes), 'AᵀB', -1);
   }
 
   /** Each row of `rotation` is one mode, as a mix of the shapes. */
-  basis(rotation: Matrix): ModalBasis {
+  basis(rotation: Dense): ModalBasis {
     const { actuatorsAcross: across, gains } = this.geometry;
-    const onGrid = (shapes: Matrix, power: number): Float32Array => {
-      const rows = times(rotation, shapes);
+    const onGrid = (shapes: Dense, power: number): Float32Array => {
+      const rows = product(rotation, shapes).eachRow();
       const scales = this.cells.map((cell) => (gains?.[cell] ?? 1) ** power);
-      const grid = new Float32Array(rows.rows * across ** 2);
-      for (let mode = 0; mode < rows.rows; mode++)
-        this.cells.forEach((cell, i) => (grid[mode * across ** 2 + cell] = rows.get(mode, i) * scales[i]));
+      const grid = new Float32Array(rows.length * across ** 2);
+      rows.forEach((row, mode) => {
+        for (let i = 0; i < row.length; i++) grid[mode * across ** 2 + this.cells[i]] = row[i] * scales[i];
+      });
       return grid;
     };
     return {
@@ -156,10 +156,10 @@ class MirrorShapes {
   }
 
   /** In their order. Each candidate is a mix of the shapes, over the rms of what it stands for. */
-  orthonormalised(candidates: Iterable<number[]>, count: number): ModalBasis {
+  orthonormalised(candidates: Iterable<Float64Array>, count: number): ModalBasis {
     const rows = orthonormalRows(candidates, Math.min(count, this.commands.rows), LEAST_NOVELTY);
     if (rows.length === 0) throw new ValidationError('none of these modes moves the mirror within the pupil');
-    return this.basis(new Matrix(rows));
+    return this.basis(Dense.of(rows));
   }
 }
 
@@ -167,8 +167,8 @@ class MirrorShapes {
 export function karhunenLoeveBasis(geometry: Geometry, count: number): ModalBasis {
   const shapes = new MirrorShapes(geometry, count);
   const { turbulence, analysers } = shapes;
-  const ordered = symmetricEigen(symmetricProduct(times(analysers, turbulence), analysers)).vectors;
-  return shapes.basis(ordered.subMatrix(0, Math.min(count, ordered.rows) - 1, 0, ordered.columns - 1));
+  const ordered = eigenOf(lowerProduct(product(analysers, turbulence), analysers)).vectors;
+  return shapes.basis(ordered.block(0, 0, Math.min(count, ordered.rows)));
 }
 
 /** The mirror's best fits to the Zernike polynomials, less those that it cannot tell from lower ones. */
@@ -183,11 +183,11 @@ export function zernikeBasis(geometry: Geometry, count: number): ModalBasis {
     const weighted = matrixOf(pixels, pixels, (y, x) => weights[y * pixels + x] * (values[y * pixels + x] - piston));
     return onCells(profiles, weighted, shapes.cells).map((sum) => sum / Math.sqrt(power));
   }
-  function* fits(): Generator<number[]> {
+  function* fits(): Generator<Float64Array> {
     const polynomials = zernikePolynomials(pixels);
     for (let left = 4 * shapes.cells.length; left > 0; left -= FITS_AT_A_TIME) {
       const some = Array.from({ length: Math.min(left, FITS_AT_A_TIME) }, () => overlapsOf(polynomials.next().value));
-      yield* timesTransposed(new Matrix(some), shapes.commands).to2DArray();
+      yield* product(Dense.of(some), shapes.commands, 'ABᵀ').eachRow();
     }
     throw new ValidationError(`this mirror cannot make ${count} Zernike modes; lower calibration.modes`);
   }
@@ -198,8 +198,8 @@ export function zernikeBasis(geometry: Geometry, count: number): ModalBasis {
 export function basisFromCommands(geometry: Geometry, commands: Float32Array[]): ModalBasis {
   const shapes = new MirrorShapes(geometry);
   const heights = commands.map((command) => shapes.cells.map((cell) => command[cell] * (geometry.gains?.[cell] ?? 1)));
-  const mixes = timesTransposed(new Matrix(heights), shapes.analysers)
-    .to2DArray()
+  const mixes = product(Dense.of(heights), shapes.analysers, 'ABᵀ')
+    .eachRow()
     .flatMap((mix, mode) => {
       const [size, rms] = [Math.hypot(...mix), Math.hypot(...heights[mode]) / Math.sqrt(shapes.cells.length)];
       // Piston leaves only the ripple between actuators, which must not be blown up into a mode.

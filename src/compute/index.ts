@@ -1,4 +1,7 @@
+export { factorise, solveFactorised } from './cholesky.js';
+export { Dense, lowerProduct, product } from './dense.js';
 export { runEagerly } from './eager.js';
+export { eigenOf } from './eigen.js';
 export { Engine } from './engine.js';
 export { asFrameProgram, FrameEngine, type FrameProgram, recordForFrames } from './frame-engine.js';
 export { inspectOnnx, type OnnxPort, withMetadata } from './onnx-model.js';
@@ -17,7 +20,9 @@ export {
   sizeOf,
   zerosFor,
 } from './program.js';
+export { orthonormalRows } from './orthonormal.js';
 export * from './rows.js';
+export { dotsOfRows, mixesOfRows } from './wide-products.js';
 export { Random } from './random.js';
 export { record } from './recorder.js';
 export {

@@ -1,17 +1,20 @@
 // Frozen-flow layers blown across an aperture, and a part that boils.
 // Whole pixels of travel are extruded; the rest is interpolated.
 import * as tf from '@tensorflow/tfjs';
-import { type Arrays, mapValues, type Random, type Shape, sizeOf } from '../compute/index.js';
+import { type Arrays, gatherRows, mapValues, type Random, type Shape, sizeOf } from '../compute/index.js';
 import { Boiling } from './boiling.js';
 import { lanczos } from './geometry.js';
-import { extrusionRule, type ExtrusionRule, PhaseScreen, wrap } from './phase-screen.js';
+import { extrusionRule, type ExtrusionRule, PhaseScreen } from './phase-screen.js';
 import type { Weather } from './settings.js';
 import { R0_WAVELENGTH_NM } from './von-karman.js';
 
 // Bilinear interpolation would erase a quarter of the mirror's fitting error and flatter every Strehl ratio.
 const TAPS = 8;
+// Lines are interpolated a strip at a time, since a matrix for the whole screen would hold little but zeros.
+const STRIP = 16;
+const WINDOW = STRIP + TAPS - 1;
 
-export type AtmosphereInput = 'screens' | 'rowSampling' | 'columnSampling' | 'boiling';
+export type AtmosphereInput = 'screens' | 'alongX' | 'alongY' | 'boiling';
 
 export interface AtmosphereGrid {
   pixels: number;
@@ -39,21 +42,23 @@ export class Atmosphere {
   readonly arrays: Arrays<AtmosphereInput>;
   private readonly rule: ExtrusionRule;
   private readonly boiling: Boiling | undefined;
+  private readonly strips: number;
   private layers: { screen: PhaseScreen; y: number; x: number }[] = [];
 
   constructor(
-    private readonly grid: AtmosphereGrid,
+    readonly grid: AtmosphereGrid,
     random: Random,
   ) {
     const { pixels, layerCount } = grid;
     const size = pixels + TAPS;
     this.rule = extrusionRule(size, grid.diameterM / pixels, grid.outerScaleM);
     this.boiling = grid.boils ? new Boiling(grid, random) : undefined;
+    this.strips = Math.ceil(pixels / STRIP);
     this.shapes = {
       boiling: this.boiling?.shape ?? [1, 1],
       screens: [layerCount, size, size],
-      rowSampling: [pixels, layerCount * size],
-      columnSampling: [layerCount, size, pixels],
+      alongX: [layerCount * this.strips, STRIP, WINDOW],
+      alongY: [STRIP, WINDOW * layerCount],
     };
     this.arrays = mapValues(this.shapes, (shape) => new Float32Array(sizeOf(shape)));
     if (this.boiling) this.arrays.boiling = this.boiling.heights;
@@ -61,9 +66,18 @@ export class Atmosphere {
   }
 
   /** Wavefront path in nm, [pixels, pixels], from `arrays`. */
-  path({ screens, rowSampling, columnSampling, boiling }: Record<AtmosphereInput, tf.Tensor>): tf.Tensor {
-    // With the layers stacked, the second product also sums them.
-    const blown = tf.matMul(rowSampling, tf.reshape(tf.matMul(screens, columnSampling), [rowSampling.shape[1]!, -1]));
+  path({ screens, alongX, alongY, boiling }: Record<AtmosphereInput, tf.Tensor>): tf.Tensor {
+    const [{ pixels, layerCount }, { size }, { strips }] = [this.grid, this.rule, this];
+    // Whatever the last strip has beyond the aperture is cropped.
+    const lines = Array.from({ length: strips * WINDOW }, (_, line) =>
+      Math.min(size - 1, Math.floor(line / WINDOW) * STRIP + (line % WINDOW)),
+    );
+    const ofEachLayer = this.layers.flatMap((_, layer) => lines.map((line) => layer * size + line));
+    const columns = tf.reshape(gatherRows(tf.reshape(screens, [-1, size]), ofEachLayer), [-1, WINDOW, size]);
+    const turned = tf.transpose(tf.reshape(tf.matMul(alongX, columns), [-1, size]));
+    // With the layers interleaved, the second product also sums them.
+    const rows = tf.reshape(gatherRows(turned, lines), [strips, WINDOW * layerCount, -1]);
+    const blown = tf.slice(tf.reshape(tf.matMul(alongY, rows), [strips * STRIP, -1]), [0, 0], [pixels, pixels]);
     return this.boiling ? tf.add(blown, this.boiling.path(boiling)) : blown;
   }
 
@@ -79,7 +93,7 @@ export class Atmosphere {
 
   /** Until the next `advance`, the path is zero. */
   hide(): void {
-    this.arrays.rowSampling.fill(0);
+    this.arrays.alongY.fill(0);
     this.arrays.boiling.fill(0);
   }
 
@@ -93,7 +107,6 @@ export class Atmosphere {
 
     this.hide();
     this.boiling?.advance(seconds, weather);
-    this.arrays.columnSampling.fill(0);
     weather.layers.forEach(({ weight, relativeSpeed, directionOffsetDeg }, index) => {
       const layer = this.layers[index];
       const angle = ((weather.windDirectionDeg + directionOffsetDeg) * Math.PI) / 180;
@@ -101,22 +114,23 @@ export class Atmosphere {
       layer.y -= relativeSpeed * pixelsPerUnitSpeed * Math.sin(angle);
       layer.x -= relativeSpeed * pixelsPerUnitSpeed * Math.cos(angle);
       layer.screen.moveTo(Math.floor(layer.y), Math.floor(layer.x));
-      this.sample('rowSampling', index, layer.y, nmPerUnit * Math.sqrt(weight / totalWeight));
-      this.sample('columnSampling', index, layer.x, 1);
+      this.sample(index, nmPerUnit * Math.sqrt(weight / totalWeight));
     });
   }
 
-  private sample(name: 'rowSampling' | 'columnSampling', layer: number, position: number, gain: number): void {
-    const { pixels, layerCount } = this.grid;
-    const { size } = this.rule;
-    const matrix = this.arrays[name];
-    const [layerStride, pixelStride, screenStride] =
-      name === 'rowSampling' ? [size, layerCount * size, 1] : [size * pixels, 1, pixels];
-    const weights = interpolationWeights(position - Math.floor(position), gain);
-    const first = wrap(Math.floor(position), size);
-    for (let pixel = 0; pixel < pixels; pixel++) {
-      const start = layer * layerStride + pixel * pixelStride;
-      for (let tap = 0; tap < TAPS; tap++) matrix[start + ((first + pixel + tap) % size) * screenStride] = weights[tap];
+  private sample(layer: number, gain: number): void {
+    const [{ y, x }, { layerCount }, { strips }] = [this.layers[layer], this.grid, this];
+    const { alongX, alongY } = this.arrays;
+    const [down, across] = [interpolationWeights(y - Math.floor(y), gain), interpolationWeights(x - Math.floor(x), 1)];
+    const area = STRIP * WINDOW;
+    const first = layer * strips * area;
+    for (let line = 0; line < STRIP; line++) {
+      for (let tap = 0; tap < TAPS; tap++) {
+        const cell = line * WINDOW + line + tap;
+        alongX[first + cell] = across[tap];
+        alongY[cell * layerCount + layer] = down[tap];
+      }
     }
+    for (let strip = 1; strip < strips; strip++) alongX.copyWithin(first + strip * area, first, first + area);
   }
 }

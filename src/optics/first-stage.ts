@@ -31,8 +31,7 @@ export class FirstStage {
   }
 
   static async create(settings: FirstStageSettings, atmosphere: Atmosphere, engine: Engine): Promise<FirstStage> {
-    const { shapes } = atmosphere;
-    const [[pixels], across] = [shapes.rowSampling, settings.actuatorsAcross];
+    const [{ pixels }, across] = [atmosphere.grid, settings.actuatorsAcross];
     const profiles = influenceProfiles(settings, pixels).transpose();
     const overlaps = profiles.mmul(profiles.transpose());
     const inverse = toFloat32(
@@ -41,7 +40,7 @@ export class FirstStage {
         profiles.transpose(),
       ).transpose(),
     );
-    const program = defineProgram(shapes, (inputs) => ({
+    const program = defineProgram(atmosphere.shapes, (inputs) => ({
       heights: separableSurface(atmosphere.path(inputs), tf.tensor(inverse, [across, pixels])),
     }));
     return new FirstStage(settings, await engine.compile(program));

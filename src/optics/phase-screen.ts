@@ -11,6 +11,7 @@ export interface ExtrusionRule {
   /** For each known point, lines behind the new one and position along it. */
   behind: Int32Array;
   along: Int32Array;
+  /** [size / 4, operands, 4]: the weights of four neighbouring points lie together. */
   weights: Float64Array;
 }
 
@@ -37,44 +38,58 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
   const regression = solveSymmetric(amongKnown, withKnown);
   const unexplained = matrixOf(size, size, (i, j) => covariance(0, i - j)).sub(timesTransposed(regression, withKnown));
   const innovation = cholesky(unexplained);
-  const weights = matrixOf(size, known.length + size, (x, i) =>
-    i < known.length ? regression.get(x, i) : innovation.get(x, i - known.length),
-  );
+  const operands = known.length + size;
+  const weights = new Float64Array(4 * Math.ceil(size / 4) * operands);
+  for (let x = 0; x < size; x++) {
+    for (let i = 0; i < operands; i++) {
+      const weight = i < known.length ? regression.get(x, i) : innovation.get(x, i - known.length);
+      weights[(x - (x % 4)) * operands + 4 * i + (x % 4)] = weight;
+    }
+  }
   return {
     size,
     // The slope across the screen, the slowest thing that an aperture sees, relaxes within a few screen widths.
     settlingLines: Math.ceil(Math.min(2 * (outerScaleM / pixelM), 16 * size)) + size,
     behind: Int32Array.from(known, ([behind]) => behind),
     along: Int32Array.from(known, ([, along]) => along),
-    weights: Float64Array.from(weights.to1DArray()),
+    weights,
   };
 }
 
-export const wrap = (index: number, size: number): number => ((index % size) + size) % size;
-
-/** Two sums, because one would wait on each addition. */
-function dot(rows: Float64Array, start: number, vector: Float64Array, length: number): number {
-  let even = length % 2 ? rows[start + length - 1] * vector[length - 1] : 0;
-  let odd = 0;
-  for (let i = 1; i < length; i += 2) {
-    even += rows[start + i - 1] * vector[i - 1];
-    odd += rows[start + i] * vector[i];
+/** Four points at a time, because one sum would wait on each addition, and read each operand four times. */
+function drawLine({ size, behind, weights }: ExtrusionRule, operands: Float64Array, line: Float64Array): void {
+  for (let x = 0; x < size; x += 4) {
+    // The noise weights are lower-triangular.
+    const count = behind.length + Math.min(size, x + 4);
+    let [a, b, c, d] = [0, 0, 0, 0];
+    for (let i = 0, at = x * operands.length; i < count; i++, at += 4) {
+      const operand = operands[i];
+      a += weights[at] * operand;
+      b += weights[at + 1] * operand;
+      c += weights[at + 2] * operand;
+      d += weights[at + 3] * operand;
+    }
+    line[x] = a;
+    line[x + 1] = b;
+    line[x + 2] = c;
+    line[x + 3] = d;
   }
-  return even + odd;
 }
 
 export class PhaseScreen {
   /** The layer's pixel at the low corner of the stored square, as [y, x]. */
   private readonly corner = [0, 0];
   private readonly operands: Float64Array;
+  private readonly line: Float64Array;
 
-  /** `values` holds radians for r0 = 1 m. It is a torus: the layer's pixel (y, x) lies at (y mod size, x mod size). */
+  /** `values` holds radians for r0 = 1 m. They are [x][y], from the corner on. */
   constructor(
     private readonly rule: ExtrusionRule,
     private readonly values: Float32Array,
     private readonly random: Random,
   ) {
     this.operands = new Float64Array(rule.behind.length + rule.size);
+    this.line = new Float64Array(4 * Math.ceil(rule.size / 4));
     values.fill(0);
     this.corner[0] = -rule.settlingLines;
     this.moveTo(0, 0);
@@ -88,22 +103,19 @@ export class PhaseScreen {
   }
 
   private extrude(axis: 0 | 1, direction: number): void {
-    const { size, behind, along, weights } = this.rule;
-    const { values, operands } = this;
-    const [lineStride, pointStride] = axis === 0 ? [size, 1] : [1, size];
-    const line = wrap(this.corner[axis] + (direction > 0 ? size : -1), size);
-    const first = wrap(this.corner[1 - axis], size);
+    const { size, behind, along } = this.rule;
+    const { values, operands, line } = this;
+    const [lineStride, pointStride] = axis === 0 ? [1, size] : [size, 1];
+    const edge = direction > 0 ? size - 1 : 0;
 
-    for (let i = 0; i < behind.length; i++) {
-      const source = (line - direction * behind[i] + size) % size;
-      operands[i] = values[source * lineStride + ((first + along[i]) % size) * pointStride];
-    }
+    for (let i = 0; i < behind.length; i++)
+      operands[i] = values[(edge - direction * (behind[i] - 1)) * lineStride + along[i] * pointStride];
     for (let i = behind.length; i < operands.length; i++) operands[i] = this.random.normal();
-    for (let x = 0; x < size; x++) {
-      // The noise weights are lower-triangular.
-      const drawn = dot(weights, x * operands.length, operands, behind.length + x + 1);
-      values[line * lineStride + ((first + x) % size) * pointStride] = drawn;
-    }
+    drawLine(this.rule, operands, line);
+    // Along either axis, all that slides out lands on the edge or beyond the array.
+    if (direction > 0) values.copyWithin(0, lineStride);
+    else values.copyWithin(lineStride, 0);
+    for (let x = 0; x < size; x++) values[edge * lineStride + x * pointStride] = line[x];
     this.corner[axis] += direction;
   }
 }

@@ -120,6 +120,8 @@ export const lowerings: Record<string, Lowering> = {
   Sum: reduction('ReduceSum'),
   Mean: reduction('ReduceMean'),
   BatchMatMul: matMul,
+  // Only of plain matrices, with a bias as large as their product and no activation.
+  _FusedMatMul: ({ a, b, bias }) => node('Gemm', [a, b, bias], bias.shape),
 
   Identity: ({ x }) => x,
   Cast: ({ x }) => node('Cast', [x], x.shape, { to: { int: 1 } }),

@@ -1,11 +1,11 @@
-// A pyramid in physical optics, without an FFT.
-// Its mask is separable, so the field on the detector is A·E·Aᵀ for one fixed complex matrix A.
-// A's real part only copies the pupil to its two places, which leaves one real product per part of the field.
+// A pyramid in physical optics: where its images lie, and what its camera reads out.
 import * as tf from '@tensorflow/tfjs';
 import { gatherRows } from '../../compute/index.js';
 import { liesInFrame } from '../../hal/index.js';
-import { binRows, centres, eachPart, type Field, intensityOf, phasor, product } from '../field.js';
+import { binRows, type Field } from '../field.js';
+import { lightPointByPoint, mirroredLight } from './modulation.js';
 import { placeImages, reachOfFrame, separationOf } from './placed-images.js';
+import { Propagator } from './propagator.js';
 import { binningProblem, type Sensor, type SensorOptics } from './sensor.js';
 
 // In λ/D. Further apart, the points would act as separate stars, and the response would ripple.
@@ -76,86 +76,32 @@ function readOutSamples(optics: SensorOptics): number[] {
   );
 }
 
-/**
- * 2A along the rows, and the samples that it gives, which include those read out. The apex lies between four samples.
- * A's imaginary part is constant along its diagonals, and every second one is zero. So with the rows taken in pairs,
- * a quarter of the matrix does it all.
- */
-function propagator(optics: SensorOptics): { samples: number[]; propagate: (field: Field) => Field } {
-  const [{ pupilPixels }, size, starts] = [optics, paddedSize(optics), pupilStarts(optics)];
-  const [low, high] = starts;
-  const stride = pupilPixels % 2 === 0 && (high - low) % 2 === 0 ? 2 : 1;
-  const firsts = [...new Set(readOutSamples(optics).map((sample) => sample - ((sample - low + 1) & (stride - 1))))];
-  const samples = firsts.flatMap((first) => [first, first + 1].slice(0, stride));
-  // Σ sin(2πkt / size) over the half-integers k on one side of the apex.
-  const hilbert = (t: number): number => (t % 2 === 0 ? 0 : 2 / (size * Math.sin((Math.PI * t) / size)));
-  const rows = Array.from({ length: pupilPixels / stride }, (_, row) => stride * row);
-  const matrix = tf.tensor(
-    firsts.map((sample) => rows.map((row) => hilbert(sample - row - high) - hilbert(sample - row - low))),
-  );
-  const diffract = (part: tf.Tensor): tf.Tensor =>
-    tf.reshape(tf.matMul(matrix, tf.reshape(part, [rows.length, -1])), [samples.length, -1]);
-  // Samples outside both images copy a row of zeros, appended after the last.
-  const copiedRows = samples.map(
-    (sample) => starts.map((start) => sample - start).find((row) => row >= 0 && row < pupilPixels) ?? pupilPixels,
-  );
-  const copy = (part: tf.Tensor): tf.Tensor =>
-    gatherRows(
-      tf.pad(part, [
-        [0, 1],
-        [0, 0],
-      ]),
-      copiedRows,
-    );
-  return {
-    samples,
-    propagate: ({ real, imaginary }) => ({
-      real: tf.sub(copy(real), diffract(imaginary)),
-      imaginary: tf.add(copy(imaginary), diffract(real)),
-    }),
-  };
-}
-
-/** The field with the star at one point of its circle. */
-function modulated(field: Field, point: number, optics: SensorOptics): Field {
-  const { modulation, pupilPixels } = optics;
-  if (modulation === 0) return field;
-  const angle = (2 * Math.PI * point) / pointCount(optics);
-  const tilt = (share: number, shape: number[]): tf.Tensor =>
-    tf.tensor(centres(pupilPixels, (2 * Math.PI * modulation * share) / pupilPixels), shape);
-  return product(
-    field,
-    phasor(tf.add(tilt(Math.sin(angle), [pupilPixels, 1]), tilt(Math.cos(angle), [1, pupilPixels]))),
-  );
-}
-
 /** From a field to a frame. Placed images may be given as a tensor, [4, 3], so that they can be fitted. */
 export function pyramidCamera(optics: SensorOptics, placed?: tf.Tensor): (field: Field) => tf.Tensor {
-  const { samples, propagate } = propagator(optics);
-  const { pupils, frameShape, pupilPixels } = optics;
-  const points = pointCount(optics);
+  const { pupils, frameShape, pupilPixels, modulation } = optics;
+  const [starts, readOut, points] = [pupilStarts(optics), readOutSamples(optics), pointCount(optics)];
+  const isMirrored = points % 2 === 0;
+  const propagator = new Propagator({ size: paddedSize(optics), pupilPixels, starts, readOut }, isMirrored);
+  const { samples } = propagator;
+  const circle = { radius: (2 * Math.PI * modulation) / pupilPixels, count: points };
+  const light = (isMirrored ? mirroredLight : lightPointByPoint)(propagator, circle);
 
   function binned(turned: tf.Tensor): tf.Tensor {
-    const readOut = readOutSamples(optics).map((sample) => samples.indexOf(sample));
-    const detectRows = (image: tf.Tensor): tf.Tensor => binRows(gatherRows(image, readOut), optics.binning);
+    const rows = readOut.map((sample) => samples.indexOf(sample));
+    const detectRows = (image: tf.Tensor): tf.Tensor => binRows(gatherRows(image, rows), optics.binning);
     return detectRows(tf.transpose(detectRows(turned)));
   }
   const detect =
     pupils.length === 0
       ? binned
       : placeImages(
-          { samples, starts: pupilStarts(optics), pupilPixels },
+          { samples, starts, pupilPixels },
           pupils,
           placed ?? tf.tensor(pupils.map(({ y, x, diameter }) => [y, x, diameter])),
           frameShape,
         );
-  return (field) => {
-    const turnedImages = Array.from({ length: points }, (_, point) =>
-      intensityOf(propagate(eachPart(propagate(modulated(field, point, optics)), (part) => tf.transpose(part)))),
-    );
-    // Each pass applied 2A.
-    return tf.mul(detect(turnedImages.reduce((sum, image) => tf.add(sum, image))), 1 / (16 * points));
-  };
+  // Each pass applied 2A.
+  return (field) => tf.mul(detect(light(field)), 1 / (16 * points));
 }
 
 export const pyramid: Sensor = {

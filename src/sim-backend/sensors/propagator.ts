@@ -1,0 +1,67 @@
+// A pyramid's mask is separable, so the field on the detector is A·E·Aᵀ for one fixed complex matrix A, with no FFT.
+// 2A is C + iH. C only copies the pupil to its two places, which leaves one real product per part of the field.
+import * as tf from '@tensorflow/tfjs';
+import { eachPart, type Field } from '../field.js';
+import { alongY } from './line-products.js';
+
+/** Along either axis of the padded plane, in samples. */
+export interface Layout {
+  size: number;
+  pupilPixels: number;
+  /** The low edges of the low and the high image. */
+  starts: number[];
+  /** In rising order. */
+  readOut: number[];
+}
+
+/**
+ * The apex lies between four samples. H is constant along its diagonals, and every second one is zero.
+ * So with the rows taken in pairs, a quarter of it does it all.
+ */
+export class Propagator {
+  /** How many rows are taken together. */
+  readonly stride: number;
+  /** Those that it gives, which include those read out. */
+  readonly samples: number[];
+  /** H, from the first of each group of the pupil's rows to the first of each group of samples. */
+  readonly hilbert: number[][];
+  /** For each entry of that: how far its sample lies from the nearer image of its row. */
+  readonly distances: number[][];
+
+  constructor(
+    private readonly layout: Layout,
+    needsDistances: boolean,
+  ) {
+    const { size, pupilPixels, starts, readOut } = layout;
+    const [low, high] = starts;
+    // Where the images touch, one pair of samples lies in both, and has no nearer one.
+    const isPaired = pupilPixels % 2 === 0 && (high - low) % 2 === 0 && !(needsDistances && high - low === pupilPixels);
+    const stride = (this.stride = isPaired ? 2 : 1);
+    const firsts = [...new Set(readOut.map((sample) => sample - ((sample - low + 1) & (stride - 1))))];
+    this.samples = firsts.flatMap((first) => [first, first + 1].slice(0, stride));
+    const rows = Array.from({ length: pupilPixels / stride }, (_, row) => stride * row);
+    // Σ sin(2πkt / size) over the half-integers k on one side of the apex.
+    const kernel = (t: number): number => (t % 2 === 0 ? 0 : 2 / (size * Math.sin((Math.PI * t) / size)));
+    this.hilbert = firsts.map((first) => rows.map((row) => kernel(first - row - high) - kernel(first - row - low)));
+    const middle = (low + pupilPixels + high - stride) / 2;
+    this.distances = firsts.map((first) => rows.map((row) => first - row - (first < middle ? low : high)));
+  }
+
+  /** From a field to 4·A·E·Aᵀ, turned: [x, y]. Each of `moreRows` is added to H, and copies nothing. */
+  through(moreRows: number[][] = []): (field: Field) => Field {
+    const { samples, stride } = this;
+    const { pupilPixels, starts } = this.layout;
+    const matrix = tf.tensor([...this.hilbert, ...moreRows]);
+    const [low, high] = starts.map((start) => samples.indexOf(start));
+    const gaps = [low, high - low - pupilPixels, samples.length + stride * moreRows.length - high - pupilPixels];
+    function copy(part: tf.Tensor): tf.Tensor {
+      const [before, between, after] = gaps.map((rows) => tf.zeros([rows, part.shape[1]!]));
+      return tf.concat([before, part, between, part, after].filter(({ size }) => size > 0));
+    }
+    const pass = ({ real, imaginary }: Field): Field => ({
+      real: alongY(tf.neg(matrix), imaginary, copy(real)),
+      imaginary: alongY(matrix, real, copy(imaginary)),
+    });
+    return (field) => pass(eachPart(pass(field), (part) => tf.transpose(part)));
+  }
+}

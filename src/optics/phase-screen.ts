@@ -11,8 +11,8 @@ export interface ExtrusionRule {
   /** For each known point, lines behind the new one and position along it. */
   behind: Int32Array;
   along: Int32Array;
-  /** [size / 4, operands, 4]: the weights of four neighbouring points lie together. */
-  weights: Float64Array;
+  /** A row for each point, up to the last noise that its group of four draws on. V8 reads plain arrays fastest. */
+  weights: number[][];
 }
 
 /** Two whole lines, then ever fewer points at doubling distances, which carry the large scales. */
@@ -38,14 +38,9 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
   const regression = solveSymmetric(amongKnown, withKnown);
   const unexplained = matrixOf(size, size, (i, j) => covariance(0, i - j)).sub(timesTransposed(regression, withKnown));
   const innovation = cholesky(unexplained);
-  const operands = known.length + size;
-  const weights = new Float64Array(4 * Math.ceil(size / 4) * operands);
-  for (let x = 0; x < size; x++) {
-    for (let i = 0; i < operands; i++) {
-      const weight = i < known.length ? regression.get(x, i) : innovation.get(x, i - known.length);
-      weights[(x - (x % 4)) * operands + 4 * i + (x % 4)] = weight;
-    }
-  }
+  const weights = Array.from({ length: size }, (_, x) =>
+    regression.getRow(x).concat(innovation.getRow(x).slice(0, x - (x % 4) + 4)),
+  );
   return {
     size,
     // The slope across the screen, the slowest thing that an aperture sees, relaxes within a few screen widths.
@@ -57,17 +52,24 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
 }
 
 /** Four points at a time, because one sum would wait on each addition, and read each operand four times. */
-function drawLine({ size, behind, weights }: ExtrusionRule, operands: Float64Array, line: Float64Array): void {
-  for (let x = 0; x < size; x += 4) {
-    // The noise weights are lower-triangular.
-    const count = behind.length + Math.min(size, x + 4);
-    let [a, b, c, d] = [0, 0, 0, 0];
-    for (let i = 0, at = x * operands.length; i < count; i++, at += 4) {
+function drawLine(weights: number[][], operands: Float64Array, line: Float64Array): void {
+  const last = weights.length - 1;
+  for (let x = 0; x <= last; x += 4) {
+    const p = weights[x];
+    const q = weights[Math.min(last, x + 1)];
+    const r = weights[Math.min(last, x + 2)];
+    const s = weights[Math.min(last, x + 3)];
+    // Destructuring would box them.
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let i = 0; i < p.length; i++) {
       const operand = operands[i];
-      a += weights[at] * operand;
-      b += weights[at + 1] * operand;
-      c += weights[at + 2] * operand;
-      d += weights[at + 3] * operand;
+      a += p[i] * operand;
+      b += q[i] * operand;
+      c += r[i] * operand;
+      d += s[i] * operand;
     }
     line[x] = a;
     line[x + 1] = b;
@@ -103,7 +105,7 @@ export class PhaseScreen {
   }
 
   private extrude(axis: 0 | 1, direction: number): void {
-    const { size, behind, along } = this.rule;
+    const { size, behind, along, weights } = this.rule;
     const { values, operands, line } = this;
     const [lineStride, pointStride] = axis === 0 ? [1, size] : [size, 1];
     const edge = direction > 0 ? size - 1 : 0;
@@ -111,7 +113,7 @@ export class PhaseScreen {
     for (let i = 0; i < behind.length; i++)
       operands[i] = values[(edge - direction * (behind[i] - 1)) * lineStride + along[i] * pointStride];
     for (let i = behind.length; i < operands.length; i++) operands[i] = this.random.normal();
-    drawLine(this.rule, operands, line);
+    drawLine(weights, operands, line);
     // Along either axis, all that slides out lands on the edge or beyond the array.
     if (direction > 0) values.copyWithin(0, lineStride);
     else values.copyWithin(lineStride, 0);

@@ -11,7 +11,7 @@ import { gatherRows } from '../../compute/index.js';
 import { centres, type Field, intensityOf, phasor, product } from '../field.js';
 import { alongX, alongY } from './line-products.js';
 import type { Propagator } from './propagator.js';
-import { skeletonOf } from './skeleton.js';
+import { skeletonOf, skeletonOfColumns } from './skeleton.js';
 
 /** The star's points. The first lies at +x. */
 export interface Circle {
@@ -44,16 +44,13 @@ function factorise({ hilbert, distances }: Propagator, tilts: number[]) {
   const [evens, odds] = [(angle: number) => Math.cos(angle) - 1, Math.sin].map((wave) =>
     tilts.map((tilt) => hilbert.map((row, i) => row.map((entry, j) => entry * wave(tilt * distances[i][j])))),
   );
-  const rows = [...evens, ...odds].flat();
-  const columns = skeletonOf(hilbert[0].length, (i, j) => rows.reduce((sum, row) => sum + row[i] * row[j], 0));
+  const { narrowed, basis } = skeletonOfColumns([...evens, ...odds].flat());
   // The light on a sample is linear in the outer product of its row with itself.
   const lit = skeletonOf(hilbert.length, (i, j) => odds.reduce((sum, odd) => sum + inner(odd[i], odd[j]) ** 2, 0));
-  const narrowed = (matrix: number[][]): tf.Tensor => tf.tensor(matrix.map((row) => columns.chosen.map((j) => row[j])));
   const terms = tilts.map((tilt, index): [number, Terms] => [
     tilt,
-    { even: narrowed(evens[index]), odd: narrowed(lit.chosen.map((i) => odds[index][i])) },
+    { even: tf.tensor(narrowed(evens[index])), odd: tf.tensor(narrowed(lit.chosen.map((i) => odds[index][i]))) },
   ]);
-  const basis = columns.chosen.map((_, j) => columns.weights.map((row) => row[j]));
   return { basis, terms: new Map(terms), spread: tf.tensor(lit.weights) };
 }
 

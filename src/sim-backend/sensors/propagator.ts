@@ -3,6 +3,19 @@
 import * as tf from '@tensorflow/tfjs';
 import { eachPart, type Field } from '../field.js';
 import { alongY } from './line-products.js';
+import { skeletonOfColumns } from './skeleton.js';
+
+// Columns of H. With fewer, the sums that join the two images cost more than the products that they spare.
+const LEAST_TO_SHARE = 60;
+
+/** `start + sign · H · lines`, where `start` is C times the other part. */
+type Diffraction = (copied: tf.Tensor, lines: tf.Tensor, sign: number) => tf.Tensor;
+
+function stacked(rows: (tf.Tensor | number)[], width: number): tf.Tensor {
+  return tf.concat(
+    rows.filter((item) => item !== 0).map((item) => (typeof item === 'number' ? tf.zeros([item, width]) : item)),
+  );
+}
 
 /** Along either axis of the padded plane, in samples. */
 export interface Layout {
@@ -49,19 +62,41 @@ export class Propagator {
 
   /** From a field to 4·A·E·Aᵀ, turned: [x, y]. Each of `moreRows` is added to H, and copies nothing. */
   through(moreRows: number[][] = []): (field: Field) => Field {
+    const diffract = (moreRows.length === 0 && this.sharedByBothImages()) || this.direct(moreRows);
+    const pass = ({ real, imaginary }: Field): Field => ({
+      real: diffract(real, imaginary, -1),
+      imaginary: diffract(imaginary, real, 1),
+    });
+    return (field) => pass(eachPart(pass(field), (part) => tf.transpose(part)));
+  }
+
+  private direct(moreRows: number[][]): Diffraction {
     const { samples, stride } = this;
     const { pupilPixels, starts } = this.layout;
     const matrix = tf.tensor([...this.hilbert, ...moreRows]);
     const [low, high] = starts.map((start) => samples.indexOf(start));
-    const gaps = [low, high - low - pupilPixels, samples.length + stride * moreRows.length - high - pupilPixels];
-    function copy(part: tf.Tensor): tf.Tensor {
-      const [before, between, after] = gaps.map((rows) => tf.zeros([rows, part.shape[1]!]));
-      return tf.concat([before, part, between, part, after].filter(({ size }) => size > 0));
-    }
-    const pass = ({ real, imaginary }: Field): Field => ({
-      real: alongY(tf.neg(matrix), imaginary, copy(real)),
-      imaginary: alongY(matrix, real, copy(imaginary)),
-    });
-    return (field) => pass(eachPart(pass(field), (part) => tf.transpose(part)));
+    const [between, after] = [high - low, samples.length + stride * moreRows.length - high].map((rows) => rows - pupilPixels);
+    return (copied, lines, sign) =>
+      alongY(tf.mul(matrix, sign), lines, stacked([low, copied, between, copied, after], lines.shape[1]!));
+  }
+
+  /** H about the high image is minus H about the low one, but for the smooth light that each throws on the other. */
+  private sharedByBothImages(): Diffraction | undefined {
+    const { samples, hilbert } = this;
+    const { pupilPixels, starts } = this.layout;
+    const [half, groups] = [samples.length / 2, hilbert.length / 2];
+    const isRepeated = samples.slice(half).every((sample, index) => sample - samples[index] === starts[1] - starts[0]);
+    if (hilbert[0].length < LEAST_TO_SHARE || groups % 1 !== 0 || !isRepeated) return undefined;
+    const near = hilbert.slice(0, groups);
+    const far = near.map((row, i) => row.map((entry, j) => entry + hilbert[groups + i][j]));
+    const { narrowed, basis } = skeletonOfColumns(far);
+    const [ofLow, spread, gather] = [near, narrowed(far), basis].map((matrix) => tf.tensor(matrix));
+    const before = samples.indexOf(starts[0]);
+    return (copied, lines, sign) => {
+      const copy = stacked([before, copied, half - before - pupilPixels], lines.shape[1]!);
+      const diffracted = alongY(tf.mul(ofLow, sign), lines);
+      const high = alongY(tf.mul(spread, sign), alongY(gather, lines), tf.sub(copy, diffracted));
+      return tf.concat([tf.add(copy, diffracted), high]);
+    };
   }
 }

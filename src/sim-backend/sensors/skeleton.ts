@@ -30,3 +30,12 @@ export function skeletonOf(count: number, product: (first: number, second: numbe
   const withAll = matrixOf(count, chosen.length, (vector, i) => products[i][vector]);
   return { chosen, weights: solveSymmetric(among, withAll).to2DArray() };
 }
+
+/** `narrowed(rows) · basis` is `rows`, and so it is for any of them. */
+export function skeletonOfColumns(rows: number[][]): { narrowed: (rows: number[][]) => number[][]; basis: number[][] } {
+  const { chosen, weights } = skeletonOf(rows[0].length, (i, j) => rows.reduce((sum, row) => sum + row[i] * row[j], 0));
+  return {
+    narrowed: (some) => some.map((row) => chosen.map((column) => row[column])),
+    basis: chosen.map((_, index) => weights.map((ofColumn) => ofColumn[index])),
+  };
+}

@@ -11,7 +11,8 @@ export interface ExtrusionRule {
   /** For each known point, lines behind the new one and position along it. */
   behind: Int32Array;
   along: Int32Array;
-  weights: Float64Array;
+  /** A row for each point, up to the last noise that its group of four draws on. V8 reads plain arrays fastest. */
+  weights: number[][];
 }
 
 /** Two whole lines, then ever fewer points at doubling distances, which carry the large scales. */
@@ -37,8 +38,8 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
   const regression = solveSymmetric(amongKnown, withKnown);
   const unexplained = matrixOf(size, size, (i, j) => covariance(0, i - j)).sub(timesTransposed(regression, withKnown));
   const innovation = cholesky(unexplained);
-  const weights = matrixOf(size, known.length + size, (x, i) =>
-    i < known.length ? regression.get(x, i) : innovation.get(x, i - known.length),
+  const weights = Array.from({ length: size }, (_, x) =>
+    regression.getRow(x).concat(innovation.getRow(x).slice(0, x - (x % 4) + 4)),
   );
   return {
     size,
@@ -46,35 +47,51 @@ export function extrusionRule(size: number, pixelM: number, outerScaleM: number)
     settlingLines: Math.ceil(Math.min(2 * (outerScaleM / pixelM), 16 * size)) + size,
     behind: Int32Array.from(known, ([behind]) => behind),
     along: Int32Array.from(known, ([, along]) => along),
-    weights: Float64Array.from(weights.to1DArray()),
+    weights,
   };
 }
 
-export const wrap = (index: number, size: number): number => ((index % size) + size) % size;
-
-/** Two sums, because one would wait on each addition. */
-function dot(rows: Float64Array, start: number, vector: Float64Array, length: number): number {
-  let even = length % 2 ? rows[start + length - 1] * vector[length - 1] : 0;
-  let odd = 0;
-  for (let i = 1; i < length; i += 2) {
-    even += rows[start + i - 1] * vector[i - 1];
-    odd += rows[start + i] * vector[i];
+/** Four points at a time, because one sum would wait on each addition, and read each operand four times. */
+function drawLine(weights: number[][], operands: Float64Array, line: Float64Array): void {
+  const last = weights.length - 1;
+  for (let x = 0; x <= last; x += 4) {
+    const p = weights[x];
+    const q = weights[Math.min(last, x + 1)];
+    const r = weights[Math.min(last, x + 2)];
+    const s = weights[Math.min(last, x + 3)];
+    // Destructuring would box them.
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let i = 0; i < p.length; i++) {
+      const operand = operands[i];
+      a += p[i] * operand;
+      b += q[i] * operand;
+      c += r[i] * operand;
+      d += s[i] * operand;
+    }
+    line[x] = a;
+    line[x + 1] = b;
+    line[x + 2] = c;
+    line[x + 3] = d;
   }
-  return even + odd;
 }
 
 export class PhaseScreen {
   /** The layer's pixel at the low corner of the stored square, as [y, x]. */
   private readonly corner = [0, 0];
   private readonly operands: Float64Array;
+  private readonly line: Float64Array;
 
-  /** `values` holds radians for r0 = 1 m. It is a torus: the layer's pixel (y, x) lies at (y mod size, x mod size). */
+  /** `values` holds radians for r0 = 1 m. They are [x][y], from the corner on. */
   constructor(
     private readonly rule: ExtrusionRule,
     private readonly values: Float32Array,
     private readonly random: Random,
   ) {
     this.operands = new Float64Array(rule.behind.length + rule.size);
+    this.line = new Float64Array(4 * Math.ceil(rule.size / 4));
     values.fill(0);
     this.corner[0] = -rule.settlingLines;
     this.moveTo(0, 0);
@@ -89,21 +106,18 @@ export class PhaseScreen {
 
   private extrude(axis: 0 | 1, direction: number): void {
     const { size, behind, along, weights } = this.rule;
-    const { values, operands } = this;
-    const [lineStride, pointStride] = axis === 0 ? [size, 1] : [1, size];
-    const line = wrap(this.corner[axis] + (direction > 0 ? size : -1), size);
-    const first = wrap(this.corner[1 - axis], size);
+    const { values, operands, line } = this;
+    const [lineStride, pointStride] = axis === 0 ? [1, size] : [size, 1];
+    const edge = direction > 0 ? size - 1 : 0;
 
-    for (let i = 0; i < behind.length; i++) {
-      const source = (line - direction * behind[i] + size) % size;
-      operands[i] = values[source * lineStride + ((first + along[i]) % size) * pointStride];
-    }
+    for (let i = 0; i < behind.length; i++)
+      operands[i] = values[(edge - direction * (behind[i] - 1)) * lineStride + along[i] * pointStride];
     for (let i = behind.length; i < operands.length; i++) operands[i] = this.random.normal();
-    for (let x = 0; x < size; x++) {
-      // The noise weights are lower-triangular.
-      const drawn = dot(weights, x * operands.length, operands, behind.length + x + 1);
-      values[line * lineStride + ((first + x) % size) * pointStride] = drawn;
-    }
+    drawLine(weights, operands, line);
+    // Along either axis, all that slides out lands on the edge or beyond the array.
+    if (direction > 0) values.copyWithin(0, lineStride);
+    else values.copyWithin(lineStride, 0);
+    for (let x = 0; x < size; x++) values[edge * lineStride + x * pointStride] = line[x];
     this.corner[axis] += direction;
   }
 }

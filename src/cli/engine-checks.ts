@@ -8,7 +8,7 @@ const PROBE_TIMEOUT_MS = 120_000;
 /** Runs a script of this folder, and gives its output. The error is its last line of complaint. */
 export function inOwnProcess(script: string, args: string[], timeout = 0): Promise<string> {
   // By way of the package's root, so that tests that run from `src` find the built script too.
-  const path = join(import.meta.dirname, `../../dist/cli/${script}.js`);
+  const path = join(import.meta.dirname, `../../dist/bundle/${script}.js`);
   return new Promise((resolve, reject) => {
     execFile(process.execPath, [path, ...args], { timeout }, (error, stdout, stderr) => {
       if (!error) return resolve(stdout);

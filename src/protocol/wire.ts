@@ -1,5 +1,5 @@
 // JSON-RPC 2.0 messages as JSON text or as plain MessagePack.
-import { Packr } from 'msgpackr';
+import { Packr } from 'msgpackr/pack';
 import { z } from 'zod';
 import { stream } from './models.js';
 

@@ -36,7 +36,7 @@ process.on('exit', (code) => {
 });
 
 /** By way of the package's root, so that tests that run from `src` find the built one too. */
-export const entryOf = (name: string): URL => new URL(`../../dist/system/entries/${name}.js`, import.meta.url);
+export const entryOf = (name: string): URL => new URL(`../../dist/bundle/${name}.js`, import.meta.url);
 
 export class Thread<Api extends object, Options> {
   readonly call: BirpcReturn<Api, object>;

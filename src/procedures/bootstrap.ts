@@ -29,6 +29,7 @@ export async function bootstrap(
   const advance = progressOf(operation, 'bootstrap', plan.effort + (capacity + 2 * GRADING_FRAMES) * frameEffort);
   const twin = plan.because ? undefined : workers.startTwin();
   const [numerics, trainer] = [workers.startNumerics(config.bootstrap.episodeFrames), workers.startTrainer()];
+  using _cancelling = workers.abandonOn(operation.signal, [twin, numerics, trainer]);
   const minimise = minimiser(trainer, config, advance);
   const episodes = new BootstrapEpisodes(system, numerics, twin, operation.signal);
   // Between episodes the cores are better spent on the trainer. A lockstep bench stands still then anyway.

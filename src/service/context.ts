@@ -1,4 +1,5 @@
 // What the parts of the service share, and the conditions that several of them set.
+import { addAbortListener } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import type { Calibration } from '../calibration/index.js';
 import { Refusal } from '../errors.js';
@@ -53,6 +54,10 @@ export async function restoringAfter<Outcome>(
 ): Promise<Outcome> {
   const [{ flat }, { current }] = [loop, policy];
   const source = light.isManual ? undefined : light.current;
+  // If the loop's thread is gone, its successor starts from this.
+  const restoreFlat = (): Promise<unknown> => loop.adjust({ flat }).catch(() => (loop.flat = flat));
+  // An opening does not wait for the procedure, and must end at the operator's flat.
+  using _atOpening = addAbortListener(loop.untilOpened, () => void restoreFlat());
   try {
     return await procedure();
   } finally {
@@ -60,8 +65,7 @@ export async function restoringAfter<Outcome>(
       source &&
         !isDeepStrictEqual(light.current, source) &&
         light.select(source.name, source.magnitude).catch(() => undefined),
-      // If the loop's thread is gone, its successor starts from this.
-      loop.flat !== flat && loop.adjust({ flat }).catch(() => (loop.flat = flat)),
+      loop.flat !== flat && restoreFlat(),
       current && policy.returnTo(current),
     ]);
   }

@@ -1,13 +1,9 @@
 // Which controller drives the mirror, and on what light.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Choice, choiceFrom, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import type { Source } from '../hal/index.js';
 import type { ControllerName, Params } from '../protocol/index.js';
 import { calibrationInUse, requireArmed, requireLoop, type Uses } from './context.js';
-
-// An opening waits no longer for the operation that it has cancelled.
-const TIDYING_MS = 4000;
 
 export class LoopService {
   controller: ControllerName;
@@ -42,13 +38,13 @@ export class LoopService {
     const { loop, operations } = this.context;
     if (loop.benchState.armed) return;
     // Whatever was being played when the mirror was lost must not come back with it.
-    await this.rest();
+    await loop.open();
     await operations.change(() => loop.arm().catch((error: Error) => Promise.reject(new Refusal(error.message))));
   }
 
   async disarm(): Promise<void> {
     const { loop, operations } = this.context;
-    await this.rest();
+    await loop.open();
     await operations.inTurn(async () => {
       // A closing may have slipped in.
       await loop.open();
@@ -64,9 +60,11 @@ export class LoopService {
     });
   }
 
+  /** It does not wait for the operation that it cancels. The next change does. */
   async open(): Promise<void> {
-    await this.rest();
-    const { flatProblem } = this.context.loop;
+    const { loop } = this.context;
+    await loop.open();
+    const { flatProblem } = loop;
     if (flatProblem) throw new Refusal(`the loop is open, but the mirror is not at its flat: ${flatProblem}`);
   }
 
@@ -104,10 +102,5 @@ export class LoopService {
     const { light } = this.context.system;
     if (!light.isManual) throw new Refusal('this bench switches its own light; call source.select');
     light.declare(name);
-  }
-
-  private async rest(): Promise<void> {
-    const { loop, operations } = this.context;
-    await Promise.all([loop.open(), Promise.race([operations.ended(), sleep(TIDYING_MS, undefined, { ref: false })])]);
   }
 }

@@ -27,15 +27,17 @@ export class Operations {
   /** A short change. Its signal is aborted if the loop has been opened, or has tripped, since it was asked for. */
   change<Outcome>(task: (signal: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
     const [signal, client] = [this.loop.untilOpened, requester.getStore()];
-    const inTurn = (): Promise<Outcome> =>
-      this.inTurn(async () => {
+    return this.afterTidying(async () => {
         await this.loop.opened;
         if (client?.aborted) throw new Refusal('its client gave up while it waited for its turn');
         this.requireIdle();
         return refusingIfAborted(task(signal), signal);
       });
-    // An operation that has been cancelled may still be tidying up.
-    return this.running?.signal.aborted ? this.ended().then(inTurn) : inTurn();
+  }
+
+  /** In its turn, once an operation that has been cancelled has ended. */
+  afterTidying<Outcome>(task: () => Promise<Outcome>): Promise<Outcome> {
+    return this.running?.signal.aborted ? this.ended().then(() => this.inTurn(task)) : this.inTurn(task);
   }
 
   /** A long operation. Until it ends every other change is refused or, if it `isBrief`, kept waiting. */

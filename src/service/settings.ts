@@ -55,7 +55,7 @@ export class LiveSettings {
     if (timing === 'start-up') throw new Refusal(`${path} can be set only at start-up`);
     const [section] = path.split('.');
     if (section === 'simulator' && !isSimulated(system.config)) throw new Refusal('this bench is not the simulator');
-    return operations.inTurn(async () => {
+    return operations.afterTidying(async () => {
       const config = withSettings(system.config, nested(path, value));
       if (!ALSO_DURING_OPERATIONS.test(path)) operations.requireIdle();
       if (timing === 'open loop' && loop.isClosed) requireLoop(loop, 'open');

@@ -1,4 +1,5 @@
 // Starts the threads that work beside the loop. Whoever starts one stops it.
+import { addAbortListener } from 'node:events';
 import { measuredGeometry } from '../calibration/index.js';
 import { Thread } from '../threads/index.js';
 import type { Trainer, TrainerOptions } from '../trainer/index.js';
@@ -21,6 +22,11 @@ export class Workers {
     const engine = withFreeCores(training.engine, policy.filters * flat.length, config);
     const settings = { seed, policy: { ...policy, history }, objective, training: { ...training, engine } };
     return new Thread('trainer', { bench, telemetry: telemetry.shared, calibration: calibration!, flat, ...settings });
+  }
+
+  /** A cancelled procedure must not wait for threads that a busy host may not run for minutes. */
+  abandonOn(signal: AbortSignal, threads: (TrainerThread | NumericsThread | TwinThread | undefined)[]): Disposable {
+    return addAbortListener(signal, () => threads.forEach((thread) => thread?.abandon(signal.reason as Error)));
   }
 
   /** With `frames`, it can make turbulence and noise in stretches of that length. */

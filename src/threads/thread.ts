@@ -43,7 +43,7 @@ export class Thread<Api extends object, Options> {
   /** Resolves if the worker ends without being asked to. */
   readonly died: Promise<Error>;
   readonly exited: Promise<unknown>;
-  /** Gives up on a worker that hangs: its calls fail, it is not heard any more, and `died` resolves. */
+  /** Gives up on a worker that hangs or starves: its calls fail, it is not heard any more, and `died` resolves. */
   readonly abandon: (cause: Error) => void;
   private readonly worker: Worker;
   private readonly signals = new Int32Array(new SharedArrayBuffer(8));

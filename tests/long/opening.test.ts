@@ -3,11 +3,13 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { WebSocket } from 'ws';
 import { totalStroke } from '../../src/hal/index.js';
 import { Client } from '../../src/protocol/index.js';
+import { restoringAfter } from '../../src/service/context.js';
 import { Service } from '../../src/service/index.js';
+import { Operations } from '../../src/service/operations.js';
 import { Store } from '../../src/store/index.js';
 import { type Bench, largest, serveBench, TOKEN, UNTRAINED, WAITING } from '../support/bench.js';
 import { emptyFolder } from '../support/folders.js';
@@ -164,6 +166,57 @@ it('answers without an operation that will not end, and keeps the next change fo
   expect((await bench.call('loop.open')).operation?.name).toBe('bootstrap');
   const [status] = await Promise.all([bench.call('loop.close'), sleep(100).then(end)]);
   expect(status.loop).toBe('closed');
+});
+
+describe('an operation that is still tidying up', () => {
+  /** It has moved the flat, and ends only when it is told to. */
+  async function tidying() {
+    const bench = await serveBench([WAITING, UNTRAINED]);
+    const { promise: stuck, resolve: end } = Promise.withResolvers<void>();
+    const { system, service } = bench;
+    const flat = system.loop.flat.map((_, cell) => Number(cell === 40));
+    void service.context.operations.run('calibration', () =>
+      restoringAfter(system, () => system.loop.adjust({ flat }).then(() => stuck)),
+    );
+    onTestFinished(() => end());
+    await vi.waitUntil(() => system.loop.flat === flat);
+    await system.loop.call.passFrames(20);
+    expect(largest(await bench.read('command'))).toBe(1);
+    return { ...bench, end };
+  }
+
+  it.each(['loop.open', 'mirror.disarm'] as const)("keeps %s neither waiting nor from the operator's flat", async (method) => {
+    const { call, system } = await tidying();
+    // No time limit may be what lets it answer.
+    const ended = vi.spyOn(Operations.prototype, 'ended');
+    onTestFinished(() => ended.mockRestore());
+    expect((await call(method)).operation?.name).toBe('calibration');
+    expect([ended.mock.calls.length, largest(system.loop['custody'].shape!)]).toEqual([0, 0]);
+  });
+
+  it('is followed by settings and changes in the order in which they came', async () => {
+    const { call, end } = await tidying();
+    await call('loop.open');
+    const setting = call('config.set', { path: 'calibration.framesPerPoke', value: 3 });
+    const [, status] = await Promise.all([setting, call('loop.close'), sleep(100).then(end)]);
+    expect(status).toMatchObject({ loop: 'closed', operation: null });
+  });
+});
+
+it('ends a bootstrap whose trainer never gets to answer', async () => {
+  const bench = await serveBench([WAITING, UNTRAINED]);
+  const { workers } = bench.system;
+  const trainer = workers.startTrainer();
+  // Its answers are not heard.
+  trainer['worker'].removeAllListeners('message');
+  vi.spyOn(workers, 'startTrainer').mockReturnValue(trainer);
+  const outcome = bench.call('bootstrap.run').catch((error: Error) => error.message);
+  await bench.until(({ source, frame }) => source === 'internal' && frame > 100);
+  await vi.waitUntil(() => bench.system.loop.mirror === 'flat', 10_000);
+  const stopped = vi.spyOn(trainer, 'abandon');
+  expect((await bench.call('loop.open')).mirror).toBe('flat');
+  expect([await outcome, stopped.mock.calls.length]).toEqual(['it did not finish: the loop was opened', 1]);
+  expect(await bench.call('loop.close')).toMatchObject({ loop: 'closed', source: 'sky' });
 });
 
 describe('a script', () => {

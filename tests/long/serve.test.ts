@@ -44,7 +44,8 @@ it('calibrates, bootstraps and closes the loop by itself in real time, and a sec
 it('cancels its start when the operator opens the loop, and exits 0 when interrupted in a bootstrap', async () => {
   const served = await serveForTest({ data: emptyFolder() });
   await served.until(({ operation }) => operation?.name === 'bootstrap');
-  expect(await served.operator.call('loop.open')).toMatchObject({ loop: 'open', operation: null, policy: null });
+  expect(await served.operator.call('loop.open')).toMatchObject({ loop: 'open', mirror: 'flat', policy: null });
+  expect(await served.until(({ operation }) => !operation)).toMatchObject({ loop: 'open', policy: null });
   const closing = served.operator.call('bootstrap.run').catch(() => undefined);
   await served.until(({ operation }) => (operation?.fraction ?? 0) > 0.1);
   expect(await stopServer(served)).toBe(0);

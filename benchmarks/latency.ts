@@ -1,6 +1,7 @@
 // The latency, missed frames and Strehl ratio of a running server, from its metrics before and after a wait.
 //   npx tsx benchmarks/latency.ts [SECONDS] [URL]
 import { setTimeout as sleep } from 'node:timers/promises';
+import { missedPercents } from '../src/cli/bench/missed.js';
 import type { Status } from '../src/protocol/index.js';
 
 const SAMPLE_S = 2;
@@ -30,7 +31,7 @@ console.log(
   JSON.stringify({
     latencyUs: [0.5, 0.99, 0.999].map(quantileUs),
     frames: last.frame - first.frame,
-    missedPercent: (100 * (last.framesMissed - first.framesMissed)) / (last.frame - first.frame),
+    ...missedPercents(first, last),
     swaps: last.training.swaps - first.training.swaps,
     strehl: samples.reduce((sum, { strehl }) => sum + (strehl ?? NaN), 0) / samples.length,
   }),

@@ -3,9 +3,10 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WebSocket } from 'ws';
+import { missedPercents } from '../src/cli/bench/missed.js';
 import { findToken } from '../src/cli/token.js';
 import { Client } from '../src/protocol/index.js';
-import { emptyLoop } from '../src/system/index.js';
+import { EmptyLoop } from '../src/system/index.js';
 
 const VIEWERS = 20;
 const SAMPLES = 10;
@@ -28,8 +29,10 @@ for (const params of STREAMS) {
 stalled.pause();
 
 const { id } = await operator.call('recording.start', { label: 'soak' });
+const { value: frameRateHz } = await operator.call('config.get', { path: 'bench.frameRateHz' });
+await using emptyLoop = new EmptyLoop();
 const before = await operator.call('status');
-const empty = emptyLoop(1000, Number(seconds));
+const empty = emptyLoop.run(Number(frameRateHz), Number(seconds));
 const samples = [];
 for (let sample = 0; sample < SAMPLES; sample++) {
   await sleep((1000 * Number(seconds)) / SAMPLES);
@@ -44,7 +47,7 @@ const { frames, lost, bytes } = await operator.call('recording.stop');
 await operator.call('recording.delete', { id });
 const figures = {
   frames: after.frame - before.frame,
-  missedPercent: (100 * (after.framesMissed - before.framesMissed)) / (after.frame - before.frame),
+  ...missedPercents(before, after),
   emptyLoopMissedPercent: 100 * (await empty).missedShare,
   swaps: after.training.swaps - before.training.swaps,
   recorded: { frames, lost, MiB: Math.round(bytes / 2 ** 20) },

@@ -126,6 +126,7 @@ export function Banner() {
           Done
         </Action>,
       ];
+    const starving = now.training.starved ? '; the host is too busy for the trainer' : '';
     if (operation) {
       const cancel = (
         <Action needs={[inControl]} run={() => call('operation.cancel')}>
@@ -134,7 +135,7 @@ export function Banner() {
       );
       return [
         'busy',
-        `Running the ${operation.name}: ${Math.floor(100 * operation.fraction)}%`,
+        `Running the ${operation.name}: ${Math.floor(100 * operation.fraction)}%${starving}`,
         <>
           <progress value={operation.fraction} />
           {cancel}
@@ -142,6 +143,7 @@ export function Banner() {
       ];
     }
     if (!now.keepsUp) return ['warn', 'The loop cannot keep up with the camera.'];
+    if (starving) return ['warn', `Learning has all but stopped${starving}.`];
     if (alarm && nowMs.value - Date.parse(alarm.time) < ALARM_SHOWN_MS) return ['warn', `Alarm: ${alarm.message}`];
     const doing =
       now.loop === 'closed'

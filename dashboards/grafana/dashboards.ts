@@ -106,6 +106,7 @@ const timing = dashboard('pclb-timing', 'pclb: loop timing', [
   plot('Missed frames', 'percentunit', {
     'dropped or late': ofFrames('frames_missed_total'),
     dropped: ofFrames('frames_dropped_total'),
+    'never made': ofFrames('frames_slipped_total'),
   }).min(0),
   plot('Trips a minute', 'none', { '{{reason}}': perMinute('trips_total') }).min(0),
   plot('Garbage collection p99', 's', { '{{thread}}': quantile(0.99, 'gc_duration_seconds') }).min(0),
@@ -130,6 +131,7 @@ const learning = dashboard('pclb-learning', 'pclb: learning and optical quality'
   plot('Time of an update', 's', {
     mean: `${rate('training_update_seconds_sum')} / ${rate('training_update_seconds_count')}`,
   }).min(0),
+  plot("The trainer's share of the time that it asks for", 'percentunit', { share: now('training_cpu_ratio') }).min(0),
   plot('Policies and locks, a minute', 'none', {
     swapped: perMinute('policy_swaps_total'),
     refused: perMinute('policy_refusals_total'),

@@ -31,6 +31,8 @@ tests:
       - { series: 'pclb_training_running{instance="well"}', values: 1x700 }
       - { series: 'pclb_training_update_seconds_count{instance="sick"}', values: 5x700 }
       - { series: 'pclb_training_update_seconds_count{instance="well"}', values: 0+1x700 }
+      - { series: 'pclb_training_starved{instance="sick"}', values: 1x700 }
+      - { series: 'pclb_training_starved{instance="well"}', values: 0x300 1x20 0x380 }
       - { series: 'pclb_records_lost_total{instance="sick"}', values: 0x680 40x20 }
       - { series: 'pclb_records_lost_total{instance="well"}', values: 40x700 }
       - { series: 'pclb_loop_closed{instance="open"}', values: 0x700 }
@@ -47,6 +49,7 @@ tests:
           - { labels: '{alertname="PclbLowStrehl"}', value: 1 }
           - { labels: '{alertname="PclbLosingLock"}', value: 1 }
           - { labels: '{alertname="PclbTrainerStalled"}', value: 1 }
+          - { labels: '{alertname="PclbTrainerStarved"}', value: 1 }
           - { labels: '{alertname="PclbLosingRecords"}', value: 1 }
       - expr: count_over_time(ALERTS{alertstate="firing", instance!="sick"}[700s])
         eval_time: 695s

@@ -47,6 +47,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The trainer should be at work, but has finished no update in ten minutes.
+      - alert: PclbTrainerStarved
+        expr: pclb_training_starved == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: The host is so busy that the trainer gets next to no processor time.
       - alert: PclbLosingRecords
         expr: increase(pclb_records_lost_total[1m]) > 0
         labels: { severity: warning }

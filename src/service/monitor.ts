@@ -1,6 +1,6 @@
 // Follows the loop's records from the main thread, for metrics and status.
 import { EventEmitter } from 'node:events';
-import { nowUs } from '../hal/index.js';
+import { type BenchDescription, nowUs } from '../hal/index.js';
 import type { LoopRecord, RecordRing, RecordVector } from '../rtc/index.js';
 
 const POLL_MS = 50;
@@ -18,12 +18,15 @@ export interface LastSecond {
 
 export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   framesMissed = 0;
+  framesSlipped = 0;
   /** Overwritten while this thread was held up, and so in no metric. */
   recordsLost = 0;
   private position = 0;
+  /** When frame 0 was due, by the first frame that was seen. */
+  private startUs: number | undefined;
   private readonly timer = setInterval(() => this.catchUp(), POLL_MS);
 
-  constructor(private readonly records: RecordRing) {
+  constructor(private readonly records: RecordRing, private readonly bench: Pick<BenchDescription, 'clock' | 'frameRateHz'>) {
     super();
   }
 
@@ -57,6 +60,13 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
     };
   }
 
+  /** A simulator that is held up goes on from there with the next number, so the loop sees nothing missing. */
+  private countSlips({ frame, publishedUs }: FrameSummary): void {
+    const periodUs = 1e6 / this.bench.frameRateHz;
+    this.startUs ??= publishedUs - frame * periodUs;
+    this.framesSlipped = Math.max(this.framesSlipped, Math.floor((publishedUs - this.startUs) / periodUs - frame));
+  }
+
   private catchUp(): void {
     const { records } = this;
     const { count, oldest } = records;
@@ -65,6 +75,7 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
       const summary = {} as FrameSummary;
       for (const field of records.shared.scalars) summary[field] = records.scalar(index, field);
       this.framesMissed += summary.skipped + summary.late;
+      if (this.bench.clock === 'realtime') this.countSlips(summary);
       this.emit('frame', summary);
     }
     this.position = count;

@@ -68,10 +68,11 @@ export class RecordingService {
   }
 
   async list(): Promise<RecordingEntry[]> {
+    const { recordings } = this.context;
     const entries: RecordingEntry[] = [];
-    for (const listed of await this.context.recordings.list()) {
-      const { id, label } = listed;
-      entries.push({ ...(this.running.get(id)?.entry ?? (await this.wait(id).catch(() => listed))), label });
+    for (const listed of await recordings.list()) {
+      const entry = this.running.get(listed.id)?.entry ?? (await recordings.recounted(listed).catch(() => listed));
+      entries.push({ ...entry, label: listed.label });
     }
     return entries;
   }

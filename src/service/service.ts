@@ -9,6 +9,7 @@ import type { Operation } from '../procedures/index.js';
 import type { Status } from '../protocol/index.js';
 import { Calibrations, Policies, Recordings, type Store } from '../store/index.js';
 import { System } from '../system/index.js';
+import { backgroundTimes } from '../threads/index.js';
 import { CalibrationService } from './calibrations.js';
 import { Comparisons } from './comparisons.js';
 import type { Context } from './context.js';
@@ -25,6 +26,7 @@ import { Session } from './session.js';
 import { LiveSettings } from './settings.js';
 import { Shadow } from './shadow.js';
 import { prepare, restore } from './start-up.js';
+import { LOOK_EVERY_MS, Starvation } from './starvation.js';
 import { Streams } from './streams.js';
 import { Training } from './training.js';
 
@@ -54,10 +56,12 @@ export class Service {
   operator: string | null = null;
   isStopping = false;
   private readonly pace: Pace;
+  private readonly starvation: Starvation;
   private readonly training: Training;
   private readonly timers = [
     every(SCORES_EVERY_MS, () => this.scores.store()),
     every(GAINS_EVERY_MS, () => this.context.system.dithering.review()),
+    every(LOOK_EVERY_MS, async () => this.starvation.look(backgroundTimes())),
   ];
   private reacquisitions = 0;
 
@@ -80,8 +84,9 @@ export class Service {
       operations: new Operations(system.loop, events),
       session: new Session(system, store, events),
     });
-    this.monitor = new Monitor(system.loop.records);
+    this.monitor = new Monitor(system.loop.records, system.bench);
     this.pace = new Pace(this.monitor, system.bench, events);
+    this.starvation = new Starvation(events);
     this.scores = new PolicyScores(context, this.monitor);
     this.training = new Training(context);
     this.offsets = new Offsets(context);
@@ -145,6 +150,7 @@ export class Service {
       operator: this.operator,
       frame,
       framesMissed: this.monitor.framesMissed,
+      framesSlipped: this.monitor.framesSlipped,
       keepsUp: this.pace.keepsUp,
       framesPerS: frames,
       realTimeFactor: delivered / system.bench.frameRateHz,
@@ -154,7 +160,7 @@ export class Service {
       flexurePitches: system.policy.current?.reconstructor?.description.flexurePitches ?? null,
       latencyUs,
       scheduling: loop.scheduling,
-      training: this.training.status,
+      training: { ...this.training.status, ...this.starvation.status },
       reacquisitions: this.reacquisitions,
       additions: this.offsets.present,
       shadow: this.shadow.score,

@@ -63,7 +63,7 @@ export class Training {
     this.running = this.keepLearning();
   }
 
-  get status(): Status['training'] {
+  get status(): Omit<Status['training'], 'cpuShare' | 'starved'> {
     const { waitsFor } = this;
     const { count, shared } = this.context.loop.records;
     const bufferShare = Math.min(1, (count - (this.run?.agent.firstRecord ?? count)) / shared.capacity);

@@ -14,6 +14,8 @@ export const newId = (): string => randomBytes(6).toString('hex');
 
 export class Catalogue<Entry extends { id: string; created: string; label: string }> {
   private readonly inTurn = pLimit(1);
+  /** What each description held when it was last listed. */
+  private listed = new Map<string, { stamp: string | undefined; entry: Entry }>();
 
   /** `ending` follows the id in the name of the thing itself. */
   constructor(
@@ -32,12 +34,14 @@ export class Catalogue<Entry extends { id: string; created: string; label: strin
 
   /** Newest first. One damaged description does not hide the others. */
   async list(): Promise<Entry[]> {
-    const ids = await this.ids();
-    const limit = pLimit(OPEN_FILES);
-    const entries = await Promise.all(
-      ids.map((id) => limit(() => this.find(id)).catch((error: Error) => this.store.onDamage(error.message))),
-    );
-    return entries.flatMap((entry) => entry ?? []).sort((a, b) => b.created.localeCompare(a.created));
+    const found = await pLimit(OPEN_FILES).map(await this.ids(), async (id) => {
+      const [stamp, known] = [this.store.stampOf(this.descriptionOf(id)), this.listed.get(id)];
+      if (stamp && known?.stamp === stamp) return [[id, known] as const];
+      const entry = await this.find(id).catch((error: Error) => this.store.onDamage(error.message));
+      return entry ? [[id, { stamp, entry }] as const] : [];
+    });
+    this.listed = new Map(found.flat());
+    return Array.from(this.listed.values(), ({ entry }) => entry).sort((a, b) => b.created.localeCompare(a.created));
   }
 
   find(id: string): Promise<Entry | undefined> {

@@ -25,7 +25,7 @@ export class Recordings extends Catalogue<RecordingEntry> {
   async writePiece(id: string, piece: number, file: Uint8Array[]): Promise<void> {
     // The folder would be made anew without a word.
     if (piece > 0 && !this.store.has(this.nameOf(id))) throw new Error(DELETED);
-    await this.store.writeUnchecked(`${this.nameOf(id)}/${String(piece).padStart(6, '0')}.fits`, file);
+    await this.store.writeUnchecked(this.pieceName(id, piece), file);
   }
 
   /** If some of its pieces are gone, what is left of it. */
@@ -45,6 +45,8 @@ export class Recordings extends Catalogue<RecordingEntry> {
 
   /** For one that is not under way. If it never ended, its pieces tell what it holds. */
   async recounted(entry: RecordingEntry): Promise<RecordingEntry> {
+    // Its first piece spares the reading of its folder.
+    if (entry.ending !== null && this.store.has(this.pieceName(entry.id, 0))) return entry;
     if (entry.ending !== null) return (await this.remains(entry, Math.min(1, entry.frames))) ?? entry;
     const counts = { ending: 'it was cut short', ...(await countsIn(await this.piecesOf(entry.id))) };
     const stored = this.update(entry.id, ({ ending }) => (ending === null ? counts : {}));
@@ -57,6 +59,10 @@ export class Recordings extends Catalogue<RecordingEntry> {
     return freeMiB < (origin === 'trip' ? reserveMiB / 2 : reserveMiB)
       ? `the disk has ${freeMiB} MiB free, under store.reserveMiB (${reserveMiB})`
       : undefined;
+  }
+
+  private pieceName(id: string, piece: number): string {
+    return `${this.nameOf(id)}/${String(piece).padStart(6, '0')}.fits`;
   }
 
   private async piecesOf(id: string): Promise<string[]> {

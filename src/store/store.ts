@@ -1,5 +1,5 @@
 // The data folder. Every file is written under a temporary name and renamed, so a crash leaves the old one whole.
-import { accessSync, constants, existsSync, mkdirSync, openSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { mkdir, readdir, rm, stat, statfs } from 'node:fs/promises';
 import { constants as system } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -14,7 +14,11 @@ import { checksumPathOf, readChecked, writeChecked } from './checksums.js';
 const OWN_FOLDERS = ['agents', 'calibrations', 'mirrors', 'policies', 'recordings', 'sessions'];
 // No write takes an hour.
 const ABANDONED_MS = 3_600_000;
+// A file system may give two changes this far apart the same time.
+const COARSEST_TIME_MS = 2000;
 const LOCK_EXCLUSIVE_NOW = 2 | 4;
+
+const versioned = z.object({ version: z.number() });
 
 export class Store {
   /** Told of a damaged file that is passed over. */
@@ -62,7 +66,7 @@ export class Store {
   readJson<Content>(name: string, version: number, schema: z.ZodType<Content>): Promise<Content | undefined> {
     return this.read(name, (bytes) => {
       const stored: unknown = JSON.parse(new TextDecoder().decode(bytes));
-      const found = z.object({ version: z.number() }).safeParse(stored).data?.version;
+      const found = versioned.safeParse(stored).data?.version;
       if (found !== version) throw new Error(`it has format version ${found}, and this release reads ${version}`);
       const { data, error } = schema.safeParse(stored);
       if (error) throw new Error(`its "${error.issues[0].path.map(String).join('.')}" is damaged`);
@@ -81,6 +85,17 @@ export class Store {
 
   writeJson(name: string, version: number, content: object): Promise<void> {
     return this.writeUnchecked(name, Buffer.from(`${JSON.stringify({ version, ...content }, null, 2)}\n`));
+  }
+
+  /** It changes whenever the file does, whoever writes it. Undefined if that cannot be told. */
+  stampOf(name: string): string | undefined {
+    try {
+      // A trip to the thread pool would take ten times as long as the call.
+      const { ino, size, ctimeMs } = statSync(this.pathOf(name));
+      return Date.now() - ctimeMs > COARSEST_TIME_MS ? `${ino} ${size} ${ctimeMs}` : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   has(name: string): boolean {

@@ -6,16 +6,28 @@ import type { Probe, ProbeOptions } from './entries/host-probe.js';
 
 const startProbe = (options: ProbeOptions): Thread<Probe, ProbeOptions> => new Thread('host-probe', options);
 
-/** A loop with no work to do, paced by a timer. */
-export async function emptyLoop(rateHz: number, seconds: number): ReturnType<Probe['tick']> {
-  await using probe = startProbe({ role: 'loop' });
-  return await probe.call.tick(rateHz, seconds);
+/**
+ * A loop with no work to do, paced by a timer. Beside a system it must be made in the same turn, just after that.
+ * Without real-time priority the main thread soon steps down, and a thread that it starts then can never rise again.
+ */
+export class EmptyLoop {
+  private readonly probe;
+
+  constructor(core?: number) {
+    this.probe = startProbe({ role: 'loop', core });
+  }
+
+  readonly [Symbol.asyncDispose] = (): Promise<void> => this.probe.stop();
+
+  async run(rateHz: number, seconds: number) {
+    return { ...(await this.probe.call.inEffect()), ...(await this.probe.call.tick(rateHz, seconds)) };
+  }
 }
 
 export async function surveyHost(config: Config) {
   const core = reserveLoopCore({ ...config, bench: { ...config.bench, clock: 'realtime' } });
   await using background = startProbe({ role: 'trainer' });
   const trainer = await background.call.inEffect();
-  await using loop = startProbe({ role: 'loop', core });
-  return { ...(await loop.call.inEffect()), ...(await loop.call.tick(1000, 1)), trainer };
+  await using loop = new EmptyLoop(core);
+  return { ...(await loop.run(1000, 1)), trainer };
 }

@@ -1,3 +1,4 @@
+export { backgroundTimes, type ThreadTime } from './background-time.js';
 export { areDenormalsFlushed, flushDenormals } from './denormals.js';
 export { answerCalls, startData } from './inside.js';
 export { collectorInSlack } from './memory.js';

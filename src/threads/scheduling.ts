@@ -25,6 +25,8 @@ const syscall = libc?.func('long syscall(long number, long thread, const void *a
 const gettid = libc?.func('int gettid()');
 const prctl = libc?.func('int prctl(int option, unsigned long value, unsigned long, unsigned long, unsigned long)');
 
+const policyOf = (thread: number): number => Number(getScheduler?.(thread)) & ~SCHED_RESET_ON_FORK;
+
 export type Scheduling = 'realtime' | 'normal';
 
 /** Real-time priority needs CAP_SYS_NICE or an rtprio limit. Precise timers need nothing. */
@@ -48,6 +50,8 @@ export const ownThread = (): number => Number(gettid?.() ?? 0);
 export function scheduleInBackground(): void {
   setScheduler?.(0, SCHED_IDLE, [0]);
 }
+
+export const isInBackground = (thread: number): boolean => policyOf(thread) === SCHED_IDLE;
 
 export function presentThreads(): number[] {
   return libc ? readdirSync('/proc/self/task').map(Number) : [];
@@ -77,12 +81,14 @@ export function allowedCores(): number[] {
 /** Read back from the kernel, for the calling thread. */
 export function schedulingInEffect(): {
   priority: Scheduling | 'background';
+  nice: number;
   cores: number[];
   timerSlackNs: number | null;
 } {
-  const policy = Number(getScheduler?.(0)) & ~SCHED_RESET_ON_FORK;
+  const policy = policyOf(0);
   return {
     priority: policy === SCHED_FIFO ? 'realtime' : policy === SCHED_IDLE ? 'background' : 'normal',
+    nice: getPriority(),
     cores: allowedCores(),
     timerSlackNs: (prctl?.(PR_GET_TIMERSLACK, 0, 0, 0, 0) as number | undefined) ?? null,
   };

@@ -4,27 +4,26 @@ import { describeTimings, mean, Timings } from '../../compute/index.js';
 import { loadConfig } from '../../config/index.js';
 import { Service } from '../../service/index.js';
 import { Store } from '../../store/index.js';
-import { emptyLoop } from '../../system/index.js';
+import { EmptyLoop } from '../../system/index.js';
 import { createLog } from '../log.js';
 import { type CommonOptions, interruption, printResult } from '../output.js';
 import { ProgressBar } from '../progress.js';
+import { missedBetween } from './missed.js';
 
 // The span of the Strehl ratio in the status, at 1 kHz.
 const SAMPLE_MS = 500;
 
-async function measure(service: Service, seconds: number, tick: (fraction: number) => void) {
+const percent = (share: number): string => `${(100 * share).toFixed(3)}%`;
+
+async function measure(service: Service, emptyLoop: EmptyLoop, seconds: number, tick: (fraction: number) => void) {
   const [latency, compute] = [new Timings(), new Timings()];
   const strehls: number[] = [];
-  const empty = emptyLoop(service.context.system.bench.frameRateHz, seconds);
+  const ticking = emptyLoop.run(service.context.system.bench.frameRateHz, seconds);
   const before = service.status();
   const startMs = performance.now();
-  let [handled, skipped, late] = [0, 0, 0];
   service.monitor.on('frame', (timing) => {
     latency.add(timing.latencyUs);
     compute.add(timing.computeUs);
-    handled++;
-    skipped += timing.skipped;
-    late += timing.late;
   });
   const elapsedS = (): number => (performance.now() - startMs) / 1000;
   while (elapsedS() < seconds) {
@@ -32,19 +31,24 @@ async function measure(service: Service, seconds: number, tick: (fraction: numbe
     strehls.push(service.status().strehl ?? NaN);
     tick(Math.min(1, elapsedS() / seconds));
   }
-  const after = service.status();
+  const [after, measuredS] = [service.status(), elapsedS()];
+  const [missed, empty] = [missedBetween(before, after), await ticking];
   const numbers = {
-    seconds: elapsedS(),
-    framesPerS: (after.frame - before.frame) / elapsedS(),
-    missedShare: (skipped + late) / (handled + skipped),
-    emptyLoopMissedShare: (await empty).missedShare,
+    seconds: measuredS,
+    framesPerS: (after.frame - before.frame) / measuredS,
+    missedShare: missed.all,
+    loopMissedShare: missed.loop,
+    slippedShare: missed.slipped,
+    emptyLoopMissedShare: empty.missedShare,
+    emptyLoopNice: empty.nice,
     swaps: after.training.swaps - before.training.swaps,
     strehl: mean(strehls),
     scheduling: after.scheduling,
   };
   const text = [
-    `${numbers.framesPerS.toFixed(1)} frames/s, ${(100 * numbers.missedShare).toFixed(3)}% missed, at ${numbers.scheduling} priority`,
-    `an empty loop beside it missed ${(100 * numbers.emptyLoopMissedShare).toFixed(3)}%`,
+    `${numbers.framesPerS.toFixed(1)} frames/s, at ${numbers.scheduling} priority`,
+    `${percent(missed.all)} missed: ${percent(missed.loop)} by the loop, and ${percent(missed.slipped)} that the camera never made`,
+    `an empty loop beside it missed ${percent(empty.missedShare)}`,
     `Strehl ratio ${numbers.strehl.toFixed(3)}, ${numbers.swaps} policy swaps`,
     `latency: ${describeTimings(latency.quantiles())}`,
     `compute: ${describeTimings(compute.quantiles())}`,
@@ -58,13 +62,14 @@ export async function benchLoop(options: CommonOptions & { seconds: number }): P
   const [config, store] = [loadConfig(options), new Store(options.data)];
   store.claimForServer();
   const service = new Service(config, store, createLog());
+  await using emptyLoop = new EmptyLoop();
   service.context.events.on('event', (event) => bar.follow(event));
   signal.addEventListener('abort', () => void service.loopService.open());
   try {
     await service.start();
     await service.loopService.close();
     const secondsToClose = performance.now() / 1000;
-    const { loop, text } = await measure(service, options.seconds, (fraction) => {
+    const { loop, text } = await measure(service, emptyLoop, options.seconds, (fraction) => {
       signal.throwIfAborted();
       bar.report('measuring', fraction);
     });

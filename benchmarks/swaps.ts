@@ -36,13 +36,22 @@ const frames = rows.slice(1).map((row, last) => ({
   isSwap: row.POLICY !== rows[last].POLICY,
   isAmongSwaps: swapping.some(([first, end]) => Number(row.FRAME) > first && Number(row.FRAME) <= end),
   missed: Number(row.SKIPPED) + Number(row.LATE),
-  slipped: (Number(row.TIME) - Number(rows[last].TIME)) * Number(frameRateHz) - (Number(row.FRAME) - Number(rows[last].FRAME)),
+  slipped:
+    (Number(row.TIME) - Number(rows[last].TIME)) * Number(frameRateHz) - (Number(row.FRAME) - Number(rows[last].FRAME)),
   step: norm(mixRows([commands[last + 1], commands[last]], [1, -1])),
 }));
 function summary(some: typeof frames): object {
   const steps = some.map(({ step }) => step);
-  const [missed, slipped] = (['missed', 'slipped'] as const).map((count) => Math.round(some.reduce((sum, frame) => sum + frame[count], 0)));
-  return { frames: some.length, missed, slipped, meanStep: mean(steps), largestStep: steps.reduce((a, b) => Math.max(a, b)) };
+  const [missed, slipped] = (['missed', 'slipped'] as const).map((count) =>
+    Math.round(some.reduce((sum, frame) => sum + frame[count], 0)),
+  );
+  return {
+    frames: some.length,
+    missed,
+    slipped,
+    meanStep: mean(steps),
+    largestStep: steps.reduce((a, b) => Math.max(a, b)),
+  };
 }
 console.table({
   'first frame of a policy': summary(frames.filter(({ isSwap }) => isSwap)),

@@ -51,7 +51,9 @@ export const status = z.object({
   operator: z.string().nullable().describe('The client in control.'),
   frame: z.int().describe('The last frame that the loop handled.'),
   framesMissed: z.int().describe('Frames skipped or answered late since the start.'),
-  framesSlipped: z.int().describe('Frame periods since the start, by the wall clock, for which the camera made no frame.'),
+  framesSlipped: z
+    .int()
+    .describe('Frame periods since the start, by the wall clock, for which the camera made no frame.'),
   keepsUp: z.boolean().describe('False while the loop is driving and misses many frames, or is too slow for them.'),
   framesPerS: z.number().describe('Frames handled in the last second.'),
   realTimeFactor: z.number().describe('Frames delivered in the last second, over the frame rate.'),
@@ -83,7 +85,9 @@ export const status = z.object({
       cpuShare: z.number().nullable(),
       starved: z.boolean(),
     })
-    .describe('Whether the trainer runs or what it waits for, what became of its policies, and what share it gets of the processor time that it asks for.'),
+    .describe(
+      'Whether the trainer runs or what it waits for, what became of its policies, and what share it gets of the processor time that it asks for.',
+    ),
   reacquisitions: z.int().describe('Times that lock was lost and sought again from a flat mirror.'),
   additions: z
     .array(z.enum(['offset', 'turbulence', 'sensor offset']))

@@ -140,7 +140,11 @@ export class Metrics {
       'Frames delivered in the last second, over the frame rate.',
       ({ realTimeFactor }) => realTimeFactor,
     );
-    read('frames_slipped_total', 'Frame periods for which the camera made no frame.', ({ framesSlipped }) => framesSlipped);
+    read(
+      'frames_slipped_total',
+      'Frame periods for which the camera made no frame.',
+      ({ framesSlipped }) => framesSlipped,
+    );
     read('strehl_ratio', 'Long-exposure Strehl ratio over the last 500 frames.', ({ strehl }) => strehl);
     read(
       'residual_meters',
@@ -156,8 +160,14 @@ export class Metrics {
     );
     read('policy_rollbacks_total', 'Policies that failed their trial.', ({ training }) => training.rollbacks);
     read('training_running', '1 while the trainer should be at work.', ({ training }) => Number(training.running));
-    read('training_cpu_ratio', 'Processor time that the trainer got in the last 10 s, over what it asked for.', ({ training }) => training.cpuShare);
-    read('training_starved', '1 while the trainer gets next to no processor time.', ({ training }) => Number(training.starved));
+    read(
+      'training_cpu_ratio',
+      'Processor time that the trainer got in the last 10 s, over what it asked for.',
+      ({ training }) => training.cpuShare,
+    );
+    read('training_starved', '1 while the trainer gets next to no processor time.', ({ training }) =>
+      Number(training.starved),
+    );
     read('training_dynamics_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.dynamicsLoss);
     read('training_policy_loss', 'Of the last update.', ({ training }) => training.lastUpdate?.policyLoss);
     read('training_buffer_ratio', 'How full the online buffer is.', ({ training }) => training.bufferShare);

@@ -26,7 +26,10 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   private startUs: number | undefined;
   private readonly timer = setInterval(() => this.catchUp(), POLL_MS);
 
-  constructor(private readonly records: RecordRing, private readonly bench: Pick<BenchDescription, 'clock' | 'frameRateHz'>) {
+  constructor(
+    private readonly records: RecordRing,
+    private readonly bench: Pick<BenchDescription, 'clock' | 'frameRateHz'>,
+  ) {
     super();
   }
 

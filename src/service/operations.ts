@@ -28,11 +28,11 @@ export class Operations {
   change<Outcome>(task: (signal: AbortSignal) => Promise<Outcome>): Promise<Outcome> {
     const [signal, client] = [this.loop.untilOpened, requester.getStore()];
     return this.afterTidying(async () => {
-        await this.loop.opened;
-        if (client?.aborted) throw new Refusal('its client gave up while it waited for its turn');
-        this.requireIdle();
-        return refusingIfAborted(task(signal), signal);
-      });
+      await this.loop.opened;
+      if (client?.aborted) throw new Refusal('its client gave up while it waited for its turn');
+      this.requireIdle();
+      return refusingIfAborted(task(signal), signal);
+    });
   }
 
   /** In its turn, once an operation that has been cancelled has ended. */

@@ -159,15 +159,15 @@ export class PolicyService {
     return operations.change(async () => {
       await this.training.leave([id]);
       const doomed = [await policies.get(id)];
-      let all = await policies.list();
+      const all = await policies.list();
       for (const ancestor of descendants ? doomed : [])
-        doomed.push(...all.filter((entry) => entry.parent === ancestor.id && !doomed.includes(entry)));
+        doomed.push(...all.filter((entry) => entry.parent === ancestor.id && entry.id !== id));
       const ids = doomed.map((entry) => entry.id);
       if (ids.includes(session.policy?.id ?? ''))
         throw new Refusal(`policy ${session.policy!.id} is live; activate another first`);
       if (ids.includes(session.previous ?? '')) session.previous = undefined;
       this.training.forget(ids);
-      for (const doomedId of ids.toReversed()) all = await policies.delete(doomedId, all);
+      await policies.delete(doomed, all);
       return ids;
     });
   }

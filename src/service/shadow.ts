@@ -57,6 +57,7 @@ export class Shadow {
   async end(): Promise<void> {
     const { thread } = this;
     [this.thread, this.actions, this.score] = [undefined, undefined, null];
-    await thread?.stop();
+    // At the trainer's priority it may be long in leaving.
+    void thread?.stop();
   }
 }

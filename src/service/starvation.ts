@@ -6,7 +6,7 @@ import type { EventLog } from './events.js';
 export const LOOK_EVERY_MS = 1000;
 // Long enough that another program's short burst does not count.
 const WINDOW_LOOKS = 10;
-// Beside one busy program it gets 0.3% of a core, and beside only the loop and the simulator over a third.
+// Beside one busy program it gets 0.3% of a core, and beside only the loop and the simulator a quarter or more.
 const LEAST_SHARE = 0.05;
 
 export class Starvation {

@@ -12,6 +12,9 @@ const OPEN_FILES = 16;
 
 export const newId = (): string => randomBytes(6).toString('hex');
 
+export const newestFirst = (a: { created: string }, b: { created: string }): number =>
+  b.created.localeCompare(a.created);
+
 export class Catalogue<Entry extends { id: string; created: string; label: string }> {
   private readonly inTurn = pLimit(1);
   /** What each description held when it was last listed. */
@@ -41,7 +44,7 @@ export class Catalogue<Entry extends { id: string; created: string; label: strin
       return entry ? [[id, { stamp, entry }] as const] : [];
     });
     this.listed = new Map(found.flat());
-    return Array.from(this.listed.values(), ({ entry }) => entry).sort((a, b) => b.created.localeCompare(a.created));
+    return Array.from(this.listed.values(), ({ entry }) => entry).sort(newestFirst);
   }
 
   find(id: string): Promise<Entry | undefined> {

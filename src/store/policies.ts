@@ -20,22 +20,29 @@ import {
   untrainedAgent,
 } from '../learning/index.js';
 import { type BootstrapReport, models, type PolicyEntry } from '../protocol/index.js';
-import { Catalogue, newId } from './catalogue.js';
+import { Catalogue, newestFirst, newId } from './catalogue.js';
 import { sha256 } from './checksums.js';
 import type { Store } from './store.js';
 
 const isExpendable = ({ origin, label }: PolicyEntry): boolean => origin === 'trainer' && label === '';
 
-/** Of entries that are newest first, the one whose loss leaves the smallest gap for its age. */
-function leastMissed(entries: PolicyEntry[], inUse: string[], nowMs: number): PolicyEntry | undefined {
-  const ages = entries.map(({ created }) => 1 + nowMs - Date.parse(created));
-  const ageOf = (index: number): number => ages[Math.min(index, entries.length - 1)];
-  const gaps = entries.flatMap((entry, index) =>
-    index > 0 && isExpendable(entry) && !inUse.includes(entry.id)
-      ? { entry, gap: ageOf(index + 1) / ageOf(index - 1) }
-      : [],
-  );
-  return gaps.sort((a, b) => a.gap - b.gap).at(0)?.entry;
+/** Of entries that are newest first, up to `count`: each time the one whose loss leaves the smallest gap for its age. */
+function leastMissed(entries: PolicyEntry[], count: number, inUse: string[], nowMs: number): PolicyEntry[] {
+  const left = entries.map((entry) => ({
+    entry,
+    age: 1 + nowMs - Date.parse(entry.created),
+    mayGo: isExpendable(entry) && !inUse.includes(entry.id),
+  }));
+  const chosen: PolicyEntry[] = [];
+  while (chosen.length < count) {
+    const gaps = left.map(({ mayGo, age }, index) =>
+      index > 0 && mayGo ? (left[index + 1]?.age ?? age) / left[index - 1].age : Infinity,
+    );
+    const smallest = gaps.reduce((least, gap) => (gap < least ? gap : least), Infinity);
+    if (smallest === Infinity) break;
+    chosen.push(left.splice(gaps.indexOf(smallest), 1)[0].entry);
+  }
+  return chosen;
 }
 
 type About = Pick<PolicyEntry, 'origin' | 'parent' | 'agent' | 'label'> & Partial<PolicyEntry>;
@@ -102,27 +109,32 @@ export class Policies extends Catalogue<PolicyEntry> {
     for (const id of this.held.keys()) if (!ids.includes(id)) this.held.delete(id);
   }
 
-  /** Its children become its parent's. An agent goes with the last of its policies. Takes the list, and returns what is left. */
-  async delete(id: string, entries: PolicyEntry[]): Promise<PolicyEntry[]> {
-    const { parent, agent } = entries.find((entry) => entry.id === id) ?? (await this.get(id));
-    this.held.delete(id);
-    const others: PolicyEntry[] = [];
-    for (const entry of entries)
-      if (entry.id !== id) others.push(entry.parent === id ? await this.update(entry.id, () => ({ parent })) : entry);
-    await this.remove(id);
-    if (agent && !others.some((entry) => entry.agent === agent)) await this.store.remove(`agents/${agent}`);
-    return others;
+  /** Their children go to the nearest ancestor that stays. An agent goes with the last of its policies. */
+  async delete(doomed: PolicyEntry[], all: PolicyEntry[]): Promise<void> {
+    const parents = new Map(doomed.map(({ id, parent }) => [id, parent]));
+    const others = all.filter(({ id }) => !parents.has(id));
+    for (const entry of others) {
+      let { parent } = entry;
+      // Counted, since a file that was edited may name its own descendant.
+      for (let step = 0; step < parents.size && parent && parents.has(parent); step++) parent = parents.get(parent)!;
+      if (parent !== entry.parent) await this.update(entry.id, () => ({ parent }));
+    }
+    // The newest first, so that a crash leaves none without its parent.
+    for (const { id } of doomed.toSorted(newestFirst)) {
+      this.held.delete(id);
+      await this.remove(id);
+    }
+    for (const agent of new Set(doomed.map((entry) => entry.agent)))
+      if (agent && !others.some((entry) => entry.agent === agent)) await this.store.remove(`agents/${agent}`);
   }
 
   /** Thins out the trainer's policies until there are at most `count`, and says whether it could. */
   async makeRoom(count: number, inUse: string[]): Promise<boolean> {
     if ((await this.ids()).length <= count) return true;
-    for (let entries = await this.list(); entries.length > count;) {
-      const victim = leastMissed(entries, inUse, Date.now());
-      if (!victim) return false;
-      entries = await this.delete(victim.id, entries);
-    }
-    return true;
+    const entries = await this.list();
+    const doomed = leastMissed(entries, entries.length - count, inUse, Date.now());
+    await this.delete(doomed, entries);
+    return entries.length - doomed.length <= count;
   }
 
   async saveBootstrap(

@@ -4,6 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import { ValidationError } from '../errors.js';
 import { libc } from '../hal/index.js';
+import { isInBackground, presentThreads, scheduleNormally } from './scheduling.js';
 import { STOP_ACKNOWLEDGED, STOP_REQUESTED, type WorkerData } from './signals.js';
 
 const STOP_TIMEOUT_MS = 3000;
@@ -22,13 +23,20 @@ function requestStop(signals: Int32Array): void {
   Atomics.notify(signals, STOP_REQUESTED);
 }
 
+/** Every thread must run for the process to end, and the last one frees all of its memory. It needs CAP_SYS_NICE. */
+function hurryBackgroundThreads(): void {
+  for (const thread of presentThreads().filter(isInBackground)) scheduleNormally(thread);
+}
+
 /** `process.exit` waits for every thread, and so for ever for one that is stuck in a system call. */
 export function endProcessNow(code: number): void {
+  hurryBackgroundThreads();
   (libc?.func('void _exit(int code)') ?? process.exit)(code);
 }
 
 // However the process ends, the loop gets to flatten the mirror and every worker to leave the runtime.
 process.on('exit', (code) => {
+  hurryBackgroundThreads();
   const deadline = Date.now() + STOP_TIMEOUT_MS;
   for (const signals of alive) requestStop(signals);
   for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());

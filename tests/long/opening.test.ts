@@ -185,14 +185,17 @@ describe('an operation that is still tidying up', () => {
     return { ...bench, end };
   }
 
-  it.each(['loop.open', 'mirror.disarm'] as const)("keeps %s neither waiting nor from the operator's flat", async (method) => {
-    const { call, system } = await tidying();
-    // No time limit may be what lets it answer.
-    const ended = vi.spyOn(Operations.prototype, 'ended');
-    onTestFinished(() => ended.mockRestore());
-    expect((await call(method)).operation?.name).toBe('calibration');
-    expect([ended.mock.calls.length, largest(system.loop['custody'].shape!)]).toEqual([0, 0]);
-  });
+  it.each(['loop.open', 'mirror.disarm'] as const)(
+    "keeps %s neither waiting nor from the operator's flat",
+    async (method) => {
+      const { call, system } = await tidying();
+      // No time limit may be what lets it answer.
+      const ended = vi.spyOn(Operations.prototype, 'ended');
+      onTestFinished(() => ended.mockRestore());
+      expect((await call(method)).operation?.name).toBe('calibration');
+      expect([ended.mock.calls.length, largest(system.loop['custody'].shape!)]).toEqual([0, 0]);
+    },
+  );
 
   it('is followed by settings and changes in the order in which they came', async () => {
     const { call, end } = await tidying();

@@ -4,6 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { type BirpcReturn, createBirpc } from 'birpc';
 import { ValidationError } from '../errors.js';
 import { libc } from '../hal/index.js';
+import { isInBackground, presentThreads, scheduleNormally } from './scheduling.js';
 import { STOP_ACKNOWLEDGED, STOP_REQUESTED, type WorkerData } from './signals.js';
 
 const STOP_TIMEOUT_MS = 3000;
@@ -22,13 +23,20 @@ function requestStop(signals: Int32Array): void {
   Atomics.notify(signals, STOP_REQUESTED);
 }
 
+/** Every thread must run for the process to end, and the last one frees all of its memory. It needs CAP_SYS_NICE. */
+function hurryBackgroundThreads(): void {
+  for (const thread of presentThreads().filter(isInBackground)) scheduleNormally(thread);
+}
+
 /** `process.exit` waits for every thread, and so for ever for one that is stuck in a system call. */
 export function endProcessNow(code: number): void {
+  hurryBackgroundThreads();
   (libc?.func('void _exit(int code)') ?? process.exit)(code);
 }
 
 // However the process ends, the loop gets to flatten the mirror and every worker to leave the runtime.
 process.on('exit', (code) => {
+  hurryBackgroundThreads();
   const deadline = Date.now() + STOP_TIMEOUT_MS;
   for (const signals of alive) requestStop(signals);
   for (const signals of alive) Atomics.wait(signals, STOP_ACKNOWLEDGED, 0, deadline - Date.now());
@@ -38,14 +46,14 @@ process.on('exit', (code) => {
 });
 
 /** By way of the package's root, so that tests that run from `src` find the built one too. */
-export const entryOf = (name: string): URL => new URL(`../../dist/system/entries/${name}.js`, import.meta.url);
+export const entryOf = (name: string): URL => new URL(`../../dist/bundle/${name}.js`, import.meta.url);
 
 export class Thread<Api extends object, Options> {
   readonly call: BirpcReturn<Api, object>;
   /** Resolves if the worker ends without being asked to. */
   readonly died: Promise<Error>;
   readonly exited: Promise<unknown>;
-  /** Gives up on a worker that hangs: its calls fail, it is not heard any more, and `died` resolves. */
+  /** Gives up on a worker that hangs or starves: its calls fail, it is not heard any more, and `died` resolves. */
   readonly abandon: (cause: Error) => void;
   private readonly worker: Worker;
   private readonly signals = new Int32Array(new SharedArrayBuffer(8));

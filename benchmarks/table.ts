@@ -52,37 +52,29 @@ function add(work: string, unit: string, ours: number, peerName = '', peer = NaN
 for (const [name, settings, size] of [
   ['`demo`', '--preset demo', '17 241 8 16'],
   ['`ghost-sim`', '--preset ghost-sim', '24 492 32 64'],
+  ['`vlt`', '--preset vlt', '41 1353 8 16'],
   ["41 × 41, GHOST's network", AT_41, '41 1353 32 64'],
 ]) {
   const { ours, peer } = inTurns(`frame ${settings}`, `po4ao_torch.py ${size} --frame-only`);
-  const best = peer(({ frame_us: { plain, tuned } }) => Math.min(plain, tuned));
-  add(
-    `Observation to command, ${name}: p50`,
-    ' µs',
-    ours(({ frame }) => frame.p50Us),
-    'tuned PyTorch',
-    best,
-  );
-  add(
-    '· p99',
-    ' µs',
-    ours(({ frame }) => frame.p99Us),
-    'its p50',
-    best,
-  );
-  add(
-    '· p50, paced at 1 kHz',
-    ' µs',
-    ours(({ paced }) => paced.frame.p50Us),
-  );
-  add(
-    "· the loop's whole frame, p50",
-    ' µs',
-    ours(({ wholeFrame }) => wholeFrame.p50Us),
-  );
+  const plainest = peer(({ frame_us: { plain, tuned } }) => Math.min(plain, tuned));
+  for (const [work, figure, peers] of [
+    [`${name}: observation to command`, 'frame', 'to_command'],
+    ['· with the deferred work', 'withDeferredWork', 'all_work'],
+  ]) {
+    const time = ours((figures) => figures[figure].p50Us);
+    add(work, ' µs', time, 'tuned PyTorch', plainest);
+    for (const precision of ['float32', 'int8'])
+      add(
+        '·',
+        ' µs',
+        time,
+        `its best in ${precision}`,
+        peer(({ best_us }) => best_us[precision][peers]),
+      );
+  }
   for (const quantile of ['p50', 'p99'])
     add(
-      `· the same, paced: ${quantile}`,
+      `· the loop's whole frame, paced: ${quantile}`,
       ' µs',
       ours(({ paced }) => paced.wholeFrame[`${quantile}Us`]),
     );

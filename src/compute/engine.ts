@@ -53,7 +53,7 @@ export class Engine {
     }
     return {
       run,
-      warm: async () => void (await run(zerosFor(recording.inputs))),
+      warm: () => run(zerosFor(recording.inputs)).then(() => undefined),
       release: async () => runner.release(),
     };
   }

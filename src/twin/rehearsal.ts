@@ -57,7 +57,6 @@ export interface RehearsalSetup {
 export class Rehearsal {
   private reader: Executable<'pixels', 'planes' | 'observation'> | undefined;
   private controller: PolicyController | undefined;
-  private readonly frames = new FrameEngine();
 
   private constructor(
     private readonly setup: RehearsalSetup,
@@ -89,10 +88,11 @@ export class Rehearsal {
 
   /** Before there is a policy, only how its reconstructor will sample the frames. */
   async use(sampling: Sampling, policy?: ConvolutionalPolicy): Promise<void> {
-    const [{ bench, calibration, engine }, { frames }] = [this.setup, this];
+    const { bench, calibration, engine } = this.setup;
     await this.dropPolicy();
     this.reader = await engine.compile(sensingProgram(calibration, bench.camera, sampling, policy?.reconstructor));
     if (!policy) return;
+    const frames = new FrameEngine();
     this.controller = await loadNetwork(buildNetwork(policy, calibration.basis, frames.settings), frames);
   }
 

@@ -75,7 +75,9 @@ export class Propagator {
     const { pupilPixels, starts } = this.layout;
     const matrix = tf.tensor([...this.hilbert, ...moreRows]);
     const [low, high] = starts.map((start) => samples.indexOf(start));
-    const [between, after] = [high - low, samples.length + stride * moreRows.length - high].map((rows) => rows - pupilPixels);
+    const [between, after] = [high - low, samples.length + stride * moreRows.length - high].map(
+      (rows) => rows - pupilPixels,
+    );
     return (copied, lines, sign) =>
       alongY(tf.mul(matrix, sign), lines, stacked([low, copied, between, copied, after], lines.shape[1]!));
   }

@@ -59,12 +59,10 @@ export async function listen(service: Service, { host, port, token }: ServerOpti
   });
   app.setErrorHandler((error: FastifyError, { routeOptions }, reply) => {
     if (error.statusCode === 413)
-      return reply
-        .code(413)
-        .send({
-          error: `a file may have at most ${routeOptions.bodyLimit / 2 ** 20} MiB`,
-          code: ERROR_CODES.invalidParams,
-        });
+      return reply.code(413).send({
+        error: `a file may have at most ${routeOptions.bodyLimit / 2 ** 20} MiB`,
+        code: ERROR_CODES.invalidParams,
+      });
     const code = codeOf(error);
     return reply.code(error.statusCode ?? HTTP_STATUS[code] ?? 500).send({ error: error.message, code });
   });

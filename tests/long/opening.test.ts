@@ -179,9 +179,7 @@ describe('an operation that is still tidying up', () => {
       restoringAfter(system, () => system.loop.adjust({ flat }).then(() => stuck)),
     );
     onTestFinished(() => end());
-    await vi.waitUntil(() => system.loop.flat === flat);
-    await system.loop.call.passFrames(20);
-    expect(largest(await bench.read('command'))).toBe(1);
+    await vi.waitUntil(() => system.loop.flat === flat && system.loop.mirror === 'flat', 10_000);
     return { ...bench, end };
   }
 

@@ -3,9 +3,13 @@ import { createHash } from 'node:crypto';
 
 const rotate = (word: number, bits: number): number => (word << bits) | (word >>> (32 - bits));
 
-function logFactorial(n: number): number {
-  if (n < 2) return 0;
-  return (n + 0.5) * Math.log(n) - n + 0.9189385332046727 + (1 / 12 - 1 / (360 * n * n)) / n;
+/** Whether a Poisson distribution gives this count at least that probability. By Stirling's series. */
+function isAsLikely(count: number, mean: number, probability: number): boolean {
+  if (count < 2) return probability <= Math.exp(-mean) * mean ** count;
+  const remainder = (1 / 12 - 1 / (360 * count * count)) / count;
+  const exponent = count * Math.log(mean / count) + count - mean - remainder;
+  const scaled = probability * Math.sqrt(2 * Math.PI * count);
+  return scaled <= Math.exp(exponent);
 }
 
 export class Random {
@@ -73,10 +77,10 @@ export class Random {
       const v = this.uniform();
       const margin = 0.5 - Math.abs(u);
       const count = Math.floor(((2 * a) / margin + b) * u + mean + 0.43);
-      if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return count;
+      if (margin >= 0.07 && (0.9277 - v) * (b - 2) >= 3.6224) return count;
       if (count < 0 || (margin < 0.013 && v > margin)) continue;
       const envelope = (v * (1.1239 + 1.1328 / (b - 3.4))) / (a / (margin * margin) + b);
-      if (Math.log(envelope) <= count * Math.log(mean) - mean - logFactorial(count)) return count;
+      if (isAsLikely(count, mean, envelope)) return count;
     }
   }
 }

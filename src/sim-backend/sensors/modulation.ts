@@ -35,7 +35,8 @@ interface Terms {
   odd: tf.Tensor;
 }
 
-const total = (images: tf.Tensor[]): tf.Tensor => images.reduce((sum, image) => tf.add(sum, image));
+// The runtime works out a sum's second operand first. The other way round, all images would wait, beyond the cache.
+const total = (images: tf.Tensor[]): tf.Tensor => images.reduce((sum, image) => tf.add(image, sum));
 
 const inner = (a: number[], b: number[]): number => a.reduce((sum, value, index) => sum + value * b[index], 0);
 
@@ -112,8 +113,9 @@ export function mirroredLight(propagator: Propagator, circle: Circle): Light {
     const [even, oddInY, oddInX, oddInBoth] = kinds;
     const fewRows = [...oddInY, ...spreadOut(alongX, oddInBoth)];
     const image = total([...even, ...spreadOut(alongY, fewRows), ...spreadOut(alongX, oddInX)]);
+    // Interpolation can round a dark sample below zero.
     return gatherRows(
-      tf.transpose(image),
+      tf.transpose(tf.relu(image)),
       ofSamples.map((_, line) => ofSamples.indexOf(line)),
     );
   };

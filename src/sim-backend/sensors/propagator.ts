@@ -11,10 +11,10 @@ const LEAST_TO_SHARE = 60;
 /** `start + sign · H · lines`, where `start` is C times the other part. */
 type Diffraction = (copied: tf.Tensor, lines: tf.Tensor, sign: number) => tf.Tensor;
 
+/** A number stands for so many rows of zeros. Joined flat, or the runtime would move a transposition past the join. */
 function stacked(rows: (tf.Tensor | number)[], width: number): tf.Tensor {
-  return tf.concat(
-    rows.filter((item) => item !== 0).map((item) => (typeof item === 'number' ? tf.zeros([item, width]) : item)),
-  );
+  const pieces = rows.map((piece) => (typeof piece === 'number' ? tf.zeros([piece * width]) : tf.reshape(piece, [-1])));
+  return tf.reshape(tf.concat(pieces.filter(({ size }) => size > 0)), [-1, width]);
 }
 
 /** Along either axis of the padded plane, in samples. */

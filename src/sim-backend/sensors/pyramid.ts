@@ -10,6 +10,8 @@ import { binningProblem, type Sensor, type SensorOptics } from './sensor.js';
 
 // In λ/D. Further apart, the points would act as separate stars, and the response would ripple.
 const WIDEST_POINT_SPACING = 1.25;
+// In λ/D. Far below it, what the tilts add underflows, and has no factors.
+const LEAST_FACTORISED = 1e-6;
 
 /** Samples from the low edge of the padded plane to the low edge of each pupil image. */
 function pupilStarts(optics: SensorOptics): number[] {
@@ -78,9 +80,9 @@ function readOutSamples(optics: SensorOptics): number[] {
 
 /** From a field to a frame. Placed images may be given as a tensor, [4, 3], so that they can be fitted. */
 export function pyramidCamera(optics: SensorOptics, placed?: tf.Tensor): (field: Field) => tf.Tensor {
-  const { pupils, frameShape, pupilPixels, modulation } = optics;
+  const { pupils, frameShape, pupilPixels, modulation, binning } = optics;
   const [starts, readOut, points] = [pupilStarts(optics), readOutSamples(optics), pointCount(optics)];
-  const isMirrored = points % 2 === 0;
+  const isMirrored = points % 2 === 0 && modulation >= LEAST_FACTORISED;
   const propagator = new Propagator({ size: paddedSize(optics), pupilPixels, starts, readOut }, isMirrored);
   const { samples } = propagator;
   const circle = { radius: (2 * Math.PI * modulation) / pupilPixels, count: points };
@@ -88,8 +90,10 @@ export function pyramidCamera(optics: SensorOptics, placed?: tf.Tensor): (field:
 
   function binned(turned: tf.Tensor): tf.Tensor {
     const rows = readOut.map((sample) => samples.indexOf(sample));
-    const detectRows = (image: tf.Tensor): tf.Tensor => binRows(gatherRows(image, rows), optics.binning);
-    return detectRows(tf.transpose(detectRows(turned)));
+    // Once one axis is binned, a product costs less than turning the image twice.
+    const pixelOf = samples.map((sample) => Math.floor(readOut.indexOf(sample) / binning));
+    const sums = Array.from({ length: readOut.length / binning }, (_, pixel) => pixelOf.map((own) => Number(own === pixel)));
+    return tf.matMul(tf.tensor(sums), binRows(gatherRows(turned, rows), binning), false, true);
   }
   const detect =
     pupils.length === 0

@@ -1,5 +1,6 @@
 // A constant matrix times the rows or the columns of an image. Where the image has several times as many lines as the
 // matrix takes, they are sets that each meet the same matrix: interleaved rows, or runs of columns.
+// A result keeps the shape of its product, since even a reshaping costs the runtime a step.
 import * as tf from '@tensorflow/tfjs';
 
 /** `start + matrix · lines`, or `start + lines · matrix`. One kernel, which spares the sum a pass over memory. */
@@ -18,12 +19,10 @@ function addProduct(start: tf.Tensor, matrix: tf.Tensor, lines: tf.Tensor, isFro
 /** The result is added to `start`, if there is one. */
 export function alongY(matrix: tf.Tensor, image: tf.Tensor, start?: tf.Tensor): tf.Tensor {
   const lines = tf.reshape(image, [matrix.shape[1]!, -1]);
-  const result = start ? addProduct(start, matrix, lines, true) : tf.matMul(matrix, lines);
-  return tf.reshape(result, [-1, image.shape[1]!]);
+  return start ? addProduct(start, matrix, lines, true) : tf.matMul(matrix, lines);
 }
 
 export function alongX(matrix: tf.Tensor, image: tf.Tensor, start?: tf.Tensor): tf.Tensor {
   const [lines, turned] = [tf.reshape(image, [-1, matrix.shape[1]!]), tf.transpose(matrix)];
-  const result = start ? addProduct(start, turned, lines, false) : tf.matMul(lines, turned);
-  return tf.reshape(result, [image.shape[0], -1]);
+  return start ? addProduct(start, turned, lines, false) : tf.matMul(lines, turned);
 }

@@ -36,7 +36,7 @@ interface Terms {
 }
 
 // The runtime works out a sum's second operand first. The other way round, all images would wait, beyond the cache.
-const total = (images: tf.Tensor[]): tf.Tensor => images.reduce((sum, image) => tf.add(image, sum));
+const total = (images: tf.Tensor[]): tf.Tensor => images.reduce((sum, image) => tf.add(tf.reshape(image, sum.shape), sum));
 
 const inner = (a: number[], b: number[]): number => a.reduce((sum, value, index) => sum + value * b[index], 0);
 
@@ -115,7 +115,7 @@ export function mirroredLight(propagator: Propagator, circle: Circle): Light {
     const image = total([...even, ...spreadOut(alongY, fewRows), ...spreadOut(alongX, oddInX)]);
     // Interpolation can round a dark sample below zero.
     return gatherRows(
-      tf.transpose(tf.relu(image)),
+      tf.transpose(tf.reshape(tf.relu(image), [side, side])),
       ofSamples.map((_, line) => ofSamples.indexOf(line)),
     );
   };

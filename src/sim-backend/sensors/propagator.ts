@@ -8,13 +8,13 @@ import { skeletonOfColumns } from './skeleton.js';
 // Columns of H. With fewer, the sums that join the two images cost more than the products that they spare.
 const LEAST_TO_SHARE = 60;
 
-/** `start + sign · H · lines`, where `start` is C times the other part. */
+/** `C · copied + sign · H · lines`, in any shape. */
 type Diffraction = (copied: tf.Tensor, lines: tf.Tensor, sign: number) => tf.Tensor;
 
 /** A number stands for so many rows of zeros. Joined flat, or the runtime would move a transposition past the join. */
 function stacked(rows: (tf.Tensor | number)[], width: number): tf.Tensor {
   const pieces = rows.map((piece) => (typeof piece === 'number' ? tf.zeros([piece * width]) : tf.reshape(piece, [-1])));
-  return tf.reshape(tf.concat(pieces.filter(({ size }) => size > 0)), [-1, width]);
+  return tf.concat(pieces.filter(({ size }) => size > 0));
 }
 
 /** Along either axis of the padded plane, in samples. */
@@ -63,10 +63,10 @@ export class Propagator {
   /** From a field to 4·A·E·Aᵀ, turned: [x, y]. Each of `moreRows` is added to H, and copies nothing. */
   through(moreRows: number[][] = []): (field: Field) => Field {
     const diffract = (moreRows.length === 0 && this.sharedByBothImages()) || this.direct(moreRows);
-    const pass = ({ real, imaginary }: Field): Field => ({
-      real: diffract(real, imaginary, -1),
-      imaginary: diffract(imaginary, real, 1),
-    });
+    const pass = ({ real, imaginary }: Field): Field =>
+      eachPart({ real: diffract(real, imaginary, -1), imaginary: diffract(imaginary, real, 1) }, (part) =>
+        tf.reshape(part, [-1, real.shape[1]!]),
+      );
     return (field) => pass(eachPart(pass(field), (part) => tf.transpose(part)));
   }
 
@@ -90,12 +90,12 @@ export class Propagator {
     const near = hilbert.slice(0, groups);
     const far = near.map((row, i) => row.map((entry, j) => entry + hilbert[groups + i][j]));
     const { narrowed, basis } = skeletonOfColumns(far);
-    const [ofLow, spread, gather] = [near, narrowed(far), basis].map((matrix) => tf.tensor(matrix));
+    const [ofLow, spread, narrow] = [near, narrowed(far), basis].map((matrix) => tf.tensor(matrix));
     const before = samples.indexOf(starts[0]);
     return (copied, lines, sign) => {
-      const copy = stacked([before, copied, half - before - pupilPixels], lines.shape[1]!);
       const diffracted = alongY(tf.mul(ofLow, sign), lines);
-      const high = alongY(tf.mul(spread, sign), alongY(gather, lines), tf.sub(copy, diffracted));
+      const copy = tf.reshape(stacked([before, copied, half - before - pupilPixels], lines.shape[1]!), diffracted.shape);
+      const high = alongY(tf.mul(spread, sign), alongY(narrow, lines), tf.sub(copy, diffracted));
       return tf.concat([tf.add(copy, diffracted), high]);
     };
   }

@@ -1,8 +1,8 @@
 // Of many vectors that nearly depend on each other, a few from which all can be interpolated.
 import { matrixOf, solveSymmetric } from '../../compute/index.js';
 
-// Of the longest vector: a few roundings of a float32.
-const TOLERANCE = 3e-7;
+// Of the longest vector. A frame's error is then that of rounding its products to float32.
+const TOLERANCE = 1e-6;
 
 export interface Skeleton {
   chosen: number[];

@@ -33,10 +33,13 @@ interface Mirrored {
 interface Terms {
   even: tf.Tensor;
   odd: tf.Tensor;
+  /** The one above the other. */
+  both: tf.Tensor;
 }
 
 // The runtime works out a sum's second operand first. The other way round, all images would wait, beyond the cache.
-const total = (images: tf.Tensor[]): tf.Tensor => images.reduce((sum, image) => tf.add(tf.reshape(image, sum.shape), sum));
+const total = (images: tf.Tensor[]): tf.Tensor =>
+  images.reduce((sum, image) => tf.add(tf.reshape(image, sum.shape), sum));
 
 const inner = (a: number[], b: number[]): number => a.reduce((sum, value, index) => sum + value * b[index], 0);
 
@@ -48,10 +51,10 @@ function factorise({ hilbert, distances }: Propagator, tilts: number[]) {
   const { narrowed, basis } = skeletonOfColumns([...evens, ...odds].flat());
   // The light on a sample is linear in the outer product of its row with itself.
   const lit = skeletonOf(hilbert.length, (i, j) => odds.reduce((sum, odd) => sum + inner(odd[i], odd[j]) ** 2, 0));
-  const terms = tilts.map((tilt, index): [number, Terms] => [
-    tilt,
-    { even: tf.tensor(narrowed(evens[index])), odd: tf.tensor(narrowed(lit.chosen.map((i) => odds[index][i]))) },
-  ]);
+  const terms = tilts.map((tilt, index): [number, Terms] => {
+    const [even, odd] = [evens[index], lit.chosen.map((i) => odds[index][i])].map((rows) => tf.tensor(narrowed(rows)));
+    return [tilt, { even, odd, both: tf.concat([even, odd]) }];
+  });
   return { basis, terms: new Map(terms), spread: tf.tensor(lit.weights) };
 }
 
@@ -65,16 +68,17 @@ function mirroredPoints({ radius, count }: Circle): Mirrored[] {
   }));
 }
 
-/** Fields that are even in both axes, odd in y, odd in x, and odd in both. Without a tilt there is no odd term. */
-function termFields([plain, ofY, ofX, ofBoth]: tf.Tensor[], y?: Terms, x?: Terms): (tf.Tensor | undefined)[] {
-  const evenInY = (start: tf.Tensor, few: tf.Tensor): tf.Tensor => (y ? alongY(y.even, few, start) : start);
-  const evenInX = (start: tf.Tensor, few: tf.Tensor): tf.Tensor => (x ? alongX(x.even, few, start) : start);
-  const fewRows = evenInX(ofY, ofBoth);
+/** One part of the propagated field, by whether y and x are samples or what V gives. */
+type Blocks = Record<'plain' | 'ofY' | 'ofX' | 'ofBoth' | 'ofXAboveZeros', tf.Tensor>;
+
+/** Even in both axes; odd in y alone; and odd in x, even in y above odd in y. Without a tilt there is no odd term. */
+function termFields(blocks: Blocks, y?: Terms, x?: Terms): (tf.Tensor | undefined)[] {
+  const { plain, ofY, ofX, ofBoth, ofXAboveZeros } = blocks;
+  const [evenInX, fewRows] = x ? [alongX(x.even, ofX, plain), alongX(x.even, ofBoth, ofY)] : [plain, ofY];
   return [
-    evenInY(evenInX(plain, ofX), fewRows),
+    y ? alongY(y.even, fewRows, evenInX) : evenInX,
     y && alongY(y.odd, fewRows),
-    x && alongX(x.odd, evenInY(ofX, ofBoth)),
-    y && x && alongY(y.odd, alongX(x.odd, ofBoth)),
+    x && alongX(x.odd, y ? alongY(y.both, ofBoth, ofXAboveZeros) : ofXAboveZeros),
   ];
 }
 
@@ -85,24 +89,23 @@ export function mirroredLight(propagator: Propagator, circle: Circle): Light {
   const tilts = new Set(points.flatMap(({ y, x }) => [y, x]).filter((tilt) => tilt > 0));
   const { basis, terms, spread } = factorise(propagator, [...tilts]);
   const propagate = propagator.through(basis);
-  const [side, rank] = [samples.length, stride * basis.length];
+  const [side, rank, oddRows] = [samples.length, stride * basis.length, stride * spread.shape[1]!];
   // A product along x takes runs of columns, where one along y takes interleaved rows.
   const [ofSamples, ofBasis] = [side, rank].map((count) =>
     Array.from({ length: count }, (_, line) => line).toSorted((a, b) => (a % stride) - (b % stride)),
   );
 
-  /** One part of the field in four blocks, by whether y and x are samples or what V gives. */
-  const blocks = (turned: tf.Tensor): tf.Tensor[] =>
-    [ofSamples, ofBasis.map((line) => side + line)].flatMap((lines) =>
+  function blocksOf(turned: tf.Tensor): Blocks {
+    const [plain, ofY, ofX, ofBoth] = [ofSamples, ofBasis.map((line) => side + line)].flatMap((lines) =>
       tf.split(tf.transpose(gatherRows(turned, lines)), [side, rank]),
     );
-  const spreadOut = (along: typeof alongY, images: tf.Tensor[]): tf.Tensor[] =>
-    images.length > 0 ? [along(spread, total(images))] : [];
+    return { plain, ofY, ofX, ofBoth, ofXAboveZeros: tf.concat([ofX, tf.zeros([oddRows, rank])]) };
+  }
 
   return (field) => {
     const { real, imaginary } = propagate(field);
-    const parts = [real, imaginary].map(blocks);
-    const kinds: tf.Tensor[][] = [[], [], [], []];
+    const parts = [real, imaginary].map(blocksOf);
+    const kinds: tf.Tensor[][] = [[], [], []];
     for (const [count, alike] of Map.groupBy(points, ({ y, x }) => (y ? 2 : 1) * (x ? 2 : 1))) {
       const all = parts.flatMap((part) => alike.map(({ y, x }) => termFields(part, terms.get(y), terms.get(x))));
       kinds.forEach((images, kind) => {
@@ -110,9 +113,9 @@ export function mirroredLight(propagator: Propagator, circle: Circle): Light {
         if (light.length > 0) images.push(tf.mul(total(light), count));
       });
     }
-    const [even, oddInY, oddInX, oddInBoth] = kinds;
-    const fewRows = [...oddInY, ...spreadOut(alongX, oddInBoth)];
-    const image = total([...even, ...spreadOut(alongY, fewRows), ...spreadOut(alongX, oddInX)]);
+    const [even, oddInY, oddInX] = kinds;
+    const [onlyInX, inBoth] = tf.split(tf.reshape(alongX(spread, total(oddInX)), [-1, side]), [side, oddRows]);
+    const image = alongY(spread, total([inBoth, ...oddInY]), total([onlyInX, ...even]));
     // Interpolation can round a dark sample below zero.
     return gatherRows(
       tf.transpose(tf.reshape(tf.relu(image), [side, side])),

@@ -75,7 +75,9 @@ export class Propagator {
     const { pupilPixels, starts } = this.layout;
     const matrix = tf.tensor([...this.hilbert, ...moreRows]);
     const [low, high] = starts.map((start) => samples.indexOf(start));
-    const [between, after] = [high - low, samples.length + stride * moreRows.length - high].map((rows) => rows - pupilPixels);
+    const [between, after] = [high - low, samples.length + stride * moreRows.length - high].map(
+      (rows) => rows - pupilPixels,
+    );
     return (copied, lines, sign) =>
       alongY(tf.mul(matrix, sign), lines, stacked([low, copied, between, copied, after], lines.shape[1]!));
   }
@@ -94,7 +96,10 @@ export class Propagator {
     const before = samples.indexOf(starts[0]);
     return (copied, lines, sign) => {
       const diffracted = alongY(tf.mul(ofLow, sign), lines);
-      const copy = tf.reshape(stacked([before, copied, half - before - pupilPixels], lines.shape[1]!), diffracted.shape);
+      const copy = tf.reshape(
+        stacked([before, copied, half - before - pupilPixels], lines.shape[1]!),
+        diffracted.shape,
+      );
       const high = alongY(tf.mul(spread, sign), alongY(narrow, lines), tf.sub(copy, diffracted));
       return tf.concat([tf.add(copy, diffracted), high]);
     };

@@ -92,7 +92,9 @@ export function pyramidCamera(optics: SensorOptics, placed?: tf.Tensor): (field:
     const rows = readOut.map((sample) => samples.indexOf(sample));
     // Once one axis is binned, a product costs less than turning the image twice.
     const pixelOf = samples.map((sample) => Math.floor(readOut.indexOf(sample) / binning));
-    const sums = Array.from({ length: readOut.length / binning }, (_, pixel) => pixelOf.map((own) => Number(own === pixel)));
+    const sums = Array.from({ length: readOut.length / binning }, (_, pixel) =>
+      pixelOf.map((own) => Number(own === pixel)),
+    );
     return tf.matMul(tf.tensor(sums), binRows(gatherRows(turned, rows), binning), false, true);
   }
   const detect =

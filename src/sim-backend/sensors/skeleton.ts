@@ -19,7 +19,8 @@ export function skeletonOf(count: number, product: (first: number, second: numbe
     const pivot = unexplained.indexOf(most);
     const withPivot = unexplained.map((_, vector) => product(pivot, vector));
     const factor = withPivot.map(
-      (whole, vector) => factors.reduce((rest, earlier) => rest - earlier[pivot] * earlier[vector], whole) / most ** 0.5,
+      (whole, vector) =>
+        factors.reduce((rest, earlier) => rest - earlier[pivot] * earlier[vector], whole) / most ** 0.5,
     );
     unexplained = unexplained.map((rest, vector) => rest - factor[vector] ** 2);
     chosen.push(pivot);

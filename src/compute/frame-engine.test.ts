@@ -99,6 +99,15 @@ it('takes the largest sums that there can be, just after small ones', async () =
   expect(await (await errorsOf(product(ones, 600)))(ones.subarray(0, 600))).toBeLessThan(1e-4);
 });
 
+it('finds the range of sums that are far under the most that they could be', async () => {
+  const filter = random.normals(64 * 64 * 49);
+  const program = defineProgram({ x: [1, 64, SIDE, SIDE] }, ({ x }) => ({
+    y: convolve(tf.relu(x), tf.tensor(filter, [64, 64, 7, 7])),
+  }));
+  const x = new Float32Array(64 * SIDE ** 2).with(300, 1);
+  expect(await (await errorsOf(program))(x)).toBeLessThan(0.04);
+});
+
 it('gives planes in very different units the same care', async () => {
   const unitOf = (plane: number): number => (plane % 2 ? 1e4 : 1e-3);
   const filter = random.normals(32 * 16 * 9).map((value, entry) => value / unitOf(Math.floor(entry / 9)));

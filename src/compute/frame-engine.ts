@@ -116,8 +116,7 @@ export class FrameEngine {
       run(arrays: Arrays<string>): void {
         if (gains) arrays.int8Gains = gains;
         runner.run(arrays, results);
-        for (let isRepeat = false; gains && adjustGains(gains, results.int8Peaks, isRepeat); isRepeat = true)
-          runner.run(arrays, results);
+        for (let pass = 0; gains && adjustGains(gains, results.int8Peaks, pass); pass++) runner.run(arrays, results);
         Object.assign(arrays, results);
       },
       warm: () => isFirst && runner.run({ ...zerosFor(inputs), ...(gains && { int8Gains: gains }) }, results),

@@ -93,7 +93,7 @@ function padded({ codes }: Coded, count: number): Value {
   return transpose(withZeros(codes.inputs[0], 1, count, Uint8Array), [0, 2, 3, 1]);
 }
 
-/** The layers of one program. It takes `gains`, and gives the lowest and highest code of each sum. */
+/** The layers of one program. It takes `gains`, and gives the lowest and highest code of each sum and of its input. */
 export class Int8Layers {
   private readonly extremes: Value[] = [];
   /** Its length grows with the layers. */
@@ -136,7 +136,12 @@ export class Int8Layers {
       { ...padsFor(kernel), channels_last: { int: 1 } },
     );
     const highest = overAll('ReduceMax', codes);
-    this.extremes.push(overAll('ReduceMin', codes), highest);
+    this.extremes.push(
+      overAll('ReduceMin', codes),
+      highest,
+      overAll('ReduceMin', input.codes),
+      overAll('ReduceMax', input.codes),
+    );
     const sum = { codes, step: times(step, input.step), zero: MIDDLE_CODE, highest };
     return { ...decoded(sum, isChannelsFirst), eightBits: { sum } };
   }

@@ -4,7 +4,7 @@ import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
 import { type Arrays, type Engine, joinRows, take } from '../compute/index.js';
 import { registrationSchema } from '../optics/index.js';
-import { formSchema, forward, type Layers, unpack } from './network.js';
+import { evened, formSchema, forward, type Layers, unpack } from './network.js';
 import { batchOf, Objective, type Task } from './objective.js';
 import { gradientProgram, type GradientProgram, Optimiser, trainable, type Trainable } from './optimiser.js';
 import { filters } from './settings.js';
@@ -58,7 +58,7 @@ function estimate(
 
 /** The residual in command units, before its projection on the modes. */
 export function learnedResidual({ description, weights }: LearnedReconstructor, planes: tf.Tensor): tf.Tensor {
-  return estimate(unpack(weights, description), planes, description);
+  return estimate(unpack(evened(weights, description), description), planes, description);
 }
 
 export function reconstructorGradient(

@@ -1,8 +1,10 @@
 // The family that policy, dynamics and reconstructor share: convolutions down to one plane, as a description has them.
 import { z } from 'zod';
 import * as tf from '@tensorflow/tfjs';
-import { convolve, leakyRelu, type Random, sizeOf } from '../compute/index.js';
+import { convolve, leakyRelu, mixRows, norm, type Random, rowsOf, sizeOf } from '../compute/index.js';
 import { activation, kernel, layers } from './settings.js';
+
+const LEAST_SIZE = 1e-12;
 
 const ACTIVATE = {
   'leaky-relu': (sum: tf.Tensor) => leakyRelu(sum, 0.01),
@@ -67,6 +69,31 @@ export function initialWeights(architecture: Architecture, random: Random): Floa
 export function unpack(weights: tf.Tensor | Float32Array, architecture: Architecture): Layers {
   const shapes = layerShapes(architecture);
   return tf.split(weights, shapes.map(sizeOf)).map((part, index) => tf.reshape(part, shapes[index]));
+}
+
+/**
+ * The same function, with each hidden channel's filter and bias brought to about one size, so that 8 bits serve all
+ * alike. A ReLU lets the next layer take the factor back, and a power of two changes no digit.
+ */
+export function evened(weights: Float32Array, architecture: Architecture): Float32Array {
+  if (!(architecture.activation ?? PUBLISHED_FORM.activation).endsWith('relu')) return weights;
+  const [result, shapes] = [weights.slice(), layerShapes(architecture)];
+  let end = 0;
+  const parts = shapes.map((shape) => result.subarray(end, (end += sizeOf(shape))));
+  for (let layer = 0; layer + 2 < parts.length; layer += 2) {
+    const [channels, , side] = shapes[layer];
+    const [filters, biases] = [0, 1].map((part) => rowsOf(parts[layer + part], parts[layer + part].length / channels));
+    const factors = filters.map((filter, channel) => {
+      const size = Math.hypot(norm(filter), norm(biases[channel]) / Math.sqrt(biases[channel].length));
+      return size > LEAST_SIZE ? 2 ** Math.round(Math.log2(size)) : 1;
+    });
+    for (const rows of [filters, biases])
+      rows.forEach((row, channel) => row.set(mixRows([row], [1 / factors[channel]])));
+    parts[layer + 2].forEach(
+      (weight, index, next) => (next[index] = weight * factors[Math.floor(index / side ** 2) % channels]),
+    );
+  }
+  return result;
 }
 
 export const addBias = (planes: tf.Tensor, bias: tf.Tensor): tf.Tensor =>

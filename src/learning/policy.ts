@@ -8,6 +8,7 @@ import {
   addBias,
   afterFirstLayer,
   type Architecture,
+  evened,
   formOf,
   formSchema,
   forward,
@@ -125,7 +126,8 @@ export function policyPrograms(
   const across = basis.actuatorsAcross;
   const planes = (count: number): number[] => [1, count, across, across];
   const order = storedOrder(description.filters);
-  const unpacked = (): Layers => unpack(weights, policyArchitecture(description));
+  const architecture = policyArchitecture(description);
+  const unpacked = (): Layers => unpack(evened(weights, architecture), architecture);
   const network = defineProgram(
     { observation: planes(1), memory: order.map((axis) => planes(description.filters)[axis]) },
     ({ observation, memory }) => {

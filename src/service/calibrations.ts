@@ -28,7 +28,7 @@ export class CalibrationService {
       const { bundle, ...about } = await this.measure(from, steps, operation);
       const madeWith = calibrationMadeWith(system.config);
       const entry = await calibrations.save(bundle, { ...about, id: newId(), label, madeWith });
-      if (apply) await this.use(await calibrations.load(entry.id));
+      if (apply) await this.use(await calibrations.load(entry.id), operation.signal);
       return entry;
     });
   }
@@ -53,17 +53,19 @@ export class CalibrationService {
       const { bundle } = await this.measure(id, [], operation);
       const { label, parent, made } = unchecked;
       await calibrations.save(bundle, { id, label, parent, made, madeWith: calibrationMadeWith(system.config) });
-      await this.use(await calibrations.load(id));
+      await this.use(await calibrations.load(id), operation.signal);
     });
   }
 
   /** Only from within a change or an operation, with the loop open. */
-  async use(calibration: Calibration): Promise<void> {
+  async use(calibration: Calibration, signal?: AbortSignal): Promise<void> {
     const { system, session, events } = this.context;
     requireWithinLimits(calibration.bundle.flat, system.bench.mirror);
     await this.release();
     const [policy, before] = [system.policy.current, system.calibration];
     const foreign = policy && (await disagreement(this.context, policy, calibration));
+    // An opening has answered that the mirror is at its flat, and this would bring another.
+    signal?.throwIfAborted();
     await session.changing(async () => {
       if (foreign) system.policy.drop();
       await system.useCalibration(calibration);
@@ -114,6 +116,7 @@ export class CalibrationService {
     this.offsets.requireNone();
     const { parent, base } = await baseOf(this.context, from);
     if (parent === from) await requireOwnMirror(this.context, from);
+    operation.signal.throwIfAborted();
     const measured = await restoringAfter(system, async () => {
       await loop.adjust({ flat: requireWithinLimits(base.flat, system.bench.mirror) });
       return calibrate(system, base, steps ?? wholeCalibration(system, base), operation);

@@ -39,7 +39,11 @@ export class LoopService {
     if (loop.benchState.armed) return;
     // Whatever was being played when the mirror was lost must not come back with it.
     await loop.open();
-    await operations.change(() => loop.arm().catch((error: Error) => Promise.reject(new Refusal(error.message))));
+    await operations.change(async (signal) => {
+      // A later disarming does not wait for its turn.
+      signal.throwIfAborted();
+      await loop.arm().catch((error: Error) => Promise.reject(new Refusal(error.message)));
+    });
   }
 
   async disarm(): Promise<void> {

@@ -145,7 +145,7 @@ export async function prepare(
     const [{ flat }, chosen] = [system.loop, session.flat];
     await restoringAfter(system, async () => {
       await system.loop.adjust({ flat: new Float32Array(flat.length) });
-      await calibrations.use(await runCalibration(system, store, operation));
+      await calibrations.use(await runCalibration(system, store, operation), operation.signal);
     });
     session.flat = chosen;
   }

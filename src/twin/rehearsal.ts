@@ -92,7 +92,7 @@ export class Rehearsal {
     await this.dropPolicy();
     this.reader = await engine.compile(sensingProgram(calibration, bench.camera, sampling, policy?.reconstructor));
     if (!policy) return;
-    const frames = new FrameEngine();
+    const frames = new FrameEngine({ ...engine.settings, precision: 'float32' });
     this.controller = await loadNetwork(buildNetwork(policy, calibration.basis, frames.settings), frames);
   }
 

@@ -195,6 +195,16 @@ describe('an operation that is still tidying up', () => {
     },
   );
 
+  it('does not let an arming that waits for it undo a later disarming', async () => {
+    const { call, end } = await tidying();
+    await call('mirror.disarm');
+    const arming = call('mirror.arm').catch((error: Error) => error.message);
+    await sleep(200);
+    await call('mirror.disarm');
+    end();
+    expect([await arming, (await call('status')).armed]).toEqual(['it did not finish: the loop was opened', false]);
+  });
+
   it('is followed by settings and changes in the order in which they came', async () => {
     const { call, end } = await tidying();
     await call('loop.open');
@@ -202,6 +212,15 @@ describe('an operation that is still tidying up', () => {
     const [, status] = await Promise.all([setting, call('loop.close'), sleep(100).then(end)]);
     expect(status).toMatchObject({ loop: 'closed', operation: null });
   });
+});
+
+it('applies no calibration after an opening that came while it was being stored', async () => {
+  const { call, service, system } = await serveBench([WAITING, UNTRAINED]);
+  const [{ calibrations }, before] = [service.context, system.calibration];
+  const load = calibrations.load.bind(calibrations);
+  vi.spyOn(calibrations, 'load').mockImplementation((id) => call('loop.open').then(() => load(id)));
+  await expect(call('calibration.run', { steps: ['reconstructor'] })).rejects.toThrow('the loop was opened');
+  expect(system.calibration).toBe(before);
 });
 
 it('ends a bootstrap whose trainer never gets to answer', async () => {

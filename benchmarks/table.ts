@@ -18,7 +18,6 @@ const { values: options } = parseArgs({
   },
 });
 const PCLB = 'bin/pclb.js';
-const AT_41 = '--preset vlt --set policy.history=32 --set policy.filters=64';
 
 function lastLine(program: string, words: string[]) {
   console.error(words.join(' '));
@@ -53,7 +52,6 @@ for (const [name, settings, size] of [
   ['`demo`', '--preset demo', '17 241 8 16'],
   ['`ghost-sim`', '--preset ghost-sim', '24 492 32 64'],
   ['`vlt`', '--preset vlt', '41 1353 8 16'],
-  ["41 × 41, GHOST's network", AT_41, '41 1353 32 64'],
 ]) {
   const { ours, peer } = inTurns(`frame ${settings}`, `po4ao_torch.py ${size} --frame-only`);
   const plainest = peer(({ frame_us: { plain, tuned } }) => Math.min(plain, tuned));

@@ -41,6 +41,17 @@ it.each([
   expect(firstVerdict(supervisor, 1000, signs)).toMatchObject({ kind, after });
 });
 
+it('goes by the residual alone where there is only noise outside the pupil images', () => {
+  const supervisor = new Supervisor(supervisionSettings.parse({}), bench.mirror);
+  expect(firstVerdict(supervisor, 1000, { diffractedLight: 3e-5 })).toBeUndefined();
+  supervisor.beginTrial();
+  expect(firstVerdict(supervisor, 1000, { diffractedLight: 1e-6 })).toMatchObject({ kind: 'kept' });
+  supervisor.beginTrial(false);
+  expect(firstVerdict(supervisor, 1000, { diffractedLight: 1e-6, residual: 0.1 })).toMatchObject({
+    kind: 'rolledBack',
+  });
+});
+
 const cliff = Float32Array.from({ length: CELLS }, (_, cell) => (cell === 38 ? 5 : 0));
 
 const terraces = cliff.map((_, cell) => 3 * Math.floor((cell % 9) / 2) - 6);

@@ -15,6 +15,8 @@ const SATURATED_SHARE = 0.1;
 // A lock that holds this long after settling was a good one. Otherwise the next is left alone for twice as long.
 const GOOD_LOCK_FRAMES = 500;
 const LONGEST_PATIENCE_FRAMES = 30_000;
+// Of the light inside the pupil images. Less is a sensor that sends none outside, and its changes are noise.
+const LEAST_DIFFRACTED = 0.002;
 
 export type Verdict =
   | { kind: 'kept' }
@@ -39,10 +41,14 @@ class Average implements Signs {
   }
 }
 
+const showsCore = ({ diffractedLight }: Signs): boolean => diffractedLight > LEAST_DIFFRACTED;
+
 function worseBy(factor: number, now: Signs, before: Signs): string | undefined {
   const [growth, loss] = [now.residual / before.residual, before.diffractedLight / now.diffractedLight];
   if (growth > factor) return `the residual grew ${growth.toFixed(2)} times`;
-  return loss > factor ? `the light diffracted by the star's core fell ${loss.toFixed(2)} times` : undefined;
+  return loss > factor && showsCore(before)
+    ? `the light diffracted by the star's core fell ${loss.toFixed(2)} times`
+    : undefined;
 }
 
 export class Supervisor {
@@ -83,7 +89,7 @@ export class Supervisor {
   /** Reconstructors differ in how much they read, so across two the light decides, where there is any to go by. */
   beginTrial(sameReconstructor = true): void {
     const { residual, diffractedLight, frames } = this.lastUsual;
-    const comparable = sameReconstructor || Number.isNaN(diffractedLight) ? residual : NaN;
+    const comparable = sameReconstructor || !showsCore(this.lastUsual) ? residual : NaN;
     const before = frames > 0 ? { residual: comparable, diffractedLight } : { residual: NaN, diffractedLight: NaN };
     this.trial = { before, during: new Average(Infinity) };
   }

@@ -139,7 +139,8 @@ it('keeps a matrix in float32 that 8 bits cannot hold', async () => {
 });
 
 it("shares a stage between programs, each with its own results, until the last one's release", async () => {
-  const double = defineProgram({ x: [2] }, ({ x }) => ({ x: tf.mul(x, 2) }));
+  // Its constant makes it large enough to be a stage.
+  const double = defineProgram({ x: [2] }, ({ x }) => ({ x: tf.mul(x, tf.mean(tf.fill([2 ** 19], 2))) }));
   const engine = new FrameEngine();
   const [once, twice] = [chain([double], { y: 'x' }), chain([double, double], { y: 'x' })];
   const ids = [once, twice].flatMap((program) => recordForFrames(program, engine.settings).stages.map(({ id }) => id));

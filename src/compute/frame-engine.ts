@@ -29,6 +29,9 @@ export interface FrameProgram<In extends string = string, Out extends string = s
 
 type Target = Pick<FrameEngineSettings, 'name' | 'precision'>;
 
+// A smaller program loads quickly as one, and each run that is saved counts where the caches have gone cold.
+const LEAST_STAGED_BYTES = 2 ** 21;
+
 const recorded = new WeakMap<Program, Map<string, RecordedStage>>();
 
 function asStage({ body, ...ports }: RecordedProgram): RecordedStage {
@@ -50,14 +53,18 @@ export function recordForFrames<In extends string, Out extends string>(
   program: Program<In, Out>,
   { name, precision }: Target,
 ): FrameProgram<In, Out> {
-  if (name !== 'cpu') return asFrameProgram(record(program, name));
-  const stages = (program.chain?.stages ?? [program]).map((stage) =>
+  const whole = (): FrameProgram<In, Out> => ({
+    ...asFrameProgram(record(program, name, name === 'cpu' ? precision : 'float32')),
+    inputs: program.inputs,
+  });
+  if (name !== 'cpu' || !program.chain) return whole();
+  const stages = program.chain.stages.map((stage) =>
     recorded
       .getOrInsertComputed(stage, () => new Map())
       .getOrInsertComputed(precision, () => asStage(record(stage, name, precision))),
   );
-  const results = program.chain?.results ?? mapValues(stages[0].outputs, (_, output) => output);
-  return { stages, inputs: program.inputs, results: results as Record<Out, string> };
+  const bytes = stages.reduce((sum, { body }) => sum + (body as Uint8Array).length, 0);
+  return bytes < LEAST_STAGED_BYTES ? whole() : { stages, inputs: program.inputs, results: program.chain.results };
 }
 
 /** A result of one of its executables holds until that one runs again. */

@@ -60,7 +60,7 @@ export class ReplaySampler {
       if (online && sample >= fromWarmUp && this.fill(sample, online)) continue;
       if (!this.fill(sample, warmUp)) {
         throw new Error(
-          `the warm-up buffer holds too few runs of ${this.layout.history + this.layout.delayFrames} frames without a miss`,
+          `the warm-up buffer holds too few runs of ${this.layout.history + this.layout.delayFrames} frames without a miss; lower the frame rate, or give the loop a free core`,
         );
       }
     }

@@ -98,7 +98,9 @@ export class WarmUp {
 
   fitReconstructor(learningRate: number): Promise<number> {
     const draw = (): Arrays<'planes' | 'residual'> => {
-      const index = drawStreakEnd(this.buffer, 1, this.options.random)!;
+      const index = drawStreakEnd(this.buffer, 1, this.options.random);
+      if (index === undefined)
+        throw new Error('the loop missed too many frames to learn from; lower the frame rate, or give it a free core');
       return { planes: this.planes[index], residual: this.buffer.vector(index, 'residual') };
     };
     return (this.learner ??= this.createLearner()).step(draw, learningRate);

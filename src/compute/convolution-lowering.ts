@@ -2,12 +2,28 @@
 // Arguments and results are channels-first: images [n, channel, y, x], filters [out, in, k, k].
 // A light layer, or one whose k is not 3, is the runtime's own convolution. Of the others, one from or to a single plane is a matrix product
 // with that plane's nine shifts, and the rest are Winograd's.
-import { constant, gather, matMul, node, reshape, slice, transpose, type Value } from './graph.js';
+import {
+  constant,
+  gather,
+  isConstant,
+  matMul,
+  node,
+  reshape,
+  slice,
+  transpose,
+  type Value,
+  withZeros,
+} from './graph.js';
 import { sizeOf } from './program.js';
 import { convolveTiles, filterGradientOfTiles } from './winograd.js';
 
 export const padsFor = (kernel: number) => ({ pads: { ints: Array.from({ length: 4 }, () => (kernel - 1) / 2) } });
 const SAME = padsFor(3);
+
+/** The runtime's quick kernels, for constant filters, take channels in fours. */
+export const lackingChannels = (channels: number): number => -channels & 3;
+// In float32 it has another for so few.
+const MOST_LOOSE_CHANNELS = 7;
 
 /** Exchanges the two outer axes with the two inner ones. Between layers these cancel. */
 const turned = (image: Value): Value => transpose(image, [2, 3, 0, 1]);
@@ -50,7 +66,9 @@ export function convolve(image: Value, filter: Value): Value {
   const [outputs, inputs, kernel] = filter.shape;
   if (kernel !== 3) return node('Conv', [image, filter], image.shape.with(1, outputs), padsFor(kernel));
   if (!isLight(image.shape[0], Math.max(outputs, inputs))) return correlate(image, swapped(filter), false);
-  if (outputs > 1) return node('Conv', [image, filter], image.shape.with(1, outputs), SAME);
+  const lacking = inputs > MOST_LOOSE_CHANNELS && isConstant(filter) ? lackingChannels(inputs) : 0;
+  const operands = [image, filter].map((operand) => withZeros(operand, 1, lacking, Float32Array));
+  if (outputs > 1) return node('Conv', operands, image.shape.with(1, outputs), SAME);
   // `Conv` shifts every input plane nine times, and `ConvTranspose` every output plane.
   const turnedFilter = reshape(gather(asRows(filter, 9), [8, 7, 6, 5, 4, 3, 2, 1, 0], 1), [inputs, 1, 3, 3]);
   return node('ConvTranspose', [image, turnedFilter], image.shape.with(1, 1), SAME);

@@ -1,7 +1,7 @@
 // Runs recorded programs on the engine that was asked for. One that cannot start is an error, never a fallback.
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { type Builds, loadOnnx } from './onnx-runtime.js';
-import { type Arrays, type Executable, type Program, type RecordedProgram, type Runner, zerosFor } from './program.js';
+import { type Executable, type Program, type RecordedProgram, type Runner, zerosFor } from './program.js';
 import { record } from './recorder.js';
 import type { EngineName, EngineSettings } from './settings.js';
 import { loadTape } from './tensorflow.js';
@@ -44,16 +44,14 @@ export class Engine {
   /** It must have been recorded for this engine. */
   async load<In extends string, Out extends string>(recording: RecordedProgram<In, Out>): Promise<Executable<In, Out>> {
     const runner = await startRunner(recording, this.settings, this.builds);
-    async function run(inputs: Arrays<In>): Promise<Arrays<Out>> {
-      // A thread that does nothing but run programs must still hear its messages.
-      await yieldToEvents();
-      const results = zerosFor(recording.outputs);
-      runner.run(inputs, results);
-      return results;
-    }
     return {
-      run,
-      warm: () => run(zerosFor(recording.inputs)).then(() => undefined),
+      async run(inputs) {
+        // A thread that does nothing but run programs must still hear its messages.
+        await yieldToEvents();
+        const results = zerosFor(recording.outputs);
+        runner.run(inputs, results);
+        return results;
+      },
       release: async () => runner.release(),
     };
   }

@@ -1,7 +1,7 @@
 import * as tf from '@tensorflow/tfjs';
 import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { relativeError, runOnce } from '../../tests/support/numbers.js';
+import { expectEqualToEager, relativeError, runOnce } from '../../tests/support/numbers.js';
 import {
   type Arrays,
   chain,
@@ -59,7 +59,7 @@ const PROGRAMS: [string, Simple, string, number][] = [
   ['a large matrix', product(sparse, 600), 'DynamicQuantizeMatMul', 0.02],
   ["GHOST's layers", network([63, 64, 64, 1]), 'QLinearAdd', 0.06],
   ['five narrow layers', network([17, 32, 32, 32, 32, 1]), 'QLinearAdd', 0.09],
-  ['layers of odd widths and 5 × 5 filters', network([7, 21, 21, 1], (sum) => tf.relu(sum), 5), 'QLinearAdd', 0.06],
+  ['layers of odd widths and 5 × 5 filters', network([7, 25, 25, 1], (sum) => tf.relu(sum), 5), 'QLinearAdd', 0.06],
   ['a steep leaky ReLU', network([16, 40, 40, 1], (sum) => leakyRelu(sum, 0.3)), 'QLinearConv', 0.06],
 ];
 
@@ -99,8 +99,8 @@ it('takes the largest sums that there can be, just after small ones', async () =
   expect(await (await errorsOf(product(ones, 600)))(ones.subarray(0, 600))).toBeLessThan(1e-4);
 });
 
-it('finds the range of sums that are far under the most that they could be', async () => {
-  const filter = random.normals(64 * 64 * 49);
+it.each([1, 2, 3, 4])('finds the range of sums far under the most that they could be, seed %i', async (seed) => {
+  const filter = new Random(seed).normals(64 * 64 * 49);
   const program = defineProgram({ x: [1, 64, SIDE, SIDE] }, ({ x }) => ({
     y: convolve(tf.relu(x), tf.tensor(filter, [64, 64, 7, 7])),
   }));
@@ -123,6 +123,12 @@ it('gives zero for zero, and only the biases', async () => {
   const { y } = await (await new FrameEngine().compile(matrix)).run({ x: new Float32Array(600) });
   expect(y.some(Boolean)).toBe(false);
   expect(await (await errorsOf(layers))(new Float32Array(sizeOf(layers.inputs.x)))).toBeLessThan(0.06);
+});
+
+it.each([5, 8, 14])('keeps layers of few filters in float32, from %i planes', async (planes) => {
+  const program = network([planes, 16, 16, 1]);
+  expect(operatorsOf(program)).not.toContain('QLinearConv');
+  await expectEqualToEager(program);
 });
 
 it('leaves out the zeros of a matrix without changing its product', async () => {

@@ -67,7 +67,12 @@ export function recordForFrames<In extends string, Out extends string>(
   return bytes < LEAST_STAGED_BYTES ? whole() : { stages, inputs: program.inputs, results: program.chain.results };
 }
 
-/** A result of one of its executables holds until that one runs again. */
+/** A result holds until it runs again. */
+export interface FrameExecutable<In extends string, Out extends string> extends Executable<In, Out> {
+  /** Spends the slow first run on zeros. */
+  warm(): Promise<void>;
+}
+
 export class FrameEngine {
   private readonly sessions = new Map<string, { runner: Promise<Runner>; users: number }>();
   /** By the stage's ports, so that a network starts from the gains of the one that it replaces. */
@@ -79,7 +84,7 @@ export class FrameEngine {
     return this.load(recordForFrames(program, this.settings));
   }
 
-  async load<In extends string, Out extends string>(program: FrameProgram<In, Out>): Promise<Executable<In, Out>> {
+  async load<In extends string, Out extends string>(program: FrameProgram<In, Out>): Promise<FrameExecutable<In, Out>> {
     const steps: Awaited<ReturnType<FrameEngine['join']>>[] = [];
     const release = async (): Promise<void> => {
       for (const step of steps.splice(0)) await step.release();

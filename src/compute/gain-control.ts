@@ -5,8 +5,8 @@ import { clamp } from './statistics.js';
 const HEADROOM = 1.3;
 // Each run, so that a gain remembers the peaks of the last few hundred.
 const DECAY = 0.999;
-// A sum that uses less of its range is too coarse to keep.
-const LEAST_USED = 1 / 6;
+// A sum that uses less of its range is too coarse to keep. A repeat asks more, as its gain came from a coarse sum.
+const [LEAST_USED, LEAST_USED_AGAIN] = [1 / 6, 1 / 3];
 const LEAST_GAIN = 2 ** -14;
 
 /**
@@ -22,7 +22,7 @@ export function adjustGains(gains: Float32Array, peaks: Float32Array, pass: numb
     if (reached === 0 && peaks[at + 2] === peaks[at + 3]) continue;
     const used = Math.max(reached, 0.5) / (MOST_CODE - MIDDLE_CODE);
     const overflows = used >= 1 && gain < 1;
-    const isCoarse = used < LEAST_USED && gain > LEAST_GAIN && pass <= gains.length;
+    const isCoarse = used < (pass === 0 ? LEAST_USED : LEAST_USED_AGAIN) && gain > LEAST_GAIN && pass <= gains.length;
     mustRepeat ||= overflows || isCoarse;
     const factor = overflows ? 2 : isCoarse ? 2 * used : Math.max(DECAY, HEADROOM * used);
     gains[layer] = clamp(gain * factor, LEAST_GAIN, 1);

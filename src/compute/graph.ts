@@ -67,6 +67,14 @@ export function concat(values: readonly Value[], axis: number): Value {
   return node('Concat', values, values[0].shape.with(axis, extent), { axis: { int: axis } });
 }
 
+/** Lengthened by `count` along an axis, in the same copy if it was joined along that. */
+export function withZeros(value: Value, axis: number, count: number, Kind: new (length: number) => Data): Value {
+  if (count === 0) return value;
+  const shape = value.shape.with(axis, count);
+  const isJoined = value.op === 'Concat' && (value.attributes.axis as { int: number }).int === axis;
+  return concat([...(isJoined ? value.inputs : [value]), constant(new Kind(sizeOf(shape)), shape)], axis);
+}
+
 /** Negative amounts crop. */
 export function pad(value: Value, before: Shape, after: Shape, fill = 0): Value {
   const shape = value.shape.map((extent, axis) => extent + before[axis] + after[axis]);

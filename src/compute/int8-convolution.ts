@@ -1,7 +1,7 @@
 // One sample's convolutions with constant filters, in 8-bit arithmetic. Layers that follow one another stay in it.
 // Nothing is scaled on examples. An input's step comes from its own peak, in every run. A sum's step is a share, its
 // gain, of the most that such an input could give; `gain-control.ts` keeps each gain just above what is needed.
-import { padsFor } from './convolution-lowering.js';
+import { lackingChannels, padsFor } from './convolution-lowering.js';
 import {
   concat,
   constant,
@@ -16,14 +16,13 @@ import {
   taint,
   transpose,
   type Value,
+  withZeros,
 } from './graph.js';
-import { type Shape, sizeOf } from './program.js';
+import { sizeOf } from './program.js';
 
-// Below this many multiplications, the passes to and from 8 bits cost more than they save.
+// With fewer multiplications or filters, the passes to and from 8 bits cost more than they save.
 const LEAST_PRODUCTS = 2 ** 20;
-const LEAST_OUTPUTS = 8;
-// The runtime's quick kernel takes channels in fours.
-const CHANNEL_GROUP = 4;
+const LEAST_OUTPUTS = 24;
 // Without VNNI two products are added in 16 bits, which holds 2 × 255 × 64 and no more.
 const MOST_WEIGHT = 64;
 export const [MOST_CODE, MIDDLE_CODE] = [255, 128];
@@ -83,11 +82,6 @@ function balanced(image: Value, filter: Value): [Coded, Value] {
   return [coded(scaled, stepFor(peak, MOST_CODE - MIDDLE_CODE, scaled), MIDDLE_CODE), over(filter, sizes)];
 }
 
-function withZeros(value: Value, axis: number, count: number, Kind: typeof Uint8Array | typeof Int8Array): Value {
-  const shape: Shape = value.shape.with(axis, count);
-  return count === 0 ? value : concat([value, constant(new Kind(sizeOf(shape)), shape)], axis);
-}
-
 function padded({ codes }: Coded, count: number): Value {
   if (count === 0 || codes.op !== 'Transpose') return withZeros(codes, 3, count, Uint8Array);
   return transpose(withZeros(codes.inputs[0], 1, count, Uint8Array), [0, 2, 3, 1]);
@@ -121,7 +115,7 @@ export class Int8Layers {
     // In steps of the input.
     const step = times(reshape(gather(this.gains, [layer], 0), []), larger(times(mostSum, scalar(reach)), TINY));
 
-    const lacking = (CHANNEL_GROUP - (inputs % CHANNEL_GROUP)) % CHANNEL_GROUP;
+    const lacking = lackingChannels(inputs);
     const codes = node(
       'com.microsoft.QLinearConv',
       [

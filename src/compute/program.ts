@@ -34,8 +34,6 @@ export interface RecordedProgram<In extends string = string, Out extends string 
 export interface Executable<In extends string = string, Out extends string = string> {
   /** Inputs are not copied, and must stay as they are until it resolves. An `Engine`'s results belong to the caller. */
   run(inputs: Arrays<In>): Promise<Arrays<Out>>;
-  /** Spends the slow first run on zeros. */
-  warm(): Promise<void>;
   release(): Promise<void>;
 }
 

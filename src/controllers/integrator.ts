@@ -1,11 +1,11 @@
 // The leaky integrator, with a gain for each mode.
 import * as tf from '@tensorflow/tfjs';
 import { z } from 'zod';
-import { chain, defineProgram, type Program } from '../compute/index.js';
+import { chain, defineProgram, mixRows, type Program } from '../compute/index.js';
 import { MOST_CELLS } from '../hal/index.js';
 import { leak } from '../learning/index.js';
 import { type ModalBasis, modalStages } from '../optics/index.js';
-import { defineController } from './controller.js';
+import { type Controller, defineController, type Loaded, type LoopParts } from './controller.js';
 
 export const MAX_GAIN = 3;
 export const MAX_MODAL_GAIN = 100;
@@ -44,11 +44,20 @@ export function modeGains({ gain, modeShare, modalGains }: IntegratorSettings, m
   );
 }
 
+export function createIntegrator(
+  settings: IntegratorSettings,
+  { step }: Loaded<{ step: ReturnType<typeof integratorProgram> }>,
+  { modes }: Pick<LoopParts, 'modes'>,
+): Omit<Controller, 'name'> {
+  const gains = modeGains(settings, modes);
+  // An observation lies within the modes, so one gain for all of them needs no pass over their matrix.
+  if (gains.every((gain) => gain === gains[0]))
+    return { leak: settings.leak, act: ({ observation }) => mixRows([observation], [gains[0]]) };
+  return { leak: settings.leak, act: async ({ coefficients }) => (await step.run({ coefficients, gains })).action };
+}
+
 export const integrator = defineController({
   settings: integratorSettings,
   programs: ({ basis }) => ({ step: integratorProgram(basis) }),
-  create(settings, { step }, { modes }) {
-    const gains = modeGains(settings, modes);
-    return { leak: settings.leak, act: async ({ coefficients }) => (await step.run({ coefficients, gains })).action };
-  },
+  create: createIntegrator,
 });

@@ -53,7 +53,7 @@ export const status = z.object({
   framesMissed: z.int().describe('Frames skipped or answered late since the start.'),
   framesSlipped: z
     .int()
-    .describe('Frame periods since the start, by the wall clock, for which the camera made no frame.'),
+    .describe('Frame periods since the start, by the wall clock, for which the simulator made no frame.'),
   keepsUp: z.boolean().describe('False while the loop is driving and misses many frames, or is too slow for them.'),
   framesPerS: z.number().describe('Frames handled in the last second.'),
   realTimeFactor: z.number().describe('Frames delivered in the last second, over the frame rate.'),

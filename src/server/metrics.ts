@@ -142,7 +142,7 @@ export class Metrics {
     );
     read(
       'frames_slipped_total',
-      'Frame periods for which the camera made no frame.',
+      'Frame periods for which the simulator made no frame.',
       ({ framesSlipped }) => framesSlipped,
     );
     read('strehl_ratio', 'Long-exposure Strehl ratio over the last 500 frames.', ({ strehl }) => strehl);

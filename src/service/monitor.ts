@@ -1,6 +1,6 @@
 // Follows the loop's records from the main thread, for metrics and status.
 import { EventEmitter } from 'node:events';
-import { type BenchDescription, nowUs } from '../hal/index.js';
+import { nowUs } from '../hal/index.js';
 import type { LoopRecord, RecordRing, RecordVector } from '../rtc/index.js';
 
 const POLL_MS = 50;
@@ -28,7 +28,8 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
 
   constructor(
     private readonly records: RecordRing,
-    private readonly bench: Pick<BenchDescription, 'clock' | 'frameRateHz'>,
+    /** Only a simulator has one. A camera's own clock drifts from ours, which would count as slips. */
+    private readonly scheduledHz?: number,
   ) {
     super();
   }
@@ -64,8 +65,7 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
   }
 
   /** A simulator that is held up goes on from there with the next number, so the loop sees nothing missing. */
-  private countSlips({ frame, publishedUs }: FrameSummary): void {
-    const periodUs = 1e6 / this.bench.frameRateHz;
+  private countSlips({ frame, publishedUs }: FrameSummary, periodUs: number): void {
     this.startUs ??= publishedUs - frame * periodUs;
     this.framesSlipped = Math.max(this.framesSlipped, Math.floor((publishedUs - this.startUs) / periodUs - frame));
   }
@@ -78,7 +78,7 @@ export class Monitor extends EventEmitter<{ frame: [FrameSummary] }> {
       const summary = {} as FrameSummary;
       for (const field of records.shared.scalars) summary[field] = records.scalar(index, field);
       this.framesMissed += summary.skipped + summary.late;
-      if (this.bench.clock === 'realtime') this.countSlips(summary);
+      if (this.scheduledHz) this.countSlips(summary, 1e6 / this.scheduledHz);
       this.emit('frame', summary);
     }
     this.position = count;

@@ -84,7 +84,8 @@ export class Service {
       operations: new Operations(system.loop, events),
       session: new Session(system, store, events),
     });
-    this.monitor = new Monitor(system.loop.records, system.bench);
+    const isScheduled = isSimulated(system.config) && system.bench.clock === 'realtime';
+    this.monitor = new Monitor(system.loop.records, isScheduled ? system.bench.frameRateHz : undefined);
     this.pace = new Pace(this.monitor, system.bench, events);
     this.starvation = new Starvation(events);
     this.scores = new PolicyScores(context, this.monitor);

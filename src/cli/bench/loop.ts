@@ -47,7 +47,7 @@ async function measure(service: Service, emptyLoop: EmptyLoop, seconds: number, 
   };
   const text = [
     `${numbers.framesPerS.toFixed(1)} frames/s, at ${numbers.scheduling} priority`,
-    `${percent(missed.all)} missed: ${percent(missed.loop)} by the loop, and ${percent(missed.slipped)} that the camera never made`,
+    `${percent(missed.all)} missed: ${percent(missed.loop)} by the loop, and ${percent(missed.slipped)} that the simulator never made`,
     `an empty loop beside it missed ${percent(empty.missedShare)}`,
     `Strehl ratio ${numbers.strehl.toFixed(3)}, ${numbers.swaps} policy swaps`,
     `latency: ${describeTimings(latency.quantiles())}`,

@@ -1,7 +1,7 @@
 // Closed-loop frames on one thread, over the work of benchmarks/hcipy_fps.py and the Strehl ratio besides.
 import { FrameEngine } from '../../compute/index.js';
 import { loadConfig } from '../../config/index.js';
-import { integratorProgram, modeGains } from '../../controllers/index.js';
+import { createIntegrator, integratorProgram } from '../../controllers/index.js';
 import { GuardedMirror, reconstructionProgram } from '../../rtc/index.js';
 import { Simulator } from '../../sim-backend/index.js';
 import { takeRole } from '../../threads/index.js';
@@ -15,10 +15,8 @@ export async function benchSim(options: CommonOptions): Promise<void> {
   const { bench, calibration, basis } = randomSetup(config);
   const [simulator, engine] = [await Simulator.create(config), new FrameEngine(config.loop.engine)];
   const reconstructor = await engine.compile(reconstructionProgram(calibration, bench.camera));
-  const [integrator, gains] = [
-    await engine.compile(integratorProgram(basis)),
-    modeGains(config.integrator, basis.count),
-  ];
+  const step = await engine.compile(integratorProgram(basis));
+  const integrator = createIntegrator(config.integrator, { step }, { modes: basis.count });
   const mirror = new GuardedMirror({ write: () => undefined }, bench.mirror);
   await simulator.change({ source: 'sky' });
   takeRole('simulator', 'lockstep');
@@ -27,8 +25,8 @@ export async function benchSim(options: CommonOptions): Promise<void> {
     const startMs = performance.now();
     let frames = 0;
     for (; performance.now() - startMs < milliseconds; frames++) {
-      const { coefficients } = await reconstructor.run(await simulator.expose(mirror.command));
-      mirror.apply((await integrator.run({ coefficients, gains })).action, config.integrator.leak, frames);
+      const observed = await reconstructor.run(await simulator.expose(mirror.command));
+      mirror.apply(await integrator.act(observed), integrator.leak, frames);
     }
     return (1000 * frames) / (performance.now() - startMs);
   }

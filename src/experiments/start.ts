@@ -13,6 +13,8 @@ export interface Start {
   choice: Choice;
   policy?: Policy;
   pretrained?: Pretrained;
+  /** Of each episode of a warm-up on the sky. */
+  warmUpStrehls?: number[];
 }
 
 export async function prepareStart(

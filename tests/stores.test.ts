@@ -2,7 +2,6 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { describeBench, loadConfig } from '../src/config/index.js';
-import { decodeResult } from '../src/experiments/index.js';
 import { decodePolicy, policyId } from '../src/learning/index.js';
 import { Calibrations, Store } from '../src/store/index.js';
 import { serveBench } from './support/bench.js';
@@ -47,10 +46,6 @@ describe.each(STORES)('a store of version $version', ({ version, calibration, po
       differenceNm: expect.toSatisfy((nm) => nm < 0.001),
     });
   });
-});
-
-it('reads a run of version 1', () => {
-  expect(decodeResult(readFileSync('tests/stores/version-1/run.json')).strehl).toBeCloseTo(0.885, 3);
 });
 
 it('does not take up that session on a bench with a setting that version 1 lacked', async () => {

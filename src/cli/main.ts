@@ -1,5 +1,4 @@
 // The `pclb` command's arguments. Each command loads only when it is called, so that `pclb ctl` starts quickly.
-import { createRequire } from 'node:module';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
 import {
@@ -12,6 +11,7 @@ import {
   type UploadKind,
   usageOf,
 } from '../protocol/index.js';
+import { RELEASE } from './release.js';
 
 function number(text: string): number {
   if (text.trim() === '' || !Number.isFinite(Number(text))) throw new InvalidArgumentError('It must be a number.');
@@ -30,9 +30,11 @@ const listOf =
   <Item>(parse: (text: string) => Item) =>
   (text: string): Item[] => [...new Set(text.split(',').map((item) => parse(item.trim())))];
 
+const repeated = (item: string, all: string[] = []): string[] => [...all, item];
+
 const program = new Command('pclb')
   .description('Real-time adaptive-optics control with a learned policy.')
-  .version((createRequire(import.meta.url)('../../package.json') as { version: string }).version)
+  .version(RELEASE)
   .addHelpText('after', '\nExample:\n  pclb serve\n  pclb help run')
   .exitOverride();
 
@@ -47,7 +49,7 @@ function configured(parent: Command, name: string, description: string, example:
   return command(parent, name, description, example)
     .option('--preset <name>', 'the bench to start from', preset)
     .option('--config <file>', 'a TOML file of settings over the preset')
-    .option('--set <key=value>', 'one setting over both; repeatable', (item, all?: string[]) => [...(all ?? []), item])
+    .option('--set <key=value>', 'one setting over both; repeatable', repeated)
     .addOption(data())
     .addOption(json());
 }
@@ -175,18 +177,21 @@ configured(
   .option('--episodes <n>', 'episodes on the sky', number)
   .option('--policy <file>', 'score this policy or ONNX model as it is, without learning')
   .option('--reconstructor <id>', 'the stored policy through whose learned reconstructor it sees, or linear')
-  .option('--out <file>', 'also write the result, with its images, for `pclb report`')
+  .option('--name <text>', "what a report calls it (default: the controller, or the policy's file)")
+  .option('--out <file>', 'also write the result for `pclb report`, and its trained policy beside it')
   .action(async (options) => (await import('./run.js')).run(options));
 
 configured(
   program,
   'compare',
-  'Run controllers over a range of seeing on the same skies, and report.',
-  'compare --r0 0.07,0.16 --seeds 1,2',
+  'Run controllers over a range of seeing, or of any setting, on the same skies, and report.',
+  'compare --r0 0.07,0.16 --seeds 1,2 --vary simulator.sensor.modulation=0,3',
 )
   .option('--controllers <names>', 'separated by commas (default: all)', listOf(String))
-  .option('--r0 <metres>', 'separated by commas', listOf(number), [0.05, 0.07, 0.1, 0.16])
-  .option('--seeds <list>', 'separated by commas', listOf(number), [1, 2, 3])
+  .option('--r0 <metres>', 'separated by commas (default: 0.05,0.07,0.1,0.16)', listOf(number))
+  .option('--seeds <list>', 'separated by commas (default: 1,2,3)', listOf(number))
+  .option('--vary <key=a,b,c>', 'one more axis, over any setting; repeatable', repeated)
+  .option('--name <text>', 'what a report calls these runs')
   .option('--episodes <n>', 'episodes on the sky', number)
   .option('--out <dir>', 'where each run and the report go; runs already there are kept', './pclb-results')
   .option('--list', 'print the `pclb run` command of each run still to do, and run none')

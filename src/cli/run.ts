@@ -1,10 +1,12 @@
-import { basename, dirname } from 'node:path';
+import { basename, dirname, parse } from 'node:path';
 import { describeBench } from '../config/index.js';
 import { InputError } from '../errors.js';
-import { convergedEpisodes, encodeResult, experimentConfig, runExperiment } from '../experiments/index.js';
+import { convergedEpisodes, experimentConfig, MAX_NAME_LENGTH, runName, UNPRINTABLE } from '../experiments/index.js';
 import { Policies, readPolicyFile, Store } from '../store/index.js';
+import { keptRun } from './kept-run.js';
 import { type CommonOptions, interruption, printResult, requireApart } from './output.js';
 import { ProgressBar } from './progress.js';
+import { tunedValues } from './report/settings.js';
 
 export interface RunOptions extends CommonOptions {
   controller: string;
@@ -27,11 +29,23 @@ export function configFor({
   return experimentConfig(controller, { ...sources, set: [...set, ...assignments] });
 }
 
+export function checkedName(name: string | undefined): string | undefined {
+  const { data, error } = runName.optional().safeParse(name);
+  if (error) throw new InputError(`--name must be 1 to ${MAX_NAME_LENGTH} printable characters on one line`);
+  return data;
+}
+
+function nameOfFile(path: string): string {
+  const stem = parse(path).name.trim().slice(0, MAX_NAME_LENGTH);
+  return stem.replaceAll(UNPRINTABLE, '?').trim() || 'policy';
+}
+
 export async function run(
-  options: RunOptions & { policy?: string; reconstructor?: string; out?: string },
+  options: RunOptions & { name?: string; policy?: string; reconstructor?: string; out?: string },
 ): Promise<void> {
   const config = configFor(options);
-  const [store, { policy: file, reconstructor }] = [new Store(options.data), options];
+  const [store, { controller, preset, policy: file, reconstructor }] = [new Store(options.data), options];
+  const name = checkedName(options.name) ?? (file && nameOfFile(file));
   if (reconstructor && file === undefined) throw new InputError('--reconstructor is only for --policy');
   const target = { config, bench: describeBench(config) };
   const policy =
@@ -39,21 +53,25 @@ export async function run(
   requireApart(options.out, [options.policy, options.config]);
   // Opened first, so that a bad path does not cost a run.
   const out =
-    options.out === undefined ? undefined : { folder: new Store(dirname(options.out)), name: basename(options.out) };
+    options.out === undefined ? undefined : { folder: new Store(dirname(options.out)), file: basename(options.out) };
   const bar = new ProgressBar();
-  const operation = { signal: interruption(), report: (name: string, fraction: number) => bar.report(name, fraction) };
-  const result = await runExperiment({ controller: options.controller, config, policy }, store, operation).finally(() =>
-    bar.finish(),
-  );
+  const operation = { signal: interruption(), report: (step: string, fraction: number) => bar.report(step, fraction) };
+  const { result, policyFile, save } = await keptRun(
+    { controller, config, policy, name, preset, out },
+    store,
+    operation,
+  ).finally(() => bar.finish());
 
   const { exposure: _, ...numbers } = result;
-  const { controller, r0M, seed, strehl, episodes, integrator, learning, seconds } = result;
+  const { r0M, seed, strehl, episodes, learning, seconds } = result;
   const lines = [
-    `${file ?? controller} at r0 = ${r0M} m, seed ${seed}: Strehl ratio ${strehl.toFixed(3)} over the last ${convergedEpisodes(episodes.length)} of ${episodes.length} episodes, in ${seconds.toFixed(0)} s`,
+    `${name ?? controller} at r0 = ${r0M} m, seed ${seed}: Strehl ratio ${strehl.toFixed(3)} over the last ${convergedEpisodes(episodes.length)} of ${episodes.length} episodes, in ${seconds.toFixed(0)} s`,
     `by episode: ${episodes.map((episode) => episode.strehl.toFixed(2)).join(' ')}`,
-    integrator && `gain ${integrator.gain}, leak ${integrator.leak}, mode share ${integrator.modeShare}`,
+    tunedValues([result]).join(', '),
     learning && `${learning.swaps} policy swaps, ${learning.refusals} refusals, ${learning.rollbacks} rollbacks`,
+    policyFile && `trained policy: ${policyFile}`,
   ];
-  printResult(options, numbers, lines.filter(Boolean).join('\n'));
-  await out?.folder.write(out.name, encodeResult(result));
+  // First, so that a full disk does not cost the numbers.
+  printResult(options, { ...numbers, policyFile }, lines.filter(Boolean).join('\n'));
+  await save();
 }

@@ -3,4 +3,4 @@ export { type Experiment, experimentConfig, METHODS } from './methods.js';
 export { runBootstrap, runCalibration } from './preparation.js';
 export { replay } from './replay.js';
 export * from './result.js';
-export { runExperiment, settingsIdOf } from './run.js';
+export { requireRunnable, runExperiment, settingsIdOf } from './run.js';

@@ -1,16 +1,18 @@
 // One lockstep experiment, from calibration to result.
-import { withSettings } from '../config/index.js';
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
+import { type Config, withSettings } from '../config/index.js';
 import { requireFit, requireKnownDelay } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { digest } from '../formats/index.js';
-import { policyId } from '../learning/index.js';
+import { type Policy, policyId } from '../learning/index.js';
 import { learnOnline, OnlineAgent, type Operation } from '../procedures/index.js';
-import { cacheKey, mapsDigest, type Store } from '../store/index.js';
+import { cacheKey, mapsDigest, METHOD_VERSION, type Store } from '../store/index.js';
 import { checkNetwork } from '../system/index.js';
 import { scoreEpisodes } from './episodes.js';
 import type { Experiment } from './methods.js';
 import { onCalibratedSystem } from './preparation.js';
-import type { RunResult } from './result.js';
+import { RESULT_VERSION, type RunResult } from './result.js';
 import { prepareStart } from './start.js';
 
 export const settingsIdOf = ({ controller, config, policy }: Experiment): string =>
@@ -21,34 +23,58 @@ export const settingsIdOf = ({ controller, config, policy }: Experiment): string
     policy && policyId(policy),
   ]);
 
-function describe(
-  experiment: Experiment,
-): Pick<RunResult, 'controller' | 'r0M' | 'seed' | 'setup' | 'settingsId' | 'summary'> {
-  const { seed, bench, mirror, firstStage, simulator, experiment: plan, training } = experiment.config;
-  const { r0M, ...sky } = simulator.sky;
-  const optics = [
-    { ...simulator, engine: '', sky, sensor: { ...simulator.sensor, kind: '' } },
-    mapsDigest(experiment.config),
-  ];
-  const summary =
-    `${bench.diameterM} m pupil,  ${mirror.actuatorsAcross} × ${mirror.actuatorsAcross} actuators, ${bench.frameRateHz} Hz, ` +
-    `delay ${bench.delayFrames}, wind ${sky.windMPerS} m/s, magnitude ${sky.magnitude}, Strehl ratio at ` +
-    `${simulator.science.wavelengthNm} nm, ${plan.episodes} episodes of ${training.episodeFrames} frames`;
-  const setup = digest([bench, mirror, firstStage, optics, plan.episodes, plan.changes, training.episodeFrames]);
-  return { controller: experiment.controller, r0M, seed, setup, settingsId: settingsIdOf(experiment), summary };
+/** Loading made each file's path absolute, which would tell a result's reader about this machine. */
+function withRelativePaths(config: Config): RunResult['settings'] {
+  const portable = (key: string, value: unknown): unknown =>
+    key.endsWith('File') && typeof value === 'string' && value ? relative('.', value) : value;
+  return JSON.parse(JSON.stringify(config, portable)) as RunResult['settings'];
 }
 
-export async function runExperiment(experiment: Experiment, store: Store, operation: Operation): Promise<RunResult> {
-  const { config } = experiment;
-  if (config.simulator.sensor.kind === 'ideal' && experiment.controller !== 'ideal')
+function describe(experiment: Experiment) {
+  const { controller, config, policy } = experiment;
+  const { seed, bench, mirror, firstStage, simulator, experiment: plan, training } = config;
+  const { r0M, ...sky } = simulator.sky;
+  const maps = mapsDigest(config);
+  const optics = [{ ...simulator, engine: '', sky, sensor: { ...simulator.sensor, kind: '' } }, maps];
+  const summary =
+    `${bench.diameterM} m pupil, ${mirror.actuatorsAcross} × ${mirror.actuatorsAcross} actuators, ${bench.frameRateHz} Hz, ` +
+    `delay ${bench.delayFrames}, wind ${sky.windMPerS} m/s, magnitude ${sky.magnitude}, Strehl ratio at ` +
+    `${simulator.science.wavelengthNm} nm, ${plan.episodes} episodes of ${training.episodeFrames} frames`;
+  return {
+    controller,
+    r0M,
+    seed,
+    setup: digest([bench, mirror, firstStage, optics, plan.episodes, plan.changes, training.episodeFrames]),
+    settingsId: settingsIdOf(experiment),
+    summary,
+    methodVersion: METHOD_VERSION,
+    settings: withRelativePaths(config),
+    maps,
+    scoredPolicy: policy && policyId(policy),
+  };
+}
+
+export function requireRunnable({ controller, config }: Experiment): void {
+  if (config.simulator.sensor.kind === 'ideal' && controller !== 'ideal')
     throw new InputError('simulator.sensor.kind "ideal" reads the truth, and is only for --controller ideal');
-  const late = config.experiment.changes.find(({ episode }) => episode > config.experiment.episodes);
-  if (late)
-    throw new InputError(
-      `experiment.changes names episode ${late.episode}, but the run has ${config.experiment.episodes}`,
-    );
+  const { changes, episodes } = config.experiment;
+  const late = changes.find(({ episode }) => episode > episodes);
+  if (late) throw new InputError(`experiment.changes names episode ${late.episode}, but the run has ${episodes}`);
+  // The one file that loading the settings does not read.
+  const { basisFile } = config.calibration;
+  if (basisFile && !existsSync(basisFile)) throw new InputError(`calibration.basisFile ${basisFile} does not exist`);
+}
+
+/** `trained` is the policy that was live at the end, if the run made it. */
+export async function runExperiment(
+  experiment: Experiment,
+  store: Store,
+  operation: Operation,
+): Promise<Omit<RunResult, 'release'> & { trained?: Policy }> {
+  requireRunnable(experiment);
+  const { config } = experiment;
   const startedMs = performance.now();
-  const { choice, policy, pretrained } = await prepareStart(experiment, store, operation);
+  const { choice, policy, pretrained, warmUpStrehls } = await prepareStart(experiment, store, operation);
 
   return onCalibratedSystem(config, store, operation, async (system) => {
     if (choice.name === 'policy') requireKnownDelay(system);
@@ -64,8 +90,20 @@ export async function runExperiment(experiment: Experiment, store: Store, operat
       operation,
       agent && ((episodes) => learnOnline(system, agent, episodes)),
     );
-    const integrator = choice.name === 'integrator' ? choice.settings : undefined;
-    const outcome = { ...scores, integrator, learning: agent?.counts, seconds: (performance.now() - startedMs) / 1000 };
-    return { format: 'pclb-run', version: 1, ...describe(experiment), ...outcome };
+    const trained = pretrained && system.policy.current;
+    return {
+      format: 'pclb-run',
+      version: RESULT_VERSION,
+      ...describe(experiment),
+      ...scores,
+      reconstructor: choice.reconstructor ?? (policy?.reconstructor ? 'learned' : 'linear'),
+      tuned: choice.settings,
+      integrator: choice.name === 'integrator' ? choice.settings : undefined,
+      warmUpStrehls,
+      learning: agent?.counts,
+      seconds: (performance.now() - startedMs) / 1000,
+      trainedPolicy: trained && policyId(trained),
+      trained,
+    };
   });
 }

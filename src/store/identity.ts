@@ -8,7 +8,7 @@ const UNSEEN_ON_THE_LAMP = ['engine', 'sky', 'science', 'fault', 'vibrations', '
 /** Each setting's dotted key and its value as JSON, in which -0 is 0. The keys are sorted. */
 export type Identity = Record<string, string>;
 
-function identityOf(settings: object): Identity {
+export function identityOf(settings: object): Identity {
   const entriesOf = (table: object, prefix: string): [string, string][] =>
     Object.entries(table).flatMap(([name, value]: [string, unknown]): [string, string][] => {
       if (typeof value === 'object' && value !== null && !Array.isArray(value))

@@ -8,7 +8,7 @@ export { COLUMNS, FORMAT, rowOf, shapeOf, TABLE, vectorOf, VERSION } from './rec
 export { Recording } from './recording.js';
 export { Recordings } from './recordings.js';
 export { Store } from './store.js';
-export { benchIdentity, differingKeys, type Identity, mirrorIdOf } from './identity.js';
+export { benchIdentity, differingKeys, type Identity, identityOf, mirrorIdOf } from './identity.js';
 export {
   type MirrorFile,
   mirrorFileName,

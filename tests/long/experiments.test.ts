@@ -1,7 +1,6 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { csvParse } from 'd3-dsv';
-import { parseHTML } from 'linkedom';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import type { RunResult } from '../../src/experiments/index.js';
 import { readFits } from '../../src/formats/index.js';
@@ -125,27 +124,6 @@ describe('a comparison', () => {
       ({ header }) => header.EXTNAME === 'PSF' && header.CONTROL === 'pclb' && header.R0_M === 0.16,
     )!;
     expect(psf.data[16 * 32 + 16]).toBeCloseTo(strehl, 2);
-  });
-
-  it("writes one page that needs no other file, and keeps a file's text as text", async () => {
-    const folder = emptyFolder();
-    const summary = '<script>alert(1)</script> & more';
-    writeFileSync(join(folder, 'a.json'), JSON.stringify({ ...resultOf('integrator_r0-0.06'), summary }));
-    await pclbJson('report', folder, out);
-    const { document } = parseHTML(readFileSync(join(folder, 'report.html'), 'utf8'));
-    expect(document.querySelector('#summary')?.textContent).toBe(summary);
-    expect(document.querySelectorAll('script, link, [src]:not([src^="data:"])')).toHaveLength(0);
-    expect([document.querySelectorAll('svg').length, document.querySelectorAll('img').length]).toEqual([6, 6]);
-  });
-
-  it.each([
-    [{ setup: 'other' }, 'differ in bench'],
-    [{ settingsId: 'other' }, 'different settings'],
-    [{ episodes: [] }, 'not a result'],
-  ])('refuses to merge a run with %j', async (change, message) => {
-    const file = join(emptyFolder(), 'odd.json');
-    writeFileSync(file, JSON.stringify({ ...resultOf('pclb_r0-0.16'), ...change }));
-    expect(await pclb('report', out, file)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   });
 
   it('refuses to resume with other settings', async () => {

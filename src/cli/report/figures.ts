@@ -1,172 +1,139 @@
-// The paper's figures, each as SVG text that needs no script and no other file.
+// The paper's figures: a score against a condition of the sky, and one panel for each set of conditions.
 import * as Plot from '@observablehq/plot';
-import { encode } from 'fast-png';
-import { parseHTML } from 'linkedom';
-import { mean } from '../../compute/index.js';
-import { METHODS } from '../../experiments/index.js';
-import { type Cell, type Contrast, CONTRAST_BAND, distinct, nameOf, type Series } from './summary.js';
+import type { StoredResult } from '../../experiments/index.js';
+import { type Conditions, quantityOf, showConditions, type Sweep } from './conditions.js';
+import { type Contrast, CONTRAST_BAND } from './contrast.js';
+import { type Markup, markup } from './markup.js';
+import { draw, drawWithLegend, legend, lineOf, logAxis, markerOf } from './plot.js';
+import { distinct } from './settings.js';
+import { type Cell, type Placed, type Spread, spreadOf } from './summary.js';
 
-// Okabe and Ito's palette, which colour-blind readers can tell apart.
-const COLOURS = new Map(
-  Object.entries({
-    integrator: '#e69f00',
-    po4ao: '#cc79a7',
-    'pclb-linear': '#009e73',
-    pclb: '#0072b2',
-    ideal: '#777777',
-    fitting: '#000000',
-  }),
-);
-const SPARE_COLOURS = ['#882255', '#56b4e9', '#d55e00', '#999933'];
-const colourOf = (series: Series): string =>
-  COLOURS.get(series) ??
-  SPARE_COLOURS.at(METHODS.filter((name) => !COLOURS.has(name)).indexOf(series) % SPARE_COLOURS.length)!;
-const PSF_COLOURS = { type: 'log', domain: [1e-5, 1], scheme: 'inferno', clamp: true } satisfies Plot.ScaleOptions;
-const PAGE_WIDTH = 1040;
-const LEGEND_ROW = 20;
+export const PAGE_WIDTH = 1040;
+const MARGINS = { marginLeft: 64, marginBottom: 42 };
+const STREHL_AXIS = { label: 'Strehl ratio', domain: [0, 1] };
+const SHADE = '#eeeeee';
 
-const isCeiling = (series: Series): boolean => series === 'ideal' || series === 'fitting';
-const stroked = (series: Series) => ({
-  stroke: colourOf(series),
-  strokeWidth: 1.8,
-  strokeDasharray: isCeiling(series) ? '5 3' : undefined,
-});
+const curvesOf = (items: Placed[]) => distinct(items.map(({ curve }) => curve));
 
-function draw(description: string, options: Plot.PlotOptions): string {
-  const { document } = parseHTML('<html></html>');
-  const svg = Plot.plot({
-    document,
-    ariaLabel: description,
-    style: { fontSize: '12px', background: 'white', color: 'black' },
-    ...options,
-  });
-  svg.setAttribute('xmlns', 'http://www.w3.org/2000/svg');
-  svg.setAttribute('role', 'img');
-  return svg.outerHTML;
-}
+export const along = <Item extends Placed>({ points }: Sweep, items: Item[]): Item[] =>
+  items.filter(({ conditions }) => points.includes(conditions));
 
-/** One panel for each r0, side by side. */
-function panels(seeings: number[]): Plot.PlotOptions {
-  return {
-    width: Math.min(PAGE_WIDTH, 160 + 400 * seeings.length),
-    height: 300,
-    marginLeft: 60,
-    marginTop: 48,
-    marginBottom: 42,
-    grid: true,
-    fx: { domain: seeings, label: null, padding: 0.08, tickFormat: (r0M: number) => `r₀ = ${r0M} m` },
-  };
-}
-
-const legendText = (series: Series): string => `${isCeiling(series) ? '╍' : '━'} ${nameOf(series)}`;
-
-export function legend(all: Series[]): string {
-  return all.map((series) => `<span style="color: ${colourOf(series)}">${legendText(series)}</span>`).join(' ');
-}
-
-export function strehlAgainstSeeing(cells: Cell[]): string {
-  const controllers = distinct(cells.map(({ controller }) => controller)).reverse();
-  const marks = controllers.flatMap((controller, row) => {
-    const own = cells.filter((cell) => cell.controller === controller).map(({ r0M, strehl }) => ({ r0M, ...strehl }));
-    const fill = colourOf(controller);
-    return [
-      Plot.areaY(own, { x: 'r0M', y1: 'min', y2: 'max', fill, fillOpacity: 0.15 }),
-      Plot.ruleX(own, { x: 'r0M', y1: 'min', y2: 'max', stroke: fill }),
-      Plot.line(own, { x: 'r0M', y: 'mean', ...stroked(controller) }),
-      Plot.dot(own, { x: 'r0M', y: 'mean', fill, r: 3.5 }),
-      Plot.text([legendText(controller)], {
-        frameAnchor: 'top-right',
-        textAnchor: 'start',
-        dx: 16,
-        dy: row * LEGEND_ROW,
-        fill,
-      }),
-    ];
-  });
-  return draw('Strehl ratio against r0', {
-    width: 800,
-    height: 400,
-    marginTop: 32,
-    marginRight: 230,
-    marginBottom: 42,
+function againstCondition(sweep: Sweep, scores: (Placed & Spread)[], y: Plot.ScaleOptions): Markup {
+  const x = ({ conditions }: Placed): number => conditions[sweep.key];
+  const marks = [...Map.groupBy(scores, ({ curve }) => curve)].flatMap(([{ stroke }, own]) => [
+    Plot.ruleX(own, { x, y1: 'min', y2: 'max', stroke: stroke.colour }),
+    Plot.line(own, { x, y: 'mean', ...lineOf(stroke) }),
+    Plot.dot(own, { x, y: 'mean', ...markerOf(stroke) }),
+  ]);
+  const fixed = showConditions(sweep.fixed);
+  return drawWithLegend(`${y.label} against a condition of the sky`, curvesOf(scores), {
+    ...MARGINS,
     grid: true,
     x: {
-      label: 'r₀ at 500 nm (m)',
+      label: `${quantityOf(sweep.key).axis}${fixed && `, at ${fixed}`}`,
       labelAnchor: 'center',
-      ticks: distinct(cells.map(({ r0M }) => r0M)),
+      labelArrow: false,
+      ticks: sweep.points.map((point) => point[sweep.key]),
       tickFormat: String,
       inset: 14,
     },
-    y: { label: 'Long-exposure Strehl ratio', domain: [0, 1] },
+    y: { ...y, labelArrow: false },
     marks,
   });
 }
 
-export function byEpisode(cells: Cell[], quantity: 'strehl' | 'reward'): string {
-  const marks = cells.flatMap(({ controller, r0M, runs }) => {
-    const episodes = runs[0].episodes.map((_, index) => {
-      // A logarithmic axis needs the reward's size.
-      const values = runs.map((run) => Math.abs(run.episodes[index][quantity]));
-      return { r0M, episode: index + 1, mean: mean(values), min: Math.min(...values), max: Math.max(...values) };
-    });
-    const place = { fx: 'r0M', x: 'episode' };
-    return [
-      Plot.areaY(episodes, { ...place, y1: 'min', y2: 'max', fill: colourOf(controller), fillOpacity: 0.15 }),
-      Plot.line(episodes, { ...place, y: 'mean', ...stroked(controller) }),
-    ];
-  });
-  const axes: Record<typeof quantity, Plot.ScaleOptions> = {
-    strehl: { label: 'Strehl ratio', domain: [0, 1] },
-    reward: { label: 'Minus the reward (nm²)', type: 'log', reverse: true, nice: true, labelArrow: false },
-  };
-  return draw(`${quantity} by episode`, {
-    ...panels(distinct(cells.map(({ r0M }) => r0M)).sort((a, b) => a - b)),
-    x: { label: 'Episode', ticks: 5 },
-    y: axes[quantity],
-    marks: [...marks, Plot.frame({ strokeOpacity: 0.3 })],
-  });
+export function strehlAgainst(sweep: Sweep, cells: Cell[]): Markup {
+  const scores = along(sweep, cells).map((cell) => ({ ...cell, ...cell.strehl }));
+  return againstCondition(sweep, scores, STREHL_AXIS);
 }
 
-export function contrastAgainstSeparation(contrasts: Contrast[]): string {
-  const lines = contrasts.map(({ series, r0M, profile }) =>
-    // An ideal coronagraph leaves nothing on the axis, which a logarithmic scale cannot show.
-    Plot.line(profile.slice(1), { fx: () => r0M, x: 'separation', y: 'contrast', ...stroked(series) }),
-  );
-  return draw('Contrast against separation', {
-    ...panels(distinct(contrasts.map(({ r0M }) => r0M)).sort((a, b) => a - b)),
-    x: { label: 'Separation (λ/D)', ticks: 5 },
-    y: { label: 'Contrast', type: 'log', nice: true, ticks: 5, tickFormat: '.0e' },
-    marks: [
-      Plot.rectX([CONTRAST_BAND], { x1: ([inner]) => inner, x2: ([, outer]) => outer, fill: '#f0f0f0' }),
-      ...lines,
-      Plot.frame({ strokeOpacity: 0.3 }),
-    ],
-  });
+/** Behind the coronagraph. */
+export function contrastAgainst(sweep: Sweep, contrasts: Contrast[]): Markup {
+  const scores = along(sweep, contrasts).flatMap((one) => (one.camera === 'psf' ? [] : { ...one, ...one.inBand }));
+  const axis = logAxis(scores.flatMap(({ min, max }) => [min, max]).filter((value) => value > 0));
+  return againstCondition(sweep, scores, { ...axis, label: `Contrast from ${CONTRAST_BAND.join(' to ')} λ/D` });
 }
 
-/** As a PNG in a data URL, with y upwards. */
-export function psfImage({ exposure: { side, images } }: Cell): string {
-  const colours = Plot.scale({ color: PSF_COLOURS });
-  const data = Buffer.concat(
-    images.psf.map((_, pixel) => {
-      const value = images.psf[(side - 1 - Math.floor(pixel / side)) * side + (pixel % side)];
-      return Buffer.from((colours.apply(Math.max(value, Number.MIN_VALUE)) as string).slice(1), 'hex');
+/** All have the same axes, and one legend. */
+function panels<Item extends Placed>(
+  points: Conditions[],
+  items: Item[],
+  { x, y }: Record<'x' | 'y', Plot.ScaleOptions>,
+  marksOf: (own: Item[]) => Plot.Markish[],
+): Markup {
+  const across = points.length > 4 || points.length === 3 ? 3 : 2;
+  const figures = points.map((point) =>
+    draw(`${y.label} against ${x.label}`, {
+      ...MARGINS,
+      width: Math.floor(PAGE_WIDTH / across),
+      height: 320,
+      marginTop: 44,
+      grid: true,
+      x: { ...x, labelAnchor: 'center', labelArrow: false },
+      y: { ...y, labelArrow: false },
+      marks: [
+        ...marksOf(items.filter(({ conditions }) => conditions === point)),
+        Plot.text([showConditions(point)], { frameAnchor: 'top', dy: -20, fontWeight: 'bold' }),
+        Plot.frame({ strokeOpacity: 0.3 }),
+      ],
     }),
   );
-  return `data:image/png;base64,${Buffer.from(encode({ width: side, height: side, channels: 3, data })).toString('base64')}`;
+  return markup`${legend(curvesOf(items), PAGE_WIDTH)}<div class="panels">${figures}</div>`;
 }
 
-export function psfColourBar(): string {
-  const [low, high] = PSF_COLOURS.domain;
-  const steps = 100;
-  const level = (step: number): number => low * (high / low) ** (step / steps);
-  const bands = Array.from({ length: steps }, (_, step) => ({ from: level(step), to: level(step + 1) }));
-  return draw('Colour scale of the images', {
-    width: 420,
-    height: 62,
-    marginBottom: 42,
-    x: { type: 'log', ticks: 5, tickFormat: '.0e', label: "Intensity over a perfect star's peak" },
-    color: PSF_COLOURS,
-    marks: [Plot.rectX(bands, { x1: 'from', x2: 'to', fill: 'from', stroke: 'from' })],
+/** `valuesOf` gives a run's values up to its last episode, so any more than it has come before episode 1. */
+function byEpisode(
+  points: Conditions[],
+  cells: Cell[],
+  y: Plot.ScaleOptions,
+  valuesOf: (run: StoredResult) => number[],
+): Markup {
+  const curves = cells.map((cell) => {
+    const values = cell.runs.map(valuesOf);
+    const first = 1 + cell.runs[0].episodes.length - values[0].length;
+    const steps = values[0].map((_, index) => ({ x: first + index, ...spreadOf(values.map((own) => own[index])) }));
+    return { ...cell, steps };
   });
+  const first = Math.min(...curves.map(({ steps }) => steps[0].x));
+  const last = Math.max(2, ...curves.map(({ steps }) => steps.at(-1)!.x));
+  const x = { label: 'Episode', domain: [first, last], ticks: Math.min(6, last - first), tickFormat: 'd' };
+  return panels(points, curves, { x, y }, (own) => [
+    first < 1 ? Plot.rectX([first], { x1: first, x2: 0.5, fill: SHADE }) : null,
+    ...own.map(({ steps, curve }) =>
+      Plot.areaY(steps, { x: 'x', y1: 'min', y2: 'max', fill: curve.stroke.colour, fillOpacity: 0.12 }),
+    ),
+    ...own.flatMap(({ steps, curve }) => [
+      Plot.line(steps, { x: 'x', y: 'mean', ...lineOf(curve.stroke) }),
+      // It shows where a shorter run ends, and a run of one episode at all.
+      Plot.dot(steps.slice(-1), { x: 'x', y: 'mean', ...markerOf(curve.stroke) }),
+    ]),
+  ]);
+}
+
+export const strehlByEpisode = (points: Conditions[], cells: Cell[]): Markup =>
+  byEpisode(points, cells, STREHL_AXIS, ({ warmUpStrehls = [], episodes }) => [
+    ...warmUpStrehls,
+    ...episodes.map(({ strehl }) => strehl),
+  ]);
+
+export function rewardByEpisode(points: Conditions[], cells: Cell[]): Markup {
+  const rewardsOf = ({ episodes }: StoredResult): number[] => episodes.map(({ reward }) => reward);
+  const axis = logAxis(cells.flatMap(({ runs }) => runs.flatMap(rewardsOf)).filter((reward) => reward < 0));
+  return byEpisode(points, cells, { ...axis, label: 'Reward (nm²)' }, rewardsOf);
+}
+
+export function contrastBySeparation(points: Conditions[], contrasts: Contrast[]): Markup {
+  // An ideal coronagraph leaves nothing on the axis, which a logarithmic scale cannot show.
+  const offAxis = contrasts.map((one) => ({
+    ...one,
+    profile: one.profile.slice(1).filter(({ contrast }) => contrast > 0),
+  }));
+  const rings = offAxis.flatMap(({ profile }) => profile);
+  const farthest = rings.reduce<number>((most, { separation }) => Math.max(most, separation), CONTRAST_BAND[1]);
+  const x = { label: 'Separation (λ/D)', domain: [0, farthest], ticks: 5 };
+  const y = { ...logAxis(rings.map(({ contrast }) => contrast)), label: 'Contrast' };
+  return panels(points, offAxis, { x, y }, (own) => [
+    Plot.rectX([CONTRAST_BAND], { x1: CONTRAST_BAND[0], x2: CONTRAST_BAND[1], fill: SHADE }),
+    ...own.map(({ profile, curve }) => Plot.line(profile, { x: 'separation', y: 'contrast', ...lineOf(curve.stroke) })),
+  ]);
 }

@@ -99,7 +99,7 @@ describe('a study of rivals against magnitude', async () => {
       gain: expect.closeTo(4),
       reference: study.labels[1],
     });
-    expect(study.texts('td')).toContain('1.50e-3 4.00× 1.0e-3 to 2.0e-3 (2)');
+    expect(study.texts('td')).toContain('1.50e-3 4.00× 1.00e-3 to 2.00e-3 (2)');
   });
 
   it('plots and tabulates against magnitude, with a stroke of its own for each series', () => {
@@ -114,8 +114,13 @@ describe('a study of rivals against magnitude', async () => {
   });
 
   it('explains only the controllers that it shows', () => {
-    expect(study.texts('dt')).toEqual(['Tuned integrator', 'Linear predictor', 'PCLB, learned reconstructor']);
-    expect(study.document.body.textContent).not.toMatch(/ideal integrator|PO4AO|warm-up/i);
+    expect(study.texts('dt')).toEqual([
+      'Tuned integrator',
+      'Linear predictor',
+      'PCLB, learned reconstructor',
+      'Learned reconstructor',
+    ]);
+    expect(study.document.body.textContent).not.toMatch(/ideal integrator|PO4AO|before episode 1/i);
   });
 
   it('draws the reward as the negative number that it is, with the better above', () => {
@@ -124,7 +129,7 @@ describe('a study of rivals against magnitude', async () => {
       tick.textContent,
       Number(/,(.*)\)/.exec(tick.getAttribute('transform')!)![1]),
     ]);
-    const { '−10³': better, '−10⁴': worse } = Object.fromEntries(heights) as Record<string, number>;
+    const { '−10³': better, '−2×10³': worse } = Object.fromEntries(heights) as Record<string, number>;
     expect(better).toBeLessThan(worse);
   });
 });
@@ -222,8 +227,8 @@ describe('stored results', () => {
   it('reports those of 0.2.0 beside new ones, without taking them for the same', async () => {
     const { cells, warnings, texts } = await reported([...OLD.slice(1).map(stored), BASE]);
     expect(cells.map(({ series, seeds }) => [series, seeds])).toEqual([
-      ['Tuned integrator, settings not recorded', [1]],
       ['Tuned integrator', [1]],
+      ['Tuned integrator, settings not recorded', [1]],
       ['PCLB, learned reconstructor, settings not recorded', [1]],
     ]);
     expect(warnings).toEqual(Array(2).fill(expect.stringContaining('may be on another bench')));

@@ -1,11 +1,13 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { promisify } from 'node:util';
 import { csvParse } from 'd3-dsv';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
 import type { RunResult } from '../../src/experiments/index.js';
-import { readFits } from '../../src/formats/index.js';
+import { readFits, writeFits } from '../../src/formats/index.js';
 import { emptyFolder, preparedStore } from '../support/folders.js';
-import { pclb, pclbJson, start, TINY } from '../support/pclb.js';
+import { BIN, pclb, pclbJson, start, TINY } from '../support/pclb.js';
 
 const run = (data: string, ...args: string[]): Promise<RunResult> =>
   pclbJson('run', '--config', TINY, '--data', data, ...args);
@@ -44,6 +46,45 @@ it('scores a policy file as it is, and refuses it on another bench', async () =>
     code: 2,
     stderr: expect.stringContaining('another actuator map'),
   });
+});
+
+it("goes on from the runs of a comparison's list, whatever their names and values hold", async () => {
+  const [out, maps] = [emptyFolder(), emptyFolder()];
+  const map = relative('.', join(maps, "Ann's map.fits"));
+  writeFileSync(map, writeFits([{ header: {}, shape: [32, 32], data: new Float32Array(32 * 32) }]));
+  const args = ['compare', '--config', TINY, '--data', preparedStore(), '--out', out, '--name', '-$HOME "x"'];
+  args.push('--controllers', 'integrator', '--r0', '0.2', '--seeds', '1', '--episodes', '1');
+  args.push(
+    '--set',
+    'experiment.tuning={gains = [0.5], leaks = [0.9]}',
+    '--vary',
+    `simulator.errors.scienceFile=${map},""`,
+  );
+
+  const [first, ...rest] = await pclbJson<string[]>(...args, '--list');
+  await promisify(execFile)('sh', ['-c', `pclb() { "$NODE" "$BIN" "$@"; }; ${first}`], {
+    env: { ...process.env, NODE: process.execPath, BIN },
+  });
+  const text = readFileSync(
+    join(
+      out,
+      readdirSync(out).find((name) => name.endsWith('.json'))!,
+    ),
+    'utf8',
+  );
+  expect(JSON.parse(text)).toMatchObject({
+    tuned: { gain: 0.5 },
+    settings: { simulator: { errors: { scienceFile: map } } },
+  });
+  expect(text).not.toMatch(/":"\//);
+  expect(rest).toHaveLength(1);
+
+  const { cells } = await pclbJson<{ cells: { series: string }[] }>(...args);
+  expect(cells.map(({ series }) => series)).toEqual(
+    Array(2).fill(expect.stringMatching(/^-\$HOME "x", errors.scienceFile /)),
+  );
+  expect(readdirSync(out).filter((name) => name.endsWith('.json'))).toHaveLength(2);
+  expect(await pclb(...args, '--list')).toMatchObject({ code: 0, stdout: '' });
 });
 
 describe('a comparison', () => {

@@ -35,7 +35,11 @@ const KINDS = new Map<string, Kind>(
       explanation: 'A policy and a reconstructor that are first trained with the mirror playing the atmosphere.',
       colour: '#0072b2',
     },
-    policy: { title: 'Policy file', explanation: 'A policy that is scored as it is, without learning.' },
+    policy: {
+      title: 'Policy file',
+      explanation:
+        'A policy that is scored as it is, without learning. One from a run of the same seed has met this sky.',
+    },
     ideal: {
       title: 'Ideal integrator',
       explanation: 'A tuned integrator that reads the true residual, which no real sensor can give.',

@@ -3,7 +3,7 @@ import { convergedEpisodes } from '../../experiments/index.js';
 import { quantityOf, showConditions, type Sweep } from './conditions.js';
 import { type Camera, type Contrast, CONTRAST_BAND } from './contrast.js';
 import { describeKind } from './controllers.js';
-import type { Differences } from './differences.js';
+import { type Differences, listKeys } from './differences.js';
 import {
   contrastAgainst,
   contrastBySeparation,
@@ -34,12 +34,12 @@ const STYLE = new Markup(`
   small { display: block; color: #555; font-size: 12px }
   td div { white-space: normal; font-size: 12px }
   img { display: block; width: 140px; margin-left: auto; image-rendering: pixelated }
-  .panels { display: flex; flex-wrap: wrap }`);
+  .panels { display: flex; flex-wrap: wrap; row-gap: 0.8em; margin-top: 0.6em }`);
 
 const listed = (values: (string | number)[]): string =>
   new Intl.ListFormat('en-GB').format(distinct(values).map(String));
 
-function introduction({ cells }: Study, { warnings }: Differences): Markup {
+function introduction({ cells }: Study, { keys, warnings }: Differences): Markup {
   const runs = cells.flatMap((cell) => cell.runs);
   const summaries = distinct(runs.map(({ summary }) => printable(summary))).map((summary) => summary.split(/, +/));
   const common = summaries[0].filter((part) => summaries.every((summary) => summary.includes(part)));
@@ -47,8 +47,9 @@ function introduction({ cells }: Study, { warnings }: Differences): Markup {
   const releases = runs.map(({ release = '0.2.0 or earlier' }) => printable(release));
   return markup`<p>Simulated${common.length > 0 && markup`: <span id="summary">${common.join(', ')}</span>`}.
     Run by pclb ${listed(releases)}, with ${seeds.length > 1 ? 'seeds' : 'seed'} ${listed(seeds)}. On one bench, a seed gives every
-    controller the same sky, on which none was tuned or trained beforehand. Lines are means over the seeds, and bars and bands
+    controller the same sky, which no tuning, bootstrap or warm-up has met. Lines are means over the seeds, and bars and bands
     span them. Tables give that range, with the number of seeds in brackets.</p>
+    ${keys.length > 0 && markup`<p><a href="#settings">Settings that differ</a>: ${listKeys(keys)}.</p>`}
     ${warnings.map((warning) => markup`<p class="warning">${warning}</p>`)}`;
 }
 
@@ -62,14 +63,19 @@ function glossary(contrasts: Contrast[]): Markup {
       return markup`<dt>${title}${names.length > 0 && ` (${listed(names)})`}</dt><dd>${explanation}</dd>`;
     },
   );
-  return markup`<dl>${entries}</dl>`;
+  const isLent = curves.some(
+    ({ kind, runs }) => runs[0].reconstructor === 'learned' && !['pclb', 'policy'].includes(kind),
+  );
+  const lent = markup`<dt>Learned reconstructor</dt>
+    <dd>A network that reads the residual from the sensor's images. Other controllers borrow that of a bootstrap.</dd>`;
+  return markup`<dl>${entries}${isLent && lent}</dl>`;
 }
 
 function differingSettings({ curves }: Study, { keys, betweenControllers }: Differences): Content {
   const others = markup`<details><summary>Those that differ only between controllers</summary>
     ${settingsTable(betweenControllers, curves)}</details>`;
   if (keys.length + betweenControllers.length === 0) return undefined;
-  return markup`<h2>Settings that differ</h2>
+  return markup`<h2 id="settings">Settings that differ</h2>
     ${keys.length > 0 ? settingsTable(keys, curves) : markup`<p>None but the controllers' own.</p>`}
     ${betweenControllers.length > 0 && others}`;
 }
@@ -105,7 +111,7 @@ function scores(sweep: Sweep, cells: Cell[], contrasts: Contrast[]): Markup {
 }
 
 function episodes({ points, cells }: Study): Markup {
-  const warmed = cells.filter(({ runs }) => runs[0].warmUpStrehls?.length).map(({ curve }) => curve.label);
+  const warmed = cells.filter(({ runs }) => runs[0].warmUpStrehls?.length).map(({ curve }) => `"${curve.label}"`);
   return markup`<h2>Strehl ratio by episode</h2>
     ${warmed.length > 0 && markup`<p>Shaded, before episode 1, is the warm-up on the sky of ${listed(warmed)}.</p>`}
     ${strehlByEpisode(points, cells)}

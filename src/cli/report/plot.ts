@@ -29,21 +29,32 @@ export function draw(description: string, options: Plot.PlotOptions): Markup {
   return new Markup(svg.outerHTML);
 }
 
-/** Over whole decades. The values are all of one sign. */
+/** From one round number to another. The values are all of one sign. */
 export function logAxis(values: number[]): Plot.ScaleOptions {
-  const sign = Math.sign(values.at(0) ?? 1);
-  const powers = values.map((value) => Math.log10(Math.abs(value))).sort((a, b) => a - b);
-  const low = Math.floor(powers.at(0) ?? 0);
-  const high = Math.max(low + 1, Math.ceil(powers.at(-1) ?? 0));
-  const decades = Array.from({ length: high - low + 1 }, (_, step) => sign * 10 ** (low + step));
-  const multiples = decades.length > 4 ? [1] : [1, 2, 5];
-  const ticks = [...decades.slice(0, -1).flatMap((decade) => multiples.map((by) => by * decade)), decades.at(-1)!];
+  const sizes = values.map(Math.abs).sort((a, b) => a - b);
+  const [least, most] = [sizes.at(0) ?? 1, sizes.at(-1) ?? 1];
+  const low = Math.floor(Math.log10(least));
+  const decades = Math.max(1, Math.ceil(Math.log10(most)) - low);
+  // Plot leaves the ticks of a denser axis without their labels.
+  const multiples = decades <= 2 ? [1, 2, 5] : decades === 3 ? [1, 3] : [1];
+  const round = Array.from({ length: decades + 2 }, (_, step) =>
+    multiples.map((by) => Number(`${by}e${low + step}`)),
+  ).flat();
+  const first = Math.max(
+    0,
+    round.findLastIndex((tick) => tick <= least),
+  );
+  const last = Math.max(
+    first + 1,
+    round.findIndex((tick) => tick >= most),
+  );
+  const ticks = round.slice(first, last + 1).map((tick) => tick * Math.sign(values.at(0) ?? 1));
   const tickFormat = (tick: number): string => {
     const [digit, power] = Math.abs(tick).toExponential(0).replace('+', '').split('e');
     const raised = power.replace('-', '⁻').replaceAll(/\d/g, (figure) => SUPERSCRIPTS[Number(figure)]);
     return `${tick < 0 ? '−' : ''}${digit === '1' ? '' : `${digit}×`}10${raised}`;
   };
-  return { type: 'log', domain: [decades[0], decades.at(-1)!].sort((a, b) => a - b), ticks, tickFormat };
+  return { type: 'log', domain: [ticks[0], ticks.at(-1)!].sort((a, b) => a - b), ticks, tickFormat };
 }
 
 /** Marks in a margin: each row is a piece of a series' line, with its marker and its label. */

@@ -47,7 +47,8 @@ export function seriesOf(runs: StoredResult[]): Series[] {
   const all = groups.map(({ own, stated }): Series => {
     const [{ controller, name, settings: areKnown }] = own;
     const settings = { ...(areKnown && unset), ...stated };
-    if (controller === 'ideal') delete settings['simulator.sensor.kind'];
+    // It has neither, which does not set its bench apart.
+    if (controller === 'ideal') for (const key of ['simulator.sensor.kind', 'reconstructor']) delete settings[key];
     const bench = digest(picked(stated, (key) => isOfBench(key) && !isMapPath(key)));
     return { controller, kind: kindOf(own[0]), name, settings, bench, runs: own };
   });

@@ -7,6 +7,7 @@ import type { Cell, Curve, Placed, Spread } from './summary.js';
 
 // More would not fit the page.
 const MAX_COLUMNS = 5;
+const MAX_LISTED_SERIES = 3;
 
 const table = (head: Content[], rows: Markup[], kind = 'numbers'): Markup =>
   markup`<div class="table"><table class="${kind}"><thead><tr>${head.map((title) => markup`<th scope="col">${title}</th>`)}</tr></thead>
@@ -42,24 +43,25 @@ export const showStrehl = ({ strehl, runs }: Cell): Markup =>
   markup`${strehl.mean.toFixed(3)} ${showRange(strehl, runs.length, (value) => value.toFixed(3))}`;
 
 export function showContrast({ curve, inBand, seeds, gain, reference }: Contrast): Markup {
-  const ratio = reference === curve ? 'ref.' : gain && `${gain.toFixed(2)}×`;
-  const range = showRange(inBand, seeds, (value) => value.toExponential(1));
+  const ratio = reference === curve ? 'ref.' : gain && `${gain.toFixed(gain < 10 ? 2 : 0)}×`;
+  const range = showRange(inBand, seeds, (value) => value.toExponential(2));
   return markup`${inBand.mean.toExponential(2)} ${ratio && markup`<b>${ratio}</b>`} ${range}`;
 }
 
 /** Each value of each key, with the series that have it. */
 export function settingsTable(keys: string[], curves: Curve[]): Markup {
   const rows = keys.flatMap((key) => {
-    const values = Map.groupBy(
-      curves.filter(({ settings }) => key in settings),
-      ({ settings }) => settings[key],
+    const having = curves.filter(({ settings }) => key in settings);
+    const values = [...Map.groupBy(having, ({ settings }) => settings[key])].sort(
+      ([, a], [, b]) => a.length - b.length,
     );
-    const head = markup`<th scope="row" rowspan="${values.size}"><code>${printable(key)}</code></th>`;
-    return Array.from(
-      values,
-      ([value, own], index) =>
-        markup`<tr>${index === 0 && head}<td title="${printable(value)}">${showValue(value)}</td><td>${own.map(({ label }) => label).join('; ')}</td></tr>`,
-    );
+    const head = markup`<th scope="row" rowspan="${values.length}"><code>${printable(key)}</code></th>`;
+    return values.map(([value, own], index) => {
+      const isRest = index === values.length - 1 && own.length > MAX_LISTED_SERIES;
+      const others = having.length < curves.length ? 'All others that have it' : 'All others';
+      const series = isRest ? others : own.map(({ label }) => markup`${label}<br>`);
+      return markup`<tr>${index === 0 && head}<td title="${printable(value)}">${showValue(value)}</td><td>${series}</td></tr>`;
+    });
   });
   return table(['Setting', 'Value', 'In'], rows, 'words');
 }

@@ -152,6 +152,18 @@ it('keeps runs of different length apart, and counts a run that is given twice o
   expect(texts('p').join()).toContain('the last 1 of 2 and the last 2 of 4');
 });
 
+it('takes a gain only over the seeds that the reference has too', async () => {
+  const { contrasts, texts } = await reported([
+    made({ seed: 1 }, {}, 4e-3),
+    made({ seed: 2 }, {}, 9e-3),
+    made({ ...PCLB, seed: 1 }, {}, 2e-3),
+    made({ ...PCLB, seed: 3, name: 'elsewhere' }),
+  ]);
+  const gains = contrasts.flatMap(({ camera, gain }) => (camera === 'psf' ? [] : [gain]));
+  expect(gains).toEqual([1, expect.closeTo(2), undefined]);
+  expect(texts('p b')).toEqual([expect.stringContaining('Not every entry has every seed')]);
+});
+
 it('names the setting that was varied, and not those that follow from it', async () => {
   const pinned = (gain: number): RunResult => made({}, { 'integrator.gain': gain, 'experiment.tuning.gains': [gain] });
   expect((await reported([pinned(0.5), pinned(0.3)])).labels).toEqual([

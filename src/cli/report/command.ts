@@ -12,6 +12,7 @@ import { type Differences, differencesOf, listKeys } from './differences.js';
 import { contrastAgainst, strehlAgainst } from './figures.js';
 import { csvFiles, fitsFile } from './numbers.js';
 import { reportPage } from './page.js';
+import { R0 } from './settings.js';
 import { type Cell, type Placed, studyOf } from './summary.js';
 
 async function resultFiles(path: string): Promise<string[]> {
@@ -29,11 +30,11 @@ function numbersOf(cells: Cell[], contrasts: Contrast[], { keys, warnings }: Dif
   const placeOf = ({ curve, conditions }: Placed) => ({
     controller: curve.controller,
     series: curve.label,
-    r0M: conditions['simulator.sky.r0M'],
+    r0M: conditions[R0],
     conditions,
   });
   return {
-    cells: cells.map((cell) => ({ ...placeOf(cell), seeds: cell.runs.map(({ seed }) => seed), strehl: cell.strehl })),
+    cells: cells.map((cell) => ({ ...placeOf(cell), seeds: cell.seeds, strehl: cell.strehl })),
     contrasts: contrasts.map((contrast) => {
       const {
         camera,

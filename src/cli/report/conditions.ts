@@ -1,8 +1,6 @@
 // The conditions of the sky that a report covers, and the sweeps that they form: one varies while the others stay.
 import type { StoredResult } from '../../experiments/index.js';
-import { distinct, isCondition, printable, settingsOf } from './settings.js';
-
-const R0 = 'simulator.sky.r0M';
+import { distinct, isCondition, printable, R0, settingsOf } from './settings.js';
 
 /** r0, and each other number of the sky that is not the same in all runs. Equal ones are one object. */
 export type Conditions = Record<string, number>;
@@ -36,6 +34,9 @@ export function quantityOf(key: string): Quantity {
   return QUANTITIES.get(noun) ?? { noun, axis: noun, show: (value) => `${noun} ${value}` };
 }
 
+export const without = (conditions: Conditions, keys: string[]): Conditions =>
+  Object.fromEntries(Object.entries(conditions).filter(([key]) => !keys.includes(key)));
+
 export const showConditions = (conditions: Conditions): string =>
   Object.entries(conditions)
     .map(([key, value]) => quantityOf(key).show(value))
@@ -59,12 +60,11 @@ export function byConditions(runs: StoredResult[]): Map<Conditions, StoredResult
 }
 
 function sweepsAlong(key: string, points: Conditions[]): Sweep[] {
-  const others = ({ [key]: _, ...fixed }: Conditions): Conditions => fixed;
   const lines = Map.groupBy(
     points.filter((point) => key in point),
-    (point) => JSON.stringify(others(point)),
+    (point) => JSON.stringify(without(point, [key])),
   );
-  return Array.from(lines.values(), (own) => ({ key, fixed: others(own[0]), points: own }));
+  return Array.from(lines.values(), (own) => ({ key, fixed: without(own[0], [key]), points: own }));
 }
 
 /** The longest first. A point that is on no line is a sweep by itself. */

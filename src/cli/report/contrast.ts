@@ -1,5 +1,5 @@
 // The contrast of each cell, its range over the seeds, and its gain over the integrator.
-import type { Exposure } from '../../experiments/index.js';
+import { type Exposure, stackExposures } from '../../experiments/index.js';
 import { contrastBetween, contrastProfile } from '../../hal/index.js';
 import { describeKind } from './controllers.js';
 import { distinct } from './settings.js';
@@ -20,7 +20,9 @@ export interface Contrast extends Placed {
   profile: { separation: number; contrast: number }[];
   /** Its `mean` is of the seeds' stacked exposure. */
   inBand: Spread;
-  seeds: number;
+  seeds: number[];
+  /** The band's contrast for some of those seeds. */
+  over: (seeds: number[]) => number;
   /** How many times darker the band is than the reference's, if there is one. */
   gain?: number;
   reference?: Curve;
@@ -31,13 +33,15 @@ export function inBandOf({ images, samplesPerLambdaOverD }: Exposure, camera: Ca
   return contrastBetween(images[names[camera]], images[names.psf])(inner, outer);
 }
 
-function measure({ conditions, exposure, runs }: Cell, curve: Curve, names: ImageNames): Contrast[] {
+function measure({ conditions, exposure, runs, seeds }: Cell, curve: Curve, names: ImageNames): Contrast[] {
   return (['psf', 'coronagraph'] as const).map((camera) => {
     const rings = contrastProfile(exposure.images[names[camera]], exposure.images[names.psf]);
     const profile = rings.map((contrast, ring) => ({ separation: ring / exposure.samplesPerLambdaOverD, contrast }));
     const bySeed = spreadOf(runs.map((run) => inBandOf(run.exposure, camera, names)));
     const inBand = { ...bySeed, mean: inBandOf(exposure, camera, names) };
-    return { curve, conditions, camera, profile, inBand, seeds: runs.length };
+    const over = (some: number[]): number =>
+      inBandOf(stackExposures(runs.flatMap((run) => (some.includes(run.seed) ? run.exposure : []))), camera, names);
+    return { curve, conditions, camera, profile, inBand, seeds, over };
   });
 }
 
@@ -76,10 +80,9 @@ export function contrastsOf(cells: Cell[]): Contrast[] {
   const integrators = contrasts.filter(({ curve }) => curve.kind === 'integrator');
   return contrasts.map((contrast) => {
     const reference = referenceFor(contrast, integrators);
-    return {
-      ...contrast,
-      reference: reference?.curve,
-      gain: reference && reference.inBand.mean / contrast.inBand.mean,
-    };
+    // Another seed is another sky, which may be the easier one.
+    const seeds = contrast.seeds.filter((seed) => reference?.seeds.includes(seed));
+    if (!reference || seeds.length === 0) return contrast;
+    return { ...contrast, reference: reference.curve, gain: reference.over(seeds) / contrast.over(seeds) };
   });
 }

@@ -4,7 +4,7 @@ import type { StoredResult } from '../../experiments/index.js';
 import { type FitsImage, type Header, writeFits } from '../../formats/index.js';
 import type { Identity } from '../../store/index.js';
 import { type Contrast, inBandOf } from './contrast.js';
-import { distinct, printable, tunedOf } from './settings.js';
+import { distinct, printable, R0, tunedOf } from './settings.js';
 import type { Cell, Placed } from './summary.js';
 
 type Row = Record<string, unknown>;
@@ -22,7 +22,7 @@ function csv(rows: Row[]): string {
 
 /** The columns that tell series and conditions apart come last, so that the others keep their places. */
 function rowAt({ curve, conditions }: Placed, values: Row): Row {
-  const { 'simulator.sky.r0M': r0M, ...others } = conditions;
+  const { [R0]: r0M, ...others } = conditions;
   return { controller: curve.controller, r0M, ...values, series: curve.label, ...others };
 }
 
@@ -74,7 +74,7 @@ function textCards(key: string, text: string): Header {
 /** The units of one cell share an EXTVER. */
 export function fitsFile(cells: Cell[]): Uint8Array {
   const units = cells.flatMap(({ curve, conditions, runs, strehl, exposure }, index) => {
-    const { 'simulator.sky.r0M': r0M, ...others } = conditions;
+    const { [R0]: r0M, ...others } = conditions;
     const header = {
       EXTVER: index + 1,
       CONTROL: curve.controller,

@@ -44,11 +44,13 @@ function introduction({ cells }: Study, { keys, warnings }: Differences): Markup
   const summaries = distinct(runs.map(({ summary }) => printable(summary))).map((summary) => summary.split(/, +/));
   const common = summaries[0].filter((part) => summaries.every((summary) => summary.includes(part)));
   const seeds = distinct(runs.map(({ seed }) => seed)).sort((a, b) => a - b);
-  const releases = runs.map(({ release = '0.2.0 or earlier' }) => printable(release));
+  const isUneven = cells.some((cell) => cell.seeds.length < seeds.length);
+  const releases = runs.map(({ release }) => (release ? `pclb ${printable(release)}` : 'an unrecorded release'));
   return markup`<p>Simulated${common.length > 0 && markup`: <span id="summary">${common.join(', ')}</span>`}.
-    Run by pclb ${listed(releases)}, with ${seeds.length > 1 ? 'seeds' : 'seed'} ${listed(seeds)}. On one bench, a seed gives every
+    Run by ${listed(releases)}, with ${seeds.length > 1 ? 'seeds' : 'seed'} ${listed(seeds)}. On one bench, a seed gives every
     controller the same sky, which no tuning, bootstrap or warm-up has met. Lines are means over the seeds, and bars and bands
-    span them. Tables give that range, with the number of seeds in brackets.</p>
+    span them. Tables give that range, with the number of seeds in brackets.
+    ${isUneven && markup`<b>Not every entry has every seed, so some are over other skies than the rest.</b>`}</p>
     ${keys.length > 0 && markup`<p><a href="#settings">Settings that differ</a>: ${listKeys(keys)}.</p>`}
     ${warnings.map((warning) => markup`<p class="warning">${warning}</p>`)}`;
 }
@@ -97,7 +99,7 @@ function scores(sweep: Sweep, cells: Cell[], contrasts: Contrast[]): Markup {
     );
   const learns = cells.some(({ runs }) => runs[0].learning);
   const gains = `In bold is how many times darker it is than the reference: the darkest tuned integrator on the same
-    bench and sky, without a learned reconstructor if there is such a one.`;
+    bench and sky, without a learned reconstructor if there is such a one. Only the seeds that both have count.`;
   return markup`<h2>Strehl ratio ${against}</h2>
     <p>Of the long exposure; higher is better. ${scoredEpisodes(cells)} ${learns && 'Learning goes on meanwhile.'}</p>
     ${strehlAgainst(sweep, cells)}${seriesTable(sweep, cells, showStrehl)}

@@ -2,6 +2,8 @@
 import { type StoredResult, UNPRINTABLE } from '../../experiments/index.js';
 import { type Identity, identityOf } from '../../store/index.js';
 
+export const R0 = 'simulator.sky.r0M';
+
 const MAX_VALUE_LENGTH = 48;
 const MAX_LISTED_NUMBERS = 4;
 
@@ -31,7 +33,7 @@ export const printable = (text: string): string => text.replaceAll(UNPRINTABLE, 
 export function settingsOf(run: StoredResult): Identity {
   const { version, methodVersion, maps, reconstructor, scoredPolicy, setup, settingsId } = run;
   const { seed: _, ...own } = run.settings ?? { setup, settingsId };
-  const known = { 'simulator.sky.r0M': run.r0M, 'experiment.episodes': run.episodes.length };
+  const known = { [R0]: run.r0M, 'experiment.episodes': run.episodes.length };
   return { ...identityOf(own), ...identityOf({ version, methodVersion, maps, reconstructor, scoredPolicy, ...known }) };
 }
 

@@ -20,6 +20,7 @@ export interface Placed {
 export interface Cell extends Placed {
   /** One for each seed, in their order. */
   runs: StoredResult[];
+  seeds: number[];
   strehl: Spread;
   exposure: Exposure;
 }
@@ -48,7 +49,8 @@ export function studyOf(results: StoredResult[]): Study {
       if (runs.length === 0) return [];
       runs.sort((a, b) => a.seed - b.seed);
       const exposure = stackExposures(runs.map((run) => run.exposure));
-      return { curve, conditions, runs, strehl: spreadOf(runs.map(({ strehl }) => strehl)), exposure };
+      const seeds = runs.map(({ seed }) => seed);
+      return { curve, conditions, runs, seeds, strehl: spreadOf(runs.map(({ strehl }) => strehl)), exposure };
     }),
   );
   return { curves, points: [...points.keys()], cells };

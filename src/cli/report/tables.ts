@@ -1,5 +1,5 @@
 // The page's tables: a row for each series, and a column for each set of conditions.
-import { type Conditions, showConditions } from './conditions.js';
+import { type Conditions, showConditions, without } from './conditions.js';
 import type { Contrast } from './contrast.js';
 import { type Content, type Markup, markup } from './markup.js';
 import { printable, showValue } from './settings.js';
@@ -21,7 +21,7 @@ export function seriesTable<Item extends Placed>(
 ): Markup[] {
   const perTable = Math.ceil(points.length / Math.ceil(points.length / MAX_COLUMNS));
   const heading = (point: Conditions): string =>
-    showConditions(Object.fromEntries(Object.entries(point).filter(([key]) => !(key in fixed))));
+    showConditions(without(point, Object.keys(fixed)));
   return Array.from(Map.groupBy(points, (_, index) => Math.floor(index / perTable)).values(), (columns) => {
     const shown = items.filter(({ conditions }) => columns.includes(conditions));
     const rows = Array.from(
@@ -35,12 +35,12 @@ export function seriesTable<Item extends Placed>(
   });
 }
 
-function showRange({ min, max }: Spread, seeds: number, format: (value: number) => string): Markup {
-  return markup`<small>${seeds > 1 ? `${format(min)} to ${format(max)} (${seeds})` : '1 seed'}</small>`;
+function showRange({ min, max }: Spread, seeds: number[], format: (value: number) => string): Markup {
+  return markup`<small>${seeds.length > 1 ? `${format(min)} to ${format(max)} (${seeds.length})` : `seed ${seeds[0]}`}</small>`;
 }
 
-export const showStrehl = ({ strehl, runs }: Cell): Markup =>
-  markup`${strehl.mean.toFixed(3)} ${showRange(strehl, runs.length, (value) => value.toFixed(3))}`;
+export const showStrehl = ({ strehl, seeds }: Cell): Markup =>
+  markup`${strehl.mean.toFixed(3)} ${showRange(strehl, seeds, (value) => value.toFixed(3))}`;
 
 export function showContrast({ curve, inBand, seeds, gain, reference }: Contrast): Markup {
   const ratio = reference === curve ? 'ref.' : gain && `${gain.toFixed(gain < 10 ? 2 : 0)}×`;

@@ -48,8 +48,9 @@ try {
 
   const { policy } = await bench.call('policy.pin');
   await bench.call('policy.label', { id: policy!, label: 'evening' });
-  const { a, b } = await bench.call('ab.run', { a: 'policy', b: 'integrator', rounds: 2 });
+  const { a, b, verdict } = await bench.call('ab.run', { a: 'policy', b: 'integrator' });
   console.log(`Strehl ratio: policy ${a.strehl?.toFixed(2)}, integrator ${b.strehl?.toFixed(2)}`);
+  console.log(verdict.summary);
 
   await writeFile(join(folder, 'evening.safetensors'), (await bench.download('policies', policy!)).body!);
   await writeFile(join(folder, 'on-sky.aot.fits'), (await bench.download('recordings', id, 'aot')).body!);

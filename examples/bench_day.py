@@ -45,8 +45,9 @@ def day(bench):
 
     policy = bench.call("policy.pin")["policy"]
     bench.call("policy.label", id=policy, label="evening")
-    scores = bench.call("ab.run", a="policy", b="integrator", rounds=2)
+    scores = bench.call("ab.run", a="policy", b="integrator")
     print(f"Strehl ratio: policy {scores['a']['strehl']:.2f}, integrator {scores['b']['strehl']:.2f}")
+    print(scores["verdict"]["summary"])
 
     bench.download("recordings", recording["id"], folder / "on-sky.fits")
     bench.download("recordings", recording["id"], folder / "on-sky.aot.fits", format="aot")

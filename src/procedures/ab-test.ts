@@ -1,11 +1,13 @@
-// An A/B test: two controllers take turns on the same sky, and one reconstructor reads what both leave.
-import { Engine, mean } from '../compute/index.js';
+// An A/B test: two controllers take turns on the same sky. The light decides between them, and one
+// reconstructor reads what both leave, to show in which modes they differ.
+import { Engine } from '../compute/index.js';
 import type { Choice } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import { type Policy, policyId } from '../learning/index.js';
 import type { Result } from '../protocol/index.js';
 import { reconstructionProgram } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
+import { abVerdict, meanOf, type Turn } from './ab-verdict.js';
 import { type Operation, progressOf } from './operation.js';
 import { sampleTelemetry, type TelemetrySample } from './telemetry-sample.js';
 
@@ -14,8 +16,6 @@ export interface Contender {
   choice: Choice;
   policy?: Policy;
 }
-
-const meanOf = (values: (number | null)[]): number | null => (values.includes(null) ? null : mean(values as number[]));
 
 /** A policy other than the loop's `own` may be unstable, so the loop keeps its own at hand. */
 async function takeTurn(
@@ -51,11 +51,11 @@ export async function abTest(
   const policies = [own, ...contenders.map(({ policy }) => policy)];
   const learned = policies.find((policy) => policy?.reconstructor)?.reconstructor;
   const reader = await new Engine().compile(reconstructionProgram(calibration, system.bench.camera, learned));
-  const tallies = contenders.map(() => ({
+  const tallies = contenders.map(({ name }) => ({
+    name,
     frames: 0,
     squares: new Float64Array(calibration.basis.count),
-    strehls: [] as (number | null)[],
-    lights: [] as (number | null)[],
+    turns: [] as Turn[],
   }));
   const advance = progressOf(operation, 'a/b', 2 * rounds);
   try {
@@ -64,8 +64,7 @@ export async function abTest(
       const side = ((turn + 1) >> 1) % 2;
       const tally = tallies[side];
       const sample = await takeTurn(system, contenders[side], own, frames, operation.signal);
-      tally.strehls.push(sample.strehl);
-      tally.lights.push(sample.diffractedLight);
+      tally.turns.push({ strehl: sample.strehl, diffractedLight: sample.diffractedLight });
       tally.frames += sample.pixels.length;
       const held = system.dithering.setpoint?.coefficients;
       for (const pixels of sample.pixels) {
@@ -78,11 +77,11 @@ export async function abTest(
     await reader.release();
   }
 
-  const [a, b] = tallies.map((tally, side) => {
+  const [a, b] = tallies.map((tally) => {
     const varianceNm2 = Array.from(tally.squares, (sum) => (sum / tally.frames) * system.bench.mirror.unitNm ** 2);
     const residualNm = Math.sqrt(varianceNm2.reduce((sum, variance) => sum + variance));
-    const [strehl, diffractedLight] = [tally.strehls, tally.lights].map(meanOf);
-    return { name: contenders[side].name, residualNm, varianceNm2, strehl, diffractedLight };
+    const [strehl, diffractedLight] = [meanOf(tally, 'strehl'), meanOf(tally, 'diffractedLight')];
+    return { name: tally.name, residualNm, varianceNm2, strehl, diffractedLight };
   });
-  return { a, b, readBy: learned ? 'learned' : 'linear' };
+  return { a, b, readBy: learned ? 'learned' : 'linear', verdict: abVerdict(tallies[0], tallies[1]) };
 }

@@ -27,6 +27,13 @@ const side = z.object({
   strehl: z.number().nullable(),
   diffractedLight: z.number().nullable(),
 });
+const verdict = z.object({
+  better: z.enum(['a', 'b']).nullable(),
+  measure: z.enum(['strehl', 'diffractedLight']).nullable(),
+  difference: z.number().nullable(),
+  margin: z.number().nullable(),
+  summary: z.string(),
+});
 
 export const methods = {
   auth: method(
@@ -215,14 +222,14 @@ export const methods = {
   'shadow.stop': method('control', 'Ends shadow mode, and gives its score.', {}, models.shadow),
   'ab.run': method(
     'control',
-    'Alternates two controllers, each a name or the id of a policy, in the closed loop, and gives the residual variance of each by mode. Long.',
+    'Alternates two controllers, each a name or the id of a policy, in the closed loop. Says which is better by the Strehl ratio or else the diffracted light, and gives the residual variance of each by mode. Long.',
     {
       a: contender,
       b: contender,
       rounds: z.int().min(1).max(1000).default(4),
       frames: z.int().min(50).max(2000).default(500),
     },
-    z.object({ a: side, b: side, readBy: z.enum(['linear', 'learned']) }),
+    z.object({ a: side, b: side, readBy: z.enum(['linear', 'learned']), verdict }),
   ),
 
   'recording.start': method(

@@ -16,7 +16,7 @@ const SATURATED_SHARE = 0.1;
 const GOOD_LOCK_FRAMES = 500;
 const LONGEST_PATIENCE_FRAMES = 30_000;
 // Of the light inside the pupil images. Less is a sensor that sends none outside, and its changes are noise.
-const LEAST_DIFFRACTED = 0.002;
+export const LEAST_DIFFRACTED = 0.002;
 
 export type Verdict =
   | { kind: 'kept' }

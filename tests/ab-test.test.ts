@@ -18,7 +18,7 @@ it('decides by the light, and not by the residual that the reconstructor reads',
     difference: expect.closeTo(a.strehl! - b.strehl!, 9),
   });
   // By Maréchal, 100 nm at 1650 nm cost 0.135.
-  expect(verdict.difference).toBeCloseTo(-0.12, 1);
+  expect(verdict.difference).toBeCloseTo(-0.135, 1);
 
   vi.spyOn(bench.system.science, 'strehl').mockReturnValue(undefined);
   await bench.call('config.set', { path: 'simulator.errors.sensorNm', value: [] });

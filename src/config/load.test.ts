@@ -31,6 +31,12 @@ it('reads back what `pclb config` prints', () => {
   expect(loadConfig({ config: saved(stringify(config)) })).toEqual(config);
 });
 
+it("blows each of GHOST's nine layers at its published speed", () => {
+  const { layers, windMPerS } = loadConfig({ preset: 'ghost-sim' }).simulator.sky;
+  const moment = layers.reduce((sum, { weight, relativeSpeed }) => sum + weight * relativeSpeed ** (5 / 3), 0);
+  expect([layers.length, moment ** (3 / 5)]).toEqual([9, expect.closeTo(windMPerS, 2)]);
+});
+
 it.each([
   ['simulator.sky.r0=0.1', 'unknown setting "simulator.sky.r0"; the nearest is simulator.sky.r0M'],
   ['simulater.sky.magnitude=3', 'the nearest is simulator.sky.magnitude'],

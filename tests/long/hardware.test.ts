@@ -3,13 +3,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { loadConfig } from '../../src/config/index.js';
-import { writeFits } from '../../src/formats/index.js';
 import { Stream } from '../../src/hal/index.js';
 import { type Bench, largest, serveBench } from '../support/bench.js';
-import { emulate, streamSettings } from '../support/emulator.js';
+import { emulate, ownMirrorFiles, streamSettings } from '../support/emulator.js';
 import { emptyFolder, preparedStore } from '../support/folders.js';
 import { pclb, TINY } from '../support/pclb.js';
-import { basis, bench as tiny, CELLS } from '../support/tiny.js';
+import { bench as tiny } from '../support/tiny.js';
 
 // Slow and mild enough for a busy machine.
 const MILD = [
@@ -87,29 +86,12 @@ it('writes nothing until it is armed, trips when the emulator is killed, and rec
 
 it("closes the loop on GHOST's conventions, with the user's map and modes, and finds a wrong orientation first", async () => {
   const folder = emptyFolder();
-  const order = tiny.mirror.actuators.toReversed();
-  const save = (name: string, shape: number[], values: number[]): string => {
-    writeFileSync(join(folder, name), writeFits([{ header: {}, shape, data: Float32Array.from(values) }]));
-    return `"${join(folder, name)}"`;
-  };
-  const map = save(
-    'map.fits',
-    [order.length, 2],
-    order.flatMap((cell) => [Math.floor(cell / 9), cell % 9]),
-  );
-  // Actuators by modes, with piston first.
-  const modes = save(
-    'modes.fits',
-    [order.length, 31],
-    order.flatMap((cell) => [1, ...Array.from({ length: 30 }, (_, mode) => basis.commands[mode * CELLS + cell])]),
-  );
   const { hardware, bench: timing, calibration } = loadConfig({ preset: 'ghost' });
   const conventions = (['delivers', 'transpose', 'frameScale', 'heldFrames'] as const).map(
     (key) => `hardware.${key}=${hardware[key]}`,
   );
   const files = [
-    `mirror.actuatorFile=${map}`,
-    `calibration.basisFile=${modes}`,
+    ...ownMirrorFiles(folder),
     `calibration.basis=${calibration.basis}`,
     `calibration.skippedModes=${calibration.skippedModes}`,
   ];
@@ -119,7 +101,6 @@ it("closes the loop on GHOST's conventions, with the user's map and modes, and f
     ...conventions,
     ...files,
     `bench.delayFrames=${timing.delayFrames}`,
-    'calibration.modes=30',
     'integrator.gain=0.4',
   ];
   await emulate(set);

@@ -20,8 +20,7 @@ export function seriesTable<Item extends Placed>(
   show: (item: Item) => Content,
 ): Markup[] {
   const perTable = Math.ceil(points.length / Math.ceil(points.length / MAX_COLUMNS));
-  const heading = (point: Conditions): string =>
-    showConditions(without(point, Object.keys(fixed)));
+  const heading = (point: Conditions): string => showConditions(without(point, Object.keys(fixed)));
   return Array.from(Map.groupBy(points, (_, index) => Math.floor(index / perTable)).values(), (columns) => {
     const shown = items.filter(({ conditions }) => columns.includes(conditions));
     const rows = Array.from(

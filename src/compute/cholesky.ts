@@ -3,7 +3,7 @@ import { ValidationError } from '../errors.js';
 import { addScaled, type Dense, inner } from './dense.js';
 
 // Up to here a product would cost more to call than it saves.
-const SMALL = 24;
+const SMALL = 32;
 
 function quarters(square: Dense): { half: number; first: Dense; between: Dense; second: Dense } {
   const half = square.rows >> 1;
@@ -43,13 +43,20 @@ function substituteBack(lower: Dense, b: Dense): void {
   substituteBack(first, b.block(0, 0, b.rows, half).addProduct(right, between, 'AB', -1));
 }
 
+function factoriseSmall(a: Dense): Dense {
+  const rows = a.eachRow();
+  rows.forEach((row, i) => {
+    for (let k = 0; k < i; k++) row[k] = (row[k] - inner(rows[k], row, k)) / rows[k][k];
+    const pivot = row[i] - inner(row, row, i);
+    if (!(pivot > 0)) throw new ValidationError('the matrix is not positive definite');
+    row.fill(0, i)[i] = Math.sqrt(pivot);
+  });
+  return a;
+}
+
 /** A becomes the lower-triangular L with L·Lᵀ = A. Only its lower triangle is read. */
 export function factorise(a: Dense): Dense {
-  if (a.rows === 1) {
-    if (!(a.values[0] > 0)) throw new ValidationError('the matrix is not positive definite');
-    a.values[0] = Math.sqrt(a.values[0]);
-    return a;
-  }
+  if (a.rows <= SMALL) return factoriseSmall(a);
   const { half, first, between, second } = quarters(a);
   substituteForward(factorise(first), between);
   factorise(second.addLower(between, between, -1));

@@ -17,6 +17,7 @@ interface CompareOptions extends GridOptions {
 // Roughly how long each takes, for the time left: a run, and the tuning or bootstrap that the first of its kind needs.
 const EFFORT: Partial<Record<string, { run: number; once: number; sharedBy: 'seed' | 'r0' }>> = {
   integrator: { run: 1, once: 5, sharedBy: 'r0' },
+  predictor: { run: 1.3, once: 4, sharedBy: 'r0' },
   ideal: { run: 0.7, once: 3.5, sharedBy: 'r0' },
   pclb: { run: 3, once: 3.5, sharedBy: 'seed' },
   'pclb-linear': { run: 5, once: 3.5, sharedBy: 'seed' },

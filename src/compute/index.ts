@@ -1,5 +1,5 @@
 export { factorise, solveFactorised } from './cholesky.js';
-export { Dense, lowerProduct, product } from './dense.js';
+export { Dense, inner, lowerProduct, product } from './dense.js';
 export { runEagerly } from './eager.js';
 export { eigenOf } from './eigen.js';
 export { Engine } from './engine.js';

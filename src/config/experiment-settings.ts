@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { integratorGain } from '../controllers/index.js';
+import { integratorGain, regularisation } from '../controllers/index.js';
 import { leak } from '../learning/index.js';
 import { r0M, weatherSettings, windMPerS } from '../optics/index.js';
 import { mirrorShiftPitches } from '../sim-backend/index.js';
@@ -14,6 +14,13 @@ const tuning = z.strictObject({
   modeShares: candidates(z.number().positive().max(1))
     .default([0.2, 0.45, 0.75, 1])
     .describe('Shares of the modes to try.'),
+  predictor: z
+    .strictObject({
+      gains: candidates(integratorGain).default([0.4, 0.6, 1]).describe("The predictor's first gains to try."),
+      leaks: candidates(leak).default([0.9, 0.95, 0.99]).describe('Its leaks to try.'),
+      regularisations: candidates(regularisation).default([0.002, 0.02]).describe('Its regularisations to try.'),
+    })
+    .prefault({}),
   stages: z
     .array(
       z.strictObject({

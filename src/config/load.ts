@@ -151,13 +151,17 @@ export function withSettings(base: object, ...changes: object[]): Config {
   return parsed.data;
 }
 
-/** An integrator setting that the user gave is not tuned over. */
-function pinnedTuning({ integrator }: Table): Table {
-  const given = isTable(integrator) ? Object.entries(integrator) : [];
-  const pinned = given
-    .filter(([key]) => ['gain', 'leak', 'modeShare'].includes(key))
-    .map(([key, value]) => [`${key}s`, [value]]);
-  return { experiment: { tuning: Object.fromEntries(pinned) as Table } };
+/** A setting that the user gave is not tuned over. */
+function pinnedTuning({ integrator, predictor }: Table): Table {
+  const pinned = (section: unknown, keys: string[]): Table =>
+    Object.fromEntries(
+      keys.flatMap((key) => (isTable(section) && key in section ? [[`${key}s`, [section[key]]]] : [])),
+    );
+  const tuning = {
+    ...pinned(integrator, ['gain', 'leak', 'modeShare']),
+    predictor: pinned(predictor, ['gain', 'leak', 'regularisation']),
+  };
+  return { experiment: { tuning } };
 }
 
 /** So that a bad file is refused now, and not by the simulator's thread. */

@@ -49,7 +49,7 @@ export function requireKnownDelay({ calibration, bench }: Benched): void {
   const measured = measuredDelay(calibration?.bundle, bench);
   if (Math.abs(measured - bench.delayFrames) <= 0.5) return;
   throw new Refusal(
-    `the measured delay is ${measured} frames, but policies here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,
+    `the measured delay is ${measured} frames, but policies and the predictor here are for ${bench.delayFrames}; restart with bench.delayFrames = ${Math.round(measured)}`,
   );
 }
 

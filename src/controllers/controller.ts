@@ -16,8 +16,10 @@ export interface Controller {
   readonly name: string;
   /** The share of the last command that is kept when the action is added (Eq. 3). */
   readonly leak: number;
-  /** A policy has its own reconstructor, and is supervised and dithered. */
+  /** A policy has its own reconstructor, and is tried and dithered. */
   readonly isPolicy?: boolean;
+  /** If it loses lock, the loop relaxes the mirror and closes again. */
+  readonly seeksLock?: boolean;
   /** It reads no sensor, so it needs neither light nor a calibration, and may move any actuator. */
   readonly isOpenLoop?: boolean;
   act(observed: Observation): Float32Array | Promise<Float32Array>;
@@ -25,6 +27,8 @@ export interface Controller {
   prepareNext?(history: History): Promise<void>;
   /** It is about to take over the mirror, and must forget any earlier time that it had it. */
   restart?(): void;
+  /** What it has learned may be the cause. */
+  loseLock?(): void;
 }
 
 export type Loaded<Programs> = {
@@ -41,6 +45,8 @@ export interface LoopParts {
   /** What a script had the mirror play so many frames ago. */
   turbulence(framesAgo: number): Float32Array;
   livePolicy(): Controller;
+  /** What `make` gave this controller before, if the loop has stayed closed since. Settings and turns come and go. */
+  kept<State>(make: () => State): State;
 }
 
 export interface ControllerKind<Settings, Programs> {
@@ -48,6 +54,8 @@ export interface ControllerKind<Settings, Programs> {
   settings?: z.ZodType<Settings>;
   /** Only a procedure may choose it. */
   isScripted?: boolean;
+  /** It is refused unless the measured delay is `bench.delayFrames`. */
+  needsKnownDelay?: boolean;
   /** Recorded once for each calibration, away from the loop's thread. */
   programs?(calibration: Calibration): Programs;
   /** Runs between two frames, so it must be quick. */

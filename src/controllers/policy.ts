@@ -12,7 +12,7 @@ import { type Controller, defineController, type Observation } from './controlle
 import type { History } from './history.js';
 import { buildOnnx, loadOnnxPolicy, type OnnxBuild } from './onnx-model.js';
 
-export const policy = defineController({ create: (_, __, loop) => loop.livePolicy() });
+export const policy = defineController({ needsKnownDelay: true, create: (_, __, loop) => loop.livePolicy() });
 
 export interface PolicyController extends Controller {
   /** Observations that it sees, with one action fewer. */
@@ -39,7 +39,7 @@ export function buildNetwork(network: Policy, basis: ModalBasis, engine: FrameEn
 }
 
 export async function loadNetwork(build: NetworkBuild, engine: Pick<FrameEngine, 'load'>): Promise<PolicyController> {
-  const common = { name: 'policy', isPolicy: true, leak: build.leak, historyFrames: build.history };
+  const common = { name: 'policy', isPolicy: true, seeksLock: true, leak: build.leak, historyFrames: build.history };
   if ('model' in build) return { ...common, ...(await loadOnnxPolicy(build, engine)) };
   const [recall, head] = [await engine.load(build.recall), await engine.load(build.act)];
   // The history's share of the first layer, which is summed before the frame comes.

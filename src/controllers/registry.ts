@@ -3,3 +3,4 @@ export { expert } from './expert.js';
 export { integrator } from './integrator.js';
 export { pokes } from './pokes.js';
 export { policy } from './policy.js';
+export { predictor } from './predictor.js';

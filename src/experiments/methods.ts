@@ -28,7 +28,9 @@ export function experimentConfig(controller: string, sources: ConfigSources): Co
   // A real bench runs in real time, and an experiment on its settings in lockstep.
   const set = [...(sources.set ?? []), 'hardware.backend=simulator', 'bench.clock=lockstep'];
   // The paper's methods have no supervision. A server keeps it whatever the method.
-  const supervision = { enabled: loadConfig({ ...sources, set }, implied).reconstructor.kind !== 'linear' };
+  const supervision = {
+    enabled: !isLearning(controller) || loadConfig({ ...sources, set }, implied).reconstructor.kind !== 'linear',
+  };
   const config = loadConfig({ ...sources, set }, { ...implied, ...SCORED_WHATEVER_HAPPENS, supervision });
   const forced = { 'pclb-linear': LINEAR, ideal: IDEAL }[controller] ?? {};
   return withSettings(config, forced, SIMULATED);

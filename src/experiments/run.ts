@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { type Config, withSettings } from '../config/index.js';
-import { requireFit, requireKnownDelay } from '../controllers/index.js';
+import { needsKnownDelay, requireFit, requireKnownDelay } from '../controllers/index.js';
 import { InputError } from '../errors.js';
 import { digest } from '../formats/index.js';
 import { type Policy, policyId } from '../learning/index.js';
@@ -77,7 +77,7 @@ export async function runExperiment(
   const { choice, policy, pretrained, warmUpStrehls } = await prepareStart(experiment, store, operation);
 
   return onCalibratedSystem(config, store, operation, async (system) => {
-    if (choice.name === 'policy') requireKnownDelay(system);
+    if (needsKnownDelay(choice.name)) requireKnownDelay(system);
     if (experiment.policy) await checkNetwork(requireFit(experiment.policy, system), system);
     if (policy) await system.policy.use(policy);
     // Every controller meets this sky at its first frame, and nothing was trained or tuned on it.

@@ -6,7 +6,7 @@ import { type Operation, warmUpWithIntegrator } from '../procedures/index.js';
 import type { Store } from '../store/index.js';
 import { type Experiment, isLearning } from './methods.js';
 import { ensureBootstrapped, onCalibratedSystem } from './preparation.js';
-import { tuneIntegrator } from './tune-integrator.js';
+import { tune } from './tuning.js';
 
 /** What the loop closes with, and what it goes on learning from. */
 export interface Start {
@@ -35,17 +35,21 @@ export async function prepareStart(
   const lender = bootstrapped && policyOf(bootstrapped.state);
 
   const reconstructor = lender ? 'learned' : 'linear';
-  if (controller === 'integrator' || controller === 'ideal') {
-    const settings = await tuneIntegrator(config, store, operation, lender);
-    return { choice: { name: 'integrator', settings, reconstructor }, policy: lender };
+  if (!isLearning(controller)) {
+    const given = choiceFrom(config, controller === 'ideal' ? 'integrator' : controller, reconstructor);
+    // A rival may seek lock again, as the default does.
+    const choice = await tune({ ...given, seeksLock: true }, config, store, operation, lender);
+    return { choice, policy: lender };
   }
-  if (!isLearning(controller)) return { choice: choiceFrom(config, controller, reconstructor), policy: lender };
-  const pretrained = isPclb
-    ? bootstrapped!
-    : await onCalibratedSystem(config, store, operation, async (system) => {
-        if (lender) await system.policy.use(lender);
-        await system.simulator.changeConditions({ skyName: 'warm-up' });
-        return warmUpWithIntegrator(system, operation);
-      });
-  return { choice: { name: 'policy' }, policy: policyOf(pretrained.state), pretrained };
+  if (isPclb) return { choice: { name: 'policy' }, policy: lender, pretrained: bootstrapped };
+  return onCalibratedSystem(config, store, operation, async (system) => {
+    if (lender) await system.policy.use(lender);
+    await system.simulator.changeConditions({ skyName: 'warm-up' });
+    const warmUpStrehls: number[] = [];
+    // In lockstep a record's index is its frame.
+    const pretrained = await warmUpWithIntegrator(system, operation, ({ first }) =>
+      warmUpStrehls.push(system.science.strehl(first, first + config.po4ao.episodeFrames - 1)!),
+    );
+    return { choice: { name: 'policy' }, policy: policyOf(pretrained.state), pretrained, warmUpStrehls };
+  });
 }

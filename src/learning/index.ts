@@ -36,5 +36,6 @@ export {
 export { isPublishedPolicy, publishedPolicy } from './published.js';
 export { type Batch, drawStreakEnd, type Experience, ReplaySampler } from './replay.js';
 export { type NormalEquations, normalEquations, type RegressionSize, type Sample, solveRidge } from './ridge.js';
+export { momentsProgram, SelfTuner } from './self-tuning.js';
 export * from './settings.js';
 export { type WarmUpArrays, WarmUpBuffer } from './warm-up-buffer.js';

@@ -1,6 +1,7 @@
 // The original PO4AO's first data: an integrator on the sky, with exploration noise that dies away.
 import type { Choice } from '../controllers/index.js';
 import { cosineRates, type Pretrained } from '../learning/index.js';
+import type { RecordSpan } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import { effortOf, minimiser } from './gradient-steps.js';
 import { type Operation, progressOf } from './operation.js';
@@ -9,6 +10,7 @@ import { type Operation, progressOf } from './operation.js';
 export async function warmUpWithIntegrator(
   { config, loop, policy, light, workers }: Needs<'config' | 'loop' | 'policy' | 'light' | 'workers'>,
   operation: Operation,
+  onEpisode: (span: RecordSpan) => void,
 ): Promise<Pretrained> {
   const { episodes, episodeFrames: frames, gain, noiseKind, dynamicsSteps, policySteps, learningRate } = config.po4ao;
   const episodeEffort = frames * effortOf('frame', config);
@@ -26,7 +28,9 @@ export async function warmUpWithIntegrator(
   await light.select('sky');
   for (let episode = 0; episode < episodes; episode++) {
     const noise = await numerics.call.noise(config.po4ao.noise * (1 - episode / episodes), noiseKind);
-    await trainer.call.ingest(await loop.play(driver, { frames, noise }, operation.signal), 'sky');
+    const span = await loop.play(driver, { frames, noise }, operation.signal);
+    onEpisode(span);
+    await trainer.call.ingest(span, 'sky');
     advance(episodeEffort);
   }
   await minimise('dynamics', cosineRates(dynamicsSteps, learningRate, 1));

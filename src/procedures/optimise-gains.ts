@@ -4,6 +4,7 @@
 import { clamp, mean } from '../compute/index.js';
 import { type Choice, MAX_GAIN, modeGains } from '../controllers/index.js';
 import type { Result } from '../protocol/index.js';
+import { LEAST_DIFFRACTED } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import { type Operation, progressOf } from './operation.js';
 import { sampleTelemetry, type TelemetrySample } from './telemetry-sample.js';
@@ -52,9 +53,8 @@ export async function optimiseGains(
     ({ residuals }) => mean(residuals) * system.bench.mirror.unitNm,
   );
   // A saturated sensor reads small, so where there is light to go by it has the last word.
-  const kept =
-    latest.diffractedLight === null
-      ? residualAfterNm < residualBeforeNm
-      : latest.diffractedLight > before.diffractedLight!;
+  const kept = [before, latest].some(({ diffractedLight }) => (diffractedLight ?? 0) > LEAST_DIFFRACTED)
+    ? latest.diffractedLight! > before.diffractedLight!
+    : residualAfterNm < residualBeforeNm;
   return { kept, gains, residualBeforeNm, residualAfterNm };
 }

@@ -1,4 +1,5 @@
 // Acts on the supervisor's verdicts, between frames: ends trials, and seeks a lost lock again from a relaxed mirror.
+import type { Controller } from '../controllers/index.js';
 import type { Loop } from './loop.js';
 import type { LoadedPolicy, PolicySlot } from './policy-slot.js';
 import type { Supervisor, Verdict } from './supervisor.js';
@@ -6,9 +7,12 @@ import type { Supervisor, Verdict } from './supervisor.js';
 /** `full` compares it with the policy before. With `lock`, that one returns only if lock is lost, however long it runs. */
 export type TrialKind = 'none' | 'lock' | 'full';
 
+// Long enough for the ramp to leave what a controller other than a policy remembers.
+const REST_FRAMES = 32;
+
 export class Failover {
-  /** While lock is being sought again: the frames of relaxed mirror still to wait. */
-  private restFrames: number | undefined;
+  /** While lock is being sought again: by whom, and the frames of relaxed mirror still to wait. */
+  private rest: { controller: Controller; frames: number } | undefined;
 
   constructor(
     readonly supervisor: Supervisor,
@@ -26,28 +30,29 @@ export class Failover {
 
   /** The loop has been closed afresh, or opened. */
   restart(): void {
-    this.restFrames = undefined;
+    this.rest = undefined;
     this.supervisor.restart();
   }
 
   async review(isClosed: boolean, hasNewFrame: boolean): Promise<void> {
     const { loop, policies, supervisor } = this;
-    if (isClosed && this.restFrames !== undefined) return hasNewFrame ? this.seekLock(this.restFrames) : undefined;
-    if (!isClosed || !loop.driver?.isPolicy || !supervisor.settings.enabled) {
-      // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
-      return policies.isOnTrial ? this.rollBack('its trial was interrupted', true) : undefined;
-    }
-    // A frame that was too dark to act on says nothing of the policy.
+    if (isClosed && this.rest) return hasNewFrame ? this.seekLock(this.rest) : undefined;
+    const watched = isClosed && supervisor.settings.enabled && loop.driver?.seeksLock ? loop.driver : undefined;
+    // The operator may have stepped in because of it, so an unproven policy is not what the loop closes with next.
+    if (policies.isOnTrial && !watched?.isPolicy) return this.rollBack('its trial was interrupted', true);
+    if (!watched) return;
+    const isPolicy = watched.isPolicy === true;
+    // A frame that was too dark to act on says nothing of the controller.
     const verdict =
-      hasNewFrame && (loop.record.streak > 0 || loop.record.late) ? supervisor.judge(loop.record) : undefined;
+      hasNewFrame && (loop.record.streak > 0 || loop.record.late) ? supervisor.judge(loop.record, isPolicy) : undefined;
     if (!verdict) return;
     if (verdict.kind === 'rolledBack') return this.rollBack(verdict.reason);
     if (verdict.kind === 'kept') {
       policies.keep();
     } else {
       if (policies.isOnTrial) await this.rollBack(verdict.reason);
-      // Long enough for the ramp to leave the policy's history.
-      this.restFrames = policies.live.controller.historyFrames;
+      watched.loseLock?.();
+      this.rest = { controller: watched, frames: isPolicy ? policies.live.controller.historyFrames : REST_FRAMES };
       await loop.drive(undefined);
     }
     this.onVerdict(verdict, loop.record.frame);
@@ -59,11 +64,9 @@ export class Failover {
     this.onVerdict({ kind: 'rolledBack', reason, isBlameless }, this.loop.record.frame);
   }
 
-  private async seekLock(restFrames: number): Promise<void> {
-    if (!this.loop.mirror.isRelaxed) return;
-    this.restFrames = restFrames - 1;
-    if (restFrames > 0) return;
+  private async seekLock(rest: NonNullable<Failover['rest']>): Promise<void> {
+    if (!this.loop.mirror.isRelaxed || rest.frames-- > 0) return;
     this.restart();
-    await this.loop.drive(this.policies.live.controller);
+    await this.loop.drive(rest.controller.isPolicy ? this.policies.live.controller : rest.controller);
   }
 }

@@ -61,6 +61,8 @@ export class LoopControl {
   private readonly staged: (() => Promise<void>)[] = [];
   /** A lockstep loop runs only while one of these drives it. */
   private readonly waiting = new Set<{ isDone(): boolean; resolve(): void; drives: boolean }>();
+  /** By controller. */
+  private readonly kept = new Map<string, unknown>();
   private openingsSeen: number;
   private stopping = false;
   private hasOpenedToStop = false;
@@ -238,12 +240,14 @@ export class LoopControl {
   private async start(choice: Choice, script?: Script): Promise<void> {
     const { loop, calibrated, policies } = this;
     const bench = this.options.bench.description;
+    if (this.state.loop !== 'closed') this.kept.clear();
     const controller = createController(choice, calibrated?.programs, {
       bench,
       modes: calibrated?.modes ?? 0,
       correction: loop.mirror.channels.loop,
       turbulence: (framesAgo) => script!.turbulence(framesAgo),
       livePolicy: () => policies.live.controller,
+      kept: <State>(make: () => State) => this.kept.getOrInsertComputed(choice.name, make) as State,
     });
     const isLearned = controller.isPolicy === true || choice.reconstructor === 'learned';
     loop.reconstructor = isLearned ? policies.live.reconstructor : calibrated?.reconstructor;

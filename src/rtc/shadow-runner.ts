@@ -79,7 +79,8 @@ export class ShadowRunner {
     const lacking = (): never => {
       throw new InputError(`give a policy, since the controller ${role.choice.name} cannot be run without one`);
     };
-    const parts = { bench, modes: build.modes, correction, turbulence: lacking, livePolicy: lacking };
+    const kept = <State>(make: () => State): State => make();
+    const parts = { bench, modes: build.modes, correction, turbulence: lacking, livePolicy: lacking, kept };
     const [controller, reconstructor] = [
       createController(role.choice, programs, parts),
       await engine.load(build.reconstructor),

@@ -98,13 +98,14 @@ export class Supervisor {
     this.trial = undefined;
   }
 
-  judge(record: LoopRecord): Verdict | undefined {
+  /** Only a policy sets the standard for the next. */
+  judge(record: LoopRecord, isPolicy = true): Verdict | undefined {
     this.steps.add(record.correction);
     this.present.add(record);
     if (this.present.frames <= SETTLING_FRAMES) return undefined;
     // A policy on trial must not lower the standard that the one before it is then held to.
     if (!this.trial || this.usual.frames === 0) this.usual.add(record);
-    if (this.usual.frames >= PRESENT_FRAMES) this.lastUsual = this.usual;
+    if (isPolicy && this.usual.frames >= PRESENT_FRAMES) this.lastUsual = this.usual;
     return this.judgeLock(record) ?? this.judgeTrial(record);
   }
 

@@ -1,5 +1,5 @@
 // Which controller drives the mirror, and on what light.
-import { type Choice, choiceFrom, requireKnownDelay } from '../controllers/index.js';
+import { type Choice, choiceFrom, needsKnownDelay, requireKnownDelay } from '../controllers/index.js';
 import { Refusal } from '../errors.js';
 import type { Source } from '../hal/index.js';
 import type { ControllerName, Params } from '../protocol/index.js';
@@ -30,7 +30,7 @@ export class LoopService {
     if (this.needsPolicy(name) && !session.policy) {
       throw new Refusal('there is no policy yet; call bootstrap.run or policy.activate, or select the integrator');
     }
-    if (name === 'policy') requireKnownDelay(system);
+    if (needsKnownDelay(name)) requireKnownDelay(system);
     return choiceFrom(system.config, name, this.needsPolicy(name) ? 'learned' : 'linear');
   }
 

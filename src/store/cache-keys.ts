@@ -6,7 +6,7 @@ import { ERROR_PATHS, type ErrorPath, mapDigest } from '../sim-backend/index.js'
 import { mirrorIdOf, sensedBench } from './identity.js';
 
 /** Raised whenever the same settings come to give another calibration, bootstrap, tuning or result. */
-export const METHOD_VERSION = 4;
+export const METHOD_VERSION = 5;
 
 /** Names what is kept only to save making it again, so that it does not outlive the method that made it. */
 export const cacheKey = (settings: unknown): string => digest([METHOD_VERSION, settings]);

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import type { IntegratorSettings } from '../controllers/index.js';
-import { search } from './tune-integrator.js';
+import { search } from './tuning.js';
 
 const ALL = [0.3, 0.6, 0.9].flatMap((gain) =>
   [0.9, 0.95, 1].map((leak) => ({ gain, leak, modeShare: 1, modalGains: [] })),

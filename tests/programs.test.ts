@@ -1,10 +1,11 @@
 // Every tensor program of the product, recorded and run by the engine, against eager TensorFlow.js.
 import { describe, expect, it } from 'vitest';
 import { Engine, type Program, Random } from '../src/compute/index.js';
-import { integratorProgram } from '../src/controllers/index.js';
+import { integratorProgram, seriesProgram } from '../src/controllers/index.js';
 import { signalProgram } from '../src/hal/index.js';
 import {
   initialWeights,
+  momentsProgram,
   policyOf,
   policyPrograms,
   type ReconstructorDescription,
@@ -68,6 +69,8 @@ describe('the frame path', () => {
   it.each<[string, Program]>([
     ...Object.entries(policyPrograms(policyOf(agent), basis)),
     ['integrator', integratorProgram(basis)],
+    ["the predictor's series", seriesProgram(calibration)],
+    ["the predictor's moments", momentsProgram(100)],
     ['sensing', sensingProgram(calibration, bench.camera, {})],
     ['linear reconstruction', reconstructionProgram(calibration, bench.camera)],
     ['learned reconstruction', reconstructionProgram(calibration, bench.camera, reconstructor)],

@@ -22,8 +22,8 @@ const [TURN_FRAMES, SLOTS] = [48, 64];
 const [SOLVE_FRAMES, LEAST_SOLVES] = [256, 2];
 // Of what an action left, the share that is added to it. All of it would overshoot while the sums are short.
 const HINDSIGHT_SHARE = 0.5;
-// The ridge falls from this many frames over those that have been seen.
-const CAUTIOUS_FRAMES = 30;
+// The ridge has this many frames over those that have been seen, of which it counts no more than a few memories.
+const [CAUTIOUS_FRAMES, MEMORIES] = [30, 5];
 // Frames count by the inverse of the residual's recent power, so that a capture or a gust does not rule for seconds.
 const POWER_FRAMES = 5;
 const TINY = 1e-20;
@@ -50,7 +50,7 @@ export class SelfTuner {
   private readonly weights: Float64Array[];
   private readonly features: Float64Array[];
   private readonly sums: Float64Array[];
-  /** The frames in each group's sums. */
+  /** The frames that each group has learned from. */
   private readonly counts = new Float64Array(TURN_FRAMES);
   /** [mode, slot, sample], and how much each slot counts: not at all until its outcome is known. */
   private readonly samples: Float32Array;
@@ -139,7 +139,7 @@ export class SelfTuner {
     const { moments } = await this.moments.run({ samples, weights });
     const frames = weights.reduce((count, weight) => count + Number(weight > 0), 0);
     const kept = 1 - frames / this.tuning.memoryFrames;
-    this.counts[turn] = kept * this.counts[turn] + frames;
+    this.counts[turn] += frames;
     this.sums.slice(turn * group, (turn + 1) * group).forEach((sums, member) => {
       for (let entry = 0; entry < sums.length; entry++)
         sums[entry] = kept * sums[entry] + moments[member * sums.length + entry];
@@ -153,7 +153,8 @@ export class SelfTuner {
     if (!Number.isFinite(inner(this.sums[mode], this.sums[mode]))) return this.forget();
     const sums = new Dense(SAMPLE, SAMPLE, this.sums[mode].slice());
     const [gram, best] = [sums.block(0, 0, FEATURES, FEATURES), sums.block(FEATURES, 0, 1, FEATURES)];
-    const ridge = this.tuning.regularisation + this.cautiousFrames / frames;
+    const ridge =
+      this.tuning.regularisation + this.cautiousFrames / Math.min(frames, MEMORIES * this.tuning.memoryFrames);
     best.values[0] += (ridge * gram.values[0] + TINY) * this.tuning.gain;
     for (let entry = 0; entry < FEATURES * SAMPLE; entry += SAMPLE + 1)
       gram.values[entry] += ridge * gram.values[entry] + TINY;

@@ -38,10 +38,10 @@ export function seriesProgram({ basis, bundle }: Calibration): Program<'observat
   return defineProgram({ observation: plane, action: plane }, (newest) => {
     const [driven, filters] = [tf.tensor(Float32Array.from(bundle.driven), plane), tf.tensor(SLOPES, [2, 9])];
     const across = (image: tf.Tensor): tf.Tensor => convolve(image, tf.reshape(filters, [2, 1, 3, 3]));
-    const images = [newest.observation, newest.action];
+    const images = [newest.observation, newest.action].map((image) => tf.mul(image, driven));
     // At the rim an actuator stands in for its missing neighbour.
-    const slopes = images.map((image) => tf.sub(across(tf.mul(image, driven)), tf.mul(image, across(driven))));
-    return { series: new Modes(basis).analyse(tf.mul(tf.concat([...images, ...slopes], 1), driven)) };
+    const slopes = images.map((image) => tf.sub(across(image), tf.mul(image, across(driven))));
+    return { series: new Modes(basis).analyse(tf.concat([...images, ...slopes], 1)) };
   });
 }
 

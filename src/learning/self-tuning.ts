@@ -38,6 +38,13 @@ export function momentsProgram(modes: number): Program<'samples' | 'weights', 'm
   }));
 }
 
+/** Only the lower triangle is ever read. */
+function blendLower(sums: Float64Array, kept: number, moments: Float32Array, first: number): void {
+  for (let row = 0; row < SAMPLE; row++)
+    for (let entry = row * SAMPLE; entry <= row * (SAMPLE + 1); entry++)
+      sums[entry] = kept * sums[entry] + moments[first + entry];
+}
+
 export interface Tuning extends ModalLoop {
   /** Of the integrator that it starts as, and is drawn towards. */
   gain: number;
@@ -55,6 +62,9 @@ export class SelfTuner {
   /** [mode, slot, sample], and how much each slot counts: not at all until its outcome is known. */
   private readonly samples: Float32Array;
   private readonly sampleWeights = new Float32Array(SLOTS);
+  /** One mode's sums, while they are solved: of the features, and below them of the best action. */
+  private readonly gram = new Dense(FEATURES, FEATURES, new Float64Array(SAMPLE ** 2), SAMPLE);
+  private readonly best = this.gram.block(FEATURES, 0, 1);
   private readonly group: number;
   private frame = 0;
   private framesInARow = 0;
@@ -111,7 +121,7 @@ export class SelfTuner {
   }
 
   private advanceAll(series: Float32Array): void {
-    for (let mode = 0; mode < this.modes; mode++) advance(this.features[mode], series, mode, this.modes);
+    for (let mode = 0; mode < this.modes; mode++) advance(this.features[mode], series, mode);
   }
 
   private slot(framesAgo: number): number {
@@ -124,8 +134,9 @@ export class SelfTuner {
     const [now, then] = [this.slot(0), this.slot(tuning.delayFrames)];
     const observation = series.subarray(OBSERVATION * modes, (OBSERVATION + 1) * modes);
     for (let mode = 0; mode < modes; mode++) {
-      samples.set(this.features[mode], (mode * SLOTS + now) * SAMPLE);
-      samples[(mode * SLOTS + now) * SAMPLE + FEATURES] = series[ACTION * modes + mode];
+      const [features, start] = [this.features[mode], (mode * SLOTS + now) * SAMPLE];
+      for (let feature = 0; feature < FEATURES; feature++) samples[start + feature] = features[feature];
+      samples[start + FEATURES] = series[ACTION * modes + mode];
       samples[(mode * SLOTS + then) * SAMPLE + FEATURES] += HINDSIGHT_SHARE * observation[mode];
     }
     this.power += (dot(observation, observation) - this.power) / (this.power > 0 ? POWER_FRAMES : 1);
@@ -140,10 +151,8 @@ export class SelfTuner {
     const frames = weights.reduce((count, weight) => count + Number(weight > 0), 0);
     const kept = 1 - frames / this.tuning.memoryFrames;
     this.counts[turn] += frames;
-    this.sums.slice(turn * group, (turn + 1) * group).forEach((sums, member) => {
-      for (let entry = 0; entry < sums.length; entry++)
-        sums[entry] = kept * sums[entry] + moments[member * sums.length + entry];
-    });
+    for (const [member, sums] of this.sums.slice(turn * group, (turn + 1) * group).entries())
+      blendLower(sums, kept, moments, member * SAMPLE ** 2);
   }
 
   /** Goes as far towards the least squares as leaves the mode stable. */
@@ -151,8 +160,8 @@ export class SelfTuner {
     const [frames, weights] = [this.counts[Math.floor(mode / this.group)], this.weights[mode]];
     if (frames < TURN_FRAMES) return;
     if (!Number.isFinite(inner(this.sums[mode], this.sums[mode]))) return this.forget();
-    const sums = new Dense(SAMPLE, SAMPLE, this.sums[mode].slice());
-    const [gram, best] = [sums.block(0, 0, FEATURES, FEATURES), sums.block(FEATURES, 0, 1, FEATURES)];
+    const { gram, best } = this;
+    gram.values.set(this.sums[mode]);
     const ridge =
       this.tuning.regularisation + this.cautiousFrames / Math.min(frames, MEMORIES * this.tuning.memoryFrames);
     best.values[0] += (ridge * gram.values[0] + TINY) * this.tuning.gain;

@@ -16,7 +16,7 @@ const tuning = z.strictObject({
     .describe('Shares of the modes to try.'),
   predictor: z
     .strictObject({
-      gains: candidates(integratorGain).default([0.4, 0.6, 1]).describe("The predictor's first gains to try."),
+      gains: candidates(integratorGain).default([0.2, 0.6, 1]).describe("The predictor's first gains to try."),
       leaks: candidates(leak).default([0.9, 0.95, 0.99]).describe('Its leaks to try.'),
       regularisations: candidates(regularisation).default([0.002, 0.02]).describe('Its regularisations to try.'),
     })

@@ -27,8 +27,8 @@ export interface Controller {
   prepareNext?(history: History): Promise<void>;
   /** It is about to take over the mirror, and must forget any earlier time that it had it. */
   restart?(): void;
-  /** What it has learned may be the cause. */
-  loseLock?(): void;
+  /** It has lost lock again and again, and what it has learned may be the cause. */
+  startOver?(): void;
 }
 
 export type Loaded<Programs> = {
@@ -45,7 +45,7 @@ export interface LoopParts {
   /** What a script had the mirror play so many frames ago. */
   turbulence(framesAgo: number): Float32Array;
   livePolicy(): Controller;
-  /** What `make` gave this controller before, if the loop has stayed closed since. Settings and turns come and go. */
+  /** What `make` gave this controller before, if the loop has stayed closed since: through new settings, or another's turn. */
   kept<State>(make: () => State): State;
 }
 

@@ -87,7 +87,7 @@ export const predictor = defineController({
         hasActed = isBehind = false;
       },
       restart: () => void ([hasActed, isBehind] = [false, true]),
-      loseLock: () => tuner.startOver(),
+      startOver: () => tuner.forget(),
     };
   },
 });

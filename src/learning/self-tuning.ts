@@ -70,7 +70,6 @@ export class SelfTuner {
   private framesInARow = 0;
   private solves = 0;
   private power = 0;
-  private cautiousFrames = CAUTIOUS_FRAMES;
 
   constructor(
     private readonly modes: number,
@@ -84,10 +83,11 @@ export class SelfTuner {
     this.forget();
   }
 
-  /** Back to the integrator, and slower to leave it than last time. */
-  startOver(): void {
-    this.cautiousFrames = Math.min(2 * this.cautiousFrames, this.tuning.memoryFrames);
-    this.forget();
+  /** Back to the integrator. */
+  forget(): void {
+    for (const values of [...this.sums, ...this.weights, this.counts, this.sampleWeights]) values.fill(0);
+    for (const weights of this.weights) weights[0] = this.tuning.gain;
+    this.power = this.framesInARow = 0;
   }
 
   /** Each mode's action. */
@@ -112,12 +112,6 @@ export class SelfTuner {
     for (let count = 0; count < Math.max(LEAST_SOLVES, this.modes / SOLVE_FRAMES); count++)
       this.solve(this.solves++ % this.modes);
     this.frame++;
-  }
-
-  private forget(): void {
-    for (const values of [...this.sums, ...this.weights, this.counts, this.sampleWeights]) values.fill(0);
-    for (const weights of this.weights) weights[0] = this.tuning.gain;
-    this.power = this.framesInARow = 0;
   }
 
   private advanceAll(series: Float32Array): void {
@@ -162,8 +156,7 @@ export class SelfTuner {
     if (!Number.isFinite(inner(this.sums[mode], this.sums[mode]))) return this.forget();
     const { gram, best } = this;
     gram.values.set(this.sums[mode]);
-    const ridge =
-      this.tuning.regularisation + this.cautiousFrames / Math.min(frames, MEMORIES * this.tuning.memoryFrames);
+    const ridge = this.tuning.regularisation + CAUTIOUS_FRAMES / Math.min(frames, MEMORIES * this.tuning.memoryFrames);
     best.values[0] += (ridge * gram.values[0] + TINY) * this.tuning.gain;
     for (let entry = 0; entry < FEATURES * SAMPLE; entry += SAMPLE + 1)
       gram.values[entry] += ridge * gram.values[entry] + TINY;

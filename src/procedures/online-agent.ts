@@ -1,12 +1,9 @@
 // An agent that learns on the sky: which of the trainer's results go live, and the best of them so far.
 import { type AgentState, type LearnedReconstructor, policyOf, type Pretrained } from '../learning/index.js';
-import type { Verdict } from '../rtc/index.js';
+import { keepsLosingLock, type Verdict } from '../rtc/index.js';
 import type { Needs } from '../system/index.js';
 import type { Update } from '../trainer/index.js';
 import { Anchor } from './online-anchor.js';
-
-// Short-lived locks in a row, after which what was learned on the sky is suspected and dropped.
-const REPEATS_BEFORE_FALLBACK = 2;
 
 export type LearningCounts = Record<'swaps' | 'refusals' | 'rollbacks', number>;
 
@@ -35,8 +32,7 @@ export class OnlineAgent {
   }
 
   readonly onVerdict = (verdict: Verdict): void => {
-    const keepsLosingLock = verdict.kind === 'lostLock' && verdict.repeats >= REPEATS_BEFORE_FALLBACK;
-    this.mustFallBack ||= keepsLosingLock && !this.isPinned;
+    this.mustFallBack ||= keepsLosingLock(verdict) && !this.isPinned;
   };
 
   /** Checks what an episode has trained, and puts what passes on trial. */

@@ -2,7 +2,7 @@
 import type { Controller } from '../controllers/index.js';
 import type { Loop } from './loop.js';
 import type { LoadedPolicy, PolicySlot } from './policy-slot.js';
-import type { Supervisor, Verdict } from './supervisor.js';
+import { keepsLosingLock, type Supervisor, type Verdict } from './supervisor.js';
 
 /** `full` compares it with the policy before. With `lock`, that one returns only if lock is lost, however long it runs. */
 export type TrialKind = 'none' | 'lock' | 'full';
@@ -51,7 +51,7 @@ export class Failover {
       policies.keep();
     } else {
       if (policies.isOnTrial) await this.rollBack(verdict.reason);
-      watched.loseLock?.();
+      if (keepsLosingLock(verdict)) watched.startOver?.();
       this.rest = { controller: watched, frames: isPolicy ? policies.live.controller.historyFrames : REST_FRAMES };
       await loop.drive(undefined);
     }

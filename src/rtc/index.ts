@@ -14,4 +14,4 @@ export * from './records.js';
 export { type ScriptPlan, strokeFit } from './script.js';
 export { guardSettings, loopSettings, supervisionSettings } from './settings.js';
 export { ShadowRunner, type ShadowScore } from './shadow-runner.js';
-export { LEAST_DIFFRACTED, type Verdict } from './supervisor.js';
+export { keepsLosingLock, LEAST_DIFFRACTED, type Verdict } from './supervisor.js';

@@ -14,6 +14,7 @@ const CLIFF_CHECK_FRAMES = 8;
 const SATURATED_SHARE = 0.1;
 // A lock that holds this long after settling was a good one. Otherwise the next is left alone for twice as long.
 const GOOD_LOCK_FRAMES = 500;
+const REPEATS_BEFORE_FALLBACK = 2;
 const LONGEST_PATIENCE_FRAMES = 30_000;
 // Of the light inside the pupil images. Less is a sensor that sends none outside, and its changes are noise.
 export const LEAST_DIFFRACTED = 0.002;
@@ -23,6 +24,10 @@ export type Verdict =
   | { kind: 'rolledBack'; reason: string; isBlameless?: boolean }
   /** `repeats` counts the short-lived locks before this one. */
   | { kind: 'lostLock'; reason: string; repeats: number };
+
+/** Then what was learned on the sky is suspected and dropped. One loss is more likely a gust. */
+export const keepsLosingLock = (verdict: Verdict): boolean =>
+  verdict.kind === 'lostLock' && verdict.repeats >= REPEATS_BEFORE_FALLBACK;
 
 type Signs = Pick<LoopRecord, 'residual' | 'diffractedLight'>;
 

@@ -31,7 +31,7 @@ describe('a calibration', () => {
     const { call } = await serveBench([WAITING]);
     const [{ id, madeWith }] = await call('calibration.list');
     expect(id).not.toBe(digest(settingsOfCalibration(tinyConfig())));
-    expect(madeWith).toMatchObject({ method: 4, calibration: { modes: 44 } });
+    expect(madeWith).toMatchObject({ method: 5, calibration: { modes: 44 } });
   });
 });
 

@@ -18,6 +18,8 @@ export interface Controller {
   readonly leak: number;
   /** A policy has its own reconstructor, and is tried and dithered. */
   readonly isPolicy?: boolean;
+  /** It learns to give back what the leak takes, so the loop must not. */
+  readonly makesUpForLeak?: boolean;
   /** If it loses lock, the loop relaxes the mirror and closes again. */
   readonly seeksLock?: boolean;
   /** It reads no sensor, so it needs neither light nor a calibration, and may move any actuator. */

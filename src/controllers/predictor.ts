@@ -21,7 +21,11 @@ export const regularisation = z.number().min(1e-4).max(100);
 
 export const predictorSettings = z
   .strictObject({
-    gain: integratorGain.default(0.6).describe('Gain of the integrator that it starts as.'),
+    gain: integratorGain
+      .default(0.6)
+      .describe(
+        'Gain of the integrator that it starts as, for a delay of 2 frames and less for a longer one. A change starts it anew.',
+      ),
     leak: leak.default(0.95).describe('Share of the last command that is kept. It learns to make up for the rest.'),
     regularisation: regularisation
       .default(0.002)
@@ -60,13 +64,16 @@ export const predictor = defineController({
     step: chain([modalStages(calibration.basis).synthesis], { action: 'projected' }),
   }),
   create(settings, programs, loop) {
-    const tuning = { ...settings, delayFrames: loop.bench.delayFrames };
+    const { delayFrames } = loop.bench;
+    // An integrator's limit of stability falls with the delay.
+    const tuning = { ...settings, delayFrames, gain: settings.gain * Math.min(1, 2 / delayFrames) };
     const tuner = loop.kept(() => new SelfTuner(loop.modes, programs.moments, tuning));
-    tuner.tuning = tuning;
-    const [coefficients, nothing] = [new Float32Array(loop.modes), new Float32Array(loop.correction.length)];
+    tuner.retune(tuning);
+    const coefficients = new Float32Array(loop.modes);
     let [hasActed, isBehind] = [false, true];
     return {
       leak: settings.leak,
+      makesUpForLeak: true,
       seeksLock: true,
       async act(observed) {
         tuner.act(observed.coefficients, coefficients);
@@ -76,11 +83,11 @@ export const predictor = defineController({
       },
       async prepareNext(history) {
         const { pastObservations, pastActions } = history.newest(isBehind ? CATCH_UP_FRAMES : 1);
-        const [observations, actions] = [pastObservations, pastActions].map((past) => rowsOf(past, nothing.length));
+        const [observations, actions] = [pastObservations, pastActions].map((past) =>
+          rowsOf(past, loop.correction.length),
+        );
         for (const [frame, action] of actions.entries()) {
-          // A frame that it was not asked to act on may be dark, and then its observation is noise of any size.
-          const observation = hasActed || isBehind ? observations[frame] : nothing;
-          const { series } = await programs.series.run({ observation, action });
+          const { series } = await programs.series.run({ observation: observations[frame], action });
           if (hasActed) await tuner.learn(series);
           else tuner.follow(series);
         }

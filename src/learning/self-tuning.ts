@@ -74,13 +74,20 @@ export class SelfTuner {
   constructor(
     private readonly modes: number,
     private readonly moments: Executable<'samples' | 'weights', 'moments'>,
-    public tuning: Tuning,
+    private tuning: Tuning,
   ) {
     const byMode = (length: number): Float64Array[] => Array.from({ length: modes }, () => new Float64Array(length));
     [this.weights, this.features, this.sums] = [FEATURES, FEATURES, SAMPLE ** 2].map(byMode);
     this.group = groupOf(modes);
     this.samples = new Float32Array(TURN_FRAMES * this.group * SLOTS * SAMPLE);
     this.forget();
+  }
+
+  /** A first gain that was too high may have left it nothing to keep. */
+  retune(tuning: Tuning): void {
+    const isAnew = tuning.gain !== this.tuning.gain;
+    this.tuning = tuning;
+    if (isAnew) this.forget();
   }
 
   /** Back to the integrator. */
@@ -153,14 +160,19 @@ export class SelfTuner {
   private solve(mode: number): void {
     const [frames, weights] = [this.counts[Math.floor(mode / this.group)], this.weights[mode]];
     if (frames < TURN_FRAMES) return;
-    if (!Number.isFinite(inner(this.sums[mode], this.sums[mode]))) return this.forget();
     const { gram, best } = this;
     gram.values.set(this.sums[mode]);
     const ridge = this.tuning.regularisation + CAUTIOUS_FRAMES / Math.min(frames, MEMORIES * this.tuning.memoryFrames);
     best.values[0] += (ridge * gram.values[0] + TINY) * this.tuning.gain;
     for (let entry = 0; entry < FEATURES * SAMPLE; entry += SAMPLE + 1)
       gram.values[entry] += ridge * gram.values[entry] + TINY;
-    const solution = solveFactorised(factorise(gram), best).row(0);
+    try {
+      solveFactorised(factorise(gram), best);
+    } catch {
+      // The sums have overflowed, which must not end the loop's thread.
+      return this.forget();
+    }
+    const solution = best.row(0);
     for (let halving = 0; halving <= HALVINGS; halving++) {
       if (isStable(solution, this.tuning)) return weights.set(solution);
       solution.forEach((weight, feature) => (solution[feature] = (weight + weights[feature]) / 2));

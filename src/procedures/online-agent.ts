@@ -32,7 +32,7 @@ export class OnlineAgent {
   }
 
   readonly onVerdict = (verdict: Verdict): void => {
-    this.mustFallBack ||= keepsLosingLock(verdict) && !this.isPinned;
+    this.mustFallBack ||= verdict.kind === 'lostLock' && verdict.isPolicy && keepsLosingLock(verdict) && !this.isPinned;
   };
 
   /** Checks what an episode has trained, and puts what passes on trial. */

@@ -63,6 +63,7 @@ export class LoopControl {
   private readonly waiting = new Set<{ isDone(): boolean; resolve(): void; drives: boolean }>();
   /** By controller. */
   private readonly kept = new Map<string, unknown>();
+  private chosen: Choice['name'] | undefined;
   private openingsSeen: number;
   private stopping = false;
   private hasOpenedToStop = false;
@@ -253,6 +254,8 @@ export class LoopControl {
     loop.reconstructor = isLearned ? policies.live.reconstructor : calibrated?.reconstructor;
     // A calibration decides for itself which actuators to poke.
     loop.mirror.driven = controller.isOpenLoop ? bench.mirror.geometry.actuatorMap : calibrated!.driven;
+    if (this.state.loop !== 'closed' || choice.name !== this.chosen) this.failover.supervisor.forgetLosses();
+    this.chosen = choice.name;
     this.failover.restart();
     await loop.drive(controller, script);
   }

@@ -159,7 +159,9 @@ export class Loop {
     this.publish(frame, observed ?? this.nothing, { takenUs, skipped, acted });
 
     this.watchdog.sawFrame();
-    this.history.push(this.record.observation, this.mirror.action);
+    // The observation of a dark frame is noise of any size.
+    if (this.controller && !acted) this.history.hold(1, this.mirror.action);
+    else this.history.push(this.record.observation, this.mirror.action);
     await this.controller?.prepareNext?.(this.history);
     this.record.deferredUs = nowUs() - takenUs - this.record.computeUs;
     if (this.controller) this.watchdog.checkDriving(this.record, this.controller.isOpenLoop === true);
@@ -186,7 +188,7 @@ export class Loop {
         const action = acts ? await controller.act(observed) : mirror.heldAction(controller.leak);
         if (acts && !script) {
           record.dither = this.dither.shake(frame.number, controller, record.residual, mirror.channels.turbulence);
-          this.replaceLeak(action, controller.leak);
+          this.replaceLeak(action, controller.makesUpForLeak ? 1 : controller.leak);
         }
         mirror.apply(acts && script ? script.withNoise(action) : action, controller.leak, frame.number);
         return acts || script?.isFadingIn === true;

@@ -23,11 +23,10 @@ export type Verdict =
   | { kind: 'kept' }
   | { kind: 'rolledBack'; reason: string; isBlameless?: boolean }
   /** `repeats` counts the short-lived locks before this one. */
-  | { kind: 'lostLock'; reason: string; repeats: number };
+  | { kind: 'lostLock'; reason: string; repeats: number; isPolicy: boolean };
 
 /** Then what was learned on the sky is suspected and dropped. One loss is more likely a gust. */
-export const keepsLosingLock = (verdict: Verdict): boolean =>
-  verdict.kind === 'lostLock' && verdict.repeats >= REPEATS_BEFORE_FALLBACK;
+export const keepsLosingLock = ({ repeats }: { repeats: number }): boolean => repeats >= REPEATS_BEFORE_FALLBACK;
 
 type Signs = Pick<LoopRecord, 'residual' | 'diffractedLight'>;
 
@@ -91,6 +90,11 @@ export class Supervisor {
     this.usual = new Average(USUAL_FRAMES);
   }
 
+  /** An operator's closing, or another controller, owes nothing to the locks before. */
+  forgetLosses(): void {
+    this.repeats = 0;
+  }
+
   /** Reconstructors differ in how much they read, so across two the light decides, where there is any to go by. */
   beginTrial(sameReconstructor = true): void {
     const { residual, diffractedLight, frames } = this.lastUsual;
@@ -111,16 +115,16 @@ export class Supervisor {
     // A policy on trial must not lower the standard that the one before it is then held to.
     if (!this.trial || this.usual.frames === 0) this.usual.add(record);
     if (isPolicy && this.usual.frames >= PRESENT_FRAMES) this.lastUsual = this.usual;
-    return this.judgeLock(record) ?? this.judgeTrial(record);
+    return this.judgeLock(record, isPolicy) ?? this.judgeTrial(record);
   }
 
-  private judgeLock(record: LoopRecord): Verdict | undefined {
+  private judgeLock(record: LoopRecord, isPolicy: boolean): Verdict | undefined {
     // What comes back at once is the sky or the bench, and flattening the mirror again and again would only add to it.
     const patience = Math.min(LONGEST_PATIENCE_FRAMES, SETTLING_FRAMES * 2 ** this.repeats);
     const held = this.present.frames - patience;
     if (held > GOOD_LOCK_FRAMES) this.repeats = 0;
     const reason = held > 0 ? this.lockProblem(record) : undefined;
-    return reason === undefined ? undefined : { kind: 'lostLock', reason, repeats: this.repeats++ };
+    return reason === undefined ? undefined : { kind: 'lostLock', reason, repeats: this.repeats++, isPolicy };
   }
 
   private lockProblem({ saturated }: LoopRecord): string | undefined {

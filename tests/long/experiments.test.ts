@@ -131,12 +131,14 @@ describe('a comparison', () => {
     );
   });
 
-  it('holds the loop in seeing where the tuned integrator cannot', () => {
+  it('is ahead in poor seeing of an integrator that modal gains keep in lock', () => {
     const [integrator, learned, ideal] = ['integrator', 'pclb', 'ideal'].map(
       (name) => resultOf(`${name}_r0-0.06`).strehl,
     );
     expect(learned).toBeGreaterThan(0.65);
-    expect(integrator).toBeLessThan(0.6 * learned);
+    expect(resultOf('integrator_r0-0.06').integrator!.modalGains).toHaveLength(44);
+    expect(integrator).toBeGreaterThan(0.55);
+    expect(integrator).toBeLessThan(learned - 0.08);
     expect(ideal).toBeGreaterThan(learned);
     expect(resultOf('integrator_r0-0.16').integrator).toMatchObject({ gain: 0.8, leak: 0.98, modeShare: 1 });
   });

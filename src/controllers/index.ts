@@ -4,5 +4,5 @@ export type { Controller, Observation } from './controller.js';
 export { History } from './history.js';
 export * from './integrator.js';
 export { buildNetwork, loadNetwork, type NetworkBuild, type PolicyController } from './policy.js';
-export { type PredictorSettings, regularisation, seriesProgram } from './predictor.js';
+export { regularisation, seriesProgram } from './predictor.js';
 export { sketchMismatch, sketchOf } from './calibration-sketch.js';

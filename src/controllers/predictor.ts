@@ -34,8 +34,6 @@ export const predictorSettings = z
   })
   .prefault({});
 
-export type PredictorSettings = z.infer<typeof predictorSettings>;
-
 /** One frame's series by mode, in the order of learning/predictive-filter.ts. */
 export function seriesProgram({ basis, bundle }: Calibration): Program<'observation' | 'action', 'series'> {
   const plane = [1, 1, basis.actuatorsAcross, basis.actuatorsAcross];
